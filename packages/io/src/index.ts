@@ -1,0 +1,13 @@
+export {
+  ConflictError,
+  CorruptDataError,
+  type ErrorContext,
+  InvalidInputError,
+  NotFoundError,
+  ReelhouseError,
+  StorageError,
+  UnsupportedError,
+} from "./errors.ts";
+export { type ByteSink, BytesSink, concatBytes } from "./sink.ts";
+export { type ByteSource, bytesSource, checkRange, readChunks, sliceSource } from "./source.ts";
+export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore } from "./store.ts";

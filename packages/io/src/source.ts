@@ -1,0 +1,76 @@
+import { CorruptDataError } from "./errors.ts";
+
+/** Random access to bytes that do not change. */
+export interface ByteSource {
+  /** The path or URI, for error messages. */
+  readonly name: string;
+  readonly size: number;
+  /**
+   * Returns exactly `length` bytes, or rejects. Reads may overlap in time.
+   * The result may share memory with the source: do not modify it.
+   */
+  read(offset: number, length: number): Promise<Uint8Array>;
+  close(): Promise<void>;
+}
+
+/** Refuses a range that leaves the source, before anything is allocated for it. */
+export function checkRange(
+  source: Pick<ByteSource, "name" | "size">,
+  offset: number,
+  length: number,
+): void {
+  const whole = Number.isSafeInteger(offset) && Number.isSafeInteger(length);
+  if (whole && offset >= 0 && length >= 0 && offset + length <= source.size) return;
+  throw new CorruptDataError(
+    "RANGE_OUTSIDE_FILE",
+    `${length} bytes at offset ${offset} lie outside the file's ${source.size} bytes`,
+    { file: source.name, hint: "the file is cut short or damaged; restore it from a copy" },
+  );
+}
+
+/** A source over bytes in memory. */
+export function bytesSource(bytes: Uint8Array, name = "<memory>"): ByteSource {
+  return {
+    name,
+    size: bytes.length,
+    async read(offset, length) {
+      checkRange({ name, size: bytes.length }, offset, length);
+      return bytes.subarray(offset, offset + length);
+    },
+    async close() {},
+  };
+}
+
+/** A window on `source`. Closing the window leaves `source` open. */
+export function sliceSource(source: ByteSource, start: number, size: number): ByteSource {
+  checkRange(source, start, size);
+  return {
+    name: source.name,
+    size,
+    async read(offset, length) {
+      checkRange({ name: source.name, size }, offset, length);
+      return source.read(start + offset, length);
+    },
+    async close() {},
+  };
+}
+
+/** Yields the whole source in order, reading one chunk ahead of the consumer. */
+export async function* readChunks(
+  source: ByteSource,
+  chunkSize = 4 << 20,
+): AsyncGenerator<Uint8Array> {
+  const start = (offset: number): Promise<Uint8Array> | undefined => {
+    if (offset >= source.size) return undefined;
+    const read = source.read(offset, Math.min(chunkSize, source.size - offset));
+    // The consumer meets a failure when it reaches this chunk, or never if it stops early.
+    read.catch(() => {});
+    return read;
+  };
+  let next = start(0);
+  for (let offset = chunkSize; next; offset += chunkSize) {
+    const chunk = await next;
+    next = start(offset);
+    yield chunk;
+  }
+}

@@ -1,0 +1,67 @@
+import { InvalidInputError } from "./errors.ts";
+import type { ByteSink } from "./sink.ts";
+import type { ByteSource } from "./source.ts";
+
+export interface ObjectInfo {
+  /** Relative to the store's root. */
+  readonly path: string;
+  readonly size: number;
+  /** Milliseconds since the epoch, by the store's clock. */
+  readonly modified: number;
+}
+
+export interface CreateOptions {
+  /** Takes away write permission, where the store has permissions. */
+  readonly readOnly?: boolean;
+}
+
+/**
+ * The one seam between Reelhouse and storage. Paths are relative, with `/` between their parts.
+ * Folders come and go with the files in them.
+ *
+ * A file appears whole or not at all. Only `putIfAbsent` is durable by itself: whatever else
+ * must survive a power cut goes through `sync` first.
+ * A missing file rejects with the code `FILE_NOT_FOUND`.
+ */
+export interface ObjectStore {
+  /** The absolute path or URI of `path`, as other programs would name it. */
+  uri(path: string): string;
+  /** Opens a file for ranged reads. A known `size` may spare a remote store a request. */
+  open(path: string, size?: number): Promise<ByteSource>;
+  /** Reads a small file whole. */
+  read(path: string): Promise<Uint8Array>;
+  stat(path: string): Promise<ObjectInfo | undefined>;
+  /** Every file below `folder` (`""` is the root), at any depth, in no promised order. */
+  list(folder: string): AsyncIterable<ObjectInfo>;
+  /** The names of the folders directly in `folder`. */
+  listFolders(folder: string): Promise<string[]>;
+  /** Starts a file that appears, replacing any other, when the sink closes. */
+  create(path: string, options?: CreateOptions): Promise<ByteSink>;
+  /** Writes a small file, replacing any other. */
+  put(path: string, bytes: Uint8Array): Promise<void>;
+  /**
+   * Creates a file durably unless it exists; of racing callers exactly one gets `true`.
+   * After a rejection the outcome is unknown, and `false` may follow the caller's own lost
+   * attempt: read the file to find out. A store that cannot do this rejects with the code
+   * `EXCLUSIVE_CREATE_UNSUPPORTED`.
+   */
+  putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean>;
+  /** Gives a file a second path: a hard link where possible, else a copy. Replaces any `to`. */
+  link(from: string, to: string): Promise<"linked" | "copied">;
+  /** Makes these files, and the folder entries that lead to them, durable. */
+  sync(paths: readonly string[]): Promise<void>;
+  /** Removes a file. A missing one is no error. */
+  delete(path: string): Promise<void>;
+}
+
+/** Refuses a path that could reach outside a store's root. */
+export function checkStorePath(path: string): string {
+  const escapes = path.split("/").some((part) => part === "" || part === "." || part === "..");
+  if ((path !== "" && escapes) || path.includes("\0")) {
+    throw new InvalidInputError("PATH_OUTSIDE_ROOT", "the path does not stay inside its folder", {
+      file: path,
+      hint: "use a relative path without empty, . or .. parts",
+    });
+  }
+  return path;
+}

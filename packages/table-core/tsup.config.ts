@@ -1,0 +1,3 @@
+import { library } from "../../tsup.base.ts";
+
+export default library({ index: "src/index.ts", formats: "src/formats/index.ts", versions: "src/versions/index.ts", internal: "src/internal.ts" });

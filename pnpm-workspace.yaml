@@ -1,0 +1,12 @@
+packages:
+  - packages/*
+  - interop
+  - bench
+
+# Two copies of apache-arrow pass `instanceof` and then crash, so every package names this one.
+catalog:
+  apache-arrow: ^21.2.0
+  zod: ^4.6.7
+
+ignoredBuiltDependencies:
+  - esbuild

@@ -1,0 +1,95 @@
+// The entry of every npm script. A fresh machine has npm but no pnpm, so this installs the pinned
+// pnpm into an ignored folder, installs the workspace from its lockfile, and then runs the task.
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const pnpmHome = join(root, ".pnpm-home");
+const [task = "", ...args] = process.argv.slice(2);
+
+// pnpm runs `prepare` at the end of the very install that this script starts.
+if (task === "prepare" && process.env.npm_config_user_agent?.startsWith("pnpm")) process.exit(0);
+
+// A global install leaks npm_config_global and npm_config_prefix, which would redirect ours.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(npm_config_(global|prefix)|path)$/i.test(name)),
+);
+env.PATH = [join(pnpmHome, "node_modules", ".bin"), join(root, "node_modules", ".bin")]
+  .concat(process.env.PATH ?? [])
+  .join(delimiter);
+env.TURBO_TELEMETRY_DISABLED = "1";
+
+/**
+ * Runs a program to its end, and exits with its status if it fails.
+ * @param {string} program
+ * @param {string[]} argv
+ */
+function run(program, argv, cwd = root) {
+  const shell = process.platform === "win32" && program !== process.execPath;
+  const { status, error } = spawnSync(program, argv, { cwd, env, stdio: "inherit", shell });
+  if (error) console.error(`error: cannot run ${program}: ${error.message}`);
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+/** @param {string} folder */
+function manifestOf(folder) {
+  const path = join(folder, "package.json");
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+}
+
+function install() {
+  const pnpm = manifestOf(root).packageManager;
+  if (`pnpm@${manifestOf(join(pnpmHome, "node_modules", "pnpm")).version}` !== pnpm) {
+    const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
+    run("npm", ["install", "--prefix", pnpmHome, "--no-save", "--ignore-scripts", ...quiet, pnpm]);
+  }
+  if (task === "pnpm") return;
+  const unattended = ["--config.confirm-modules-purge=false", "--loglevel=error"];
+  run("pnpm", ["install", "--frozen-lockfile", "--prod=false", ...unattended]);
+}
+
+/**
+ * Runs a turbo task. A bare argument names a package: `npm test -- mosaic`.
+ * @param {string} name
+ * @param {string[]} argv
+ */
+function turbo(name, argv) {
+  const flags = argv.map((arg) => (arg.startsWith("-") ? arg : `--filter=@reelhouse/${arg}`));
+  run("turbo", ["run", name, ...flags]);
+}
+
+const buildCli = () => turbo("build", ["cli", "--output-logs=errors-only"]);
+
+/** @type {Record<string, () => void>} */
+const tasks = {
+  build: () => turbo("build", args),
+  test: () => turbo("test", args),
+  typecheck: () => turbo("typecheck", args),
+  lint: () => run("biome", ["check", "--error-on-warnings", ...args]),
+  changeset: () => run("changeset", args),
+  pnpm: () => run("pnpm", args),
+  prepare: buildCli,
+  interop() {
+    buildCli();
+    run("vitest", ["run", ...args], join(root, "interop"));
+  },
+  bench() {
+    buildCli();
+    run("tsx", ["--conditions=@reelhouse/source", "bench/src/main.ts", ...args]);
+  },
+  demo() {
+    buildCli();
+    // The user's folder is relative to where npm was called.
+    run(process.execPath, [join(root, "scripts", "demo.mjs"), ...args], process.env.INIT_CWD);
+  },
+};
+
+const chosen = tasks[task];
+if (!chosen) {
+  console.error(`usage: node scripts/workspace.mjs <${Object.keys(tasks).join("|")}>`);
+  process.exit(2);
+}
+install();
+chosen();
