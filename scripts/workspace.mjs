@@ -14,7 +14,9 @@ if (task === "prepare" && process.env.npm_config_user_agent?.startsWith("pnpm"))
 
 // A global install leaks npm_config_global and npm_config_prefix, which would redirect ours.
 const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(npm_config_(global|prefix)|path)$/i.test(name)),
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_config_(global|prefix)|path)$/i.test(name),
+  ),
 );
 env.PATH = [join(pnpmHome, "node_modules", ".bin"), join(root, "node_modules", ".bin")]
   .concat(process.env.PATH ?? [])

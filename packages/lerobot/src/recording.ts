@@ -1,0 +1,88 @@
+import type { ByteSource } from "@reelhouse/io";
+import type { Mp4Index } from "@reelhouse/media";
+import type { RecordBatch, Schema } from "apache-arrow";
+import type { Info } from "./folder/info.ts";
+
+/**
+ * A LeRobot dataset that has been checked, whatever holds it. A folder reads as one, a stored
+ * version reads as one, and import and export each consume one.
+ *
+ * Episodes are numbered by their position in `episodes`, and tasks by theirs in `tasks`.
+ */
+export interface Recording {
+  /** The folder or the ref, for messages. */
+  readonly name: string;
+  /** The totals are true of `episodes` and `tasks`. */
+  readonly info: Info;
+  /** The exact text of `info.json`, where `info` says nothing else. */
+  readonly infoText: string | undefined;
+  /** The exact text of `stats.json`, if there is one and it describes these episodes. */
+  readonly statsText: string | undefined;
+  /** The rows' columns with their own Arrow types: every feature but the videos. */
+  readonly schema: Schema;
+  readonly tasks: readonly string[];
+  readonly episodes: readonly RecordedEpisode[];
+  /**
+   * The episodes table's columns that nothing else here gives: `stats/…` and the user's own.
+   * Numbering, `length`, `tasks`, file numbers and video windows are not among them.
+   */
+  readonly episodeSchema: Schema;
+  /** Further typed tables by name, without pandas artefacts: `subtasks`, and `tasks` if it has
+   * columns beside its number and text. */
+  readonly tables: ReadonlyMap<string, RecordBatch>;
+  /** Every other file, to come back byte for byte. */
+  readonly files: readonly RecordedFile[];
+  /**
+   * Yields each listed episode's rows as one batch of `schema` (or of `columns`), in the order
+   * given. `episode_index`, `index`, `task_index` and the other columns that index the task
+   * list follow this recording's numbering.
+   */
+  readRows(episodes: readonly number[], columns?: readonly string[]): AsyncIterable<RecordBatch>;
+  /** One row of `episodeSchema` per listed episode. Ask for about 1,000 at a time, in order. */
+  readEpisodeColumns(episodes: readonly number[]): Promise<RecordBatch>;
+}
+
+export interface RecordedEpisode {
+  readonly length: number;
+  /** The texts of the tasks that its rows use. */
+  readonly tasks: readonly string[];
+  /** One per video feature. */
+  readonly clips: ReadonlyMap<string, Clip>;
+}
+
+/** The frames of one MP4 that belong to one episode. */
+export interface Clip {
+  /** Clips of one MP4 share this object. */
+  readonly video: RecordedVideo;
+  /** The window in the MP4, in seconds. */
+  readonly fromTimestamp: number;
+  readonly toTimestamp: number;
+  /**
+   * Each row's frame ordinal, in presentation order. A number is the first row's, where every
+   * later row takes the next frame.
+   */
+  readonly frames: number | Uint32Array;
+}
+
+export interface RecordedVideo {
+  /** For messages. */
+  readonly name: string;
+  readonly size: number;
+  /** The MP4's bytes. The caller closes the source. */
+  open(): Promise<ByteSource>;
+  index(): Promise<Mp4Index>;
+  /** A read-only local file that starts with this MP4 and still plays as it, if there is one. */
+  readonly linkablePath?: string | undefined;
+}
+
+export interface RecordedFile {
+  /** Relative to the dataset's folder, with `/` between its parts. */
+  readonly path: string;
+  readonly size: number;
+  open(): Promise<ByteSource>;
+}
+
+/** The frame ordinal of a clip's row. */
+export function frameOf(clip: Clip, row: number): number {
+  return typeof clip.frames === "number" ? clip.frames + row : (clip.frames[row] ?? Number.NaN);
+}
