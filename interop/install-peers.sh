@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Installs the programs that judge Reelhouse in the interop tests and stand beside it in the
+# benchmarks. Needs Linux, micromamba, Java 17, Maven and about 5 GB. A second run is quick.
+set -euo pipefail
+
+peers=${REELHOUSE_PEERS:-$HOME/.cache/reelhouse-peers}
+mkdir -p "$peers"
+
+for program in micromamba java mvn; do
+  command -v "$program" >/dev/null || { echo "error: the peers need $program on PATH" >&2; exit 1; }
+done
+
+# Runs install_<name> unless this very recipe has run to its end before.
+ensure() {
+  local recipe="install_${1//-/_}" stamp="$peers/$1/.installed"
+  [ "$(cat "$stamp" 2>/dev/null)" = "$(declare -f "$recipe")" ] && return
+  echo "installing $1 in $peers"
+  rm -rf "${peers:?}/$1"
+  "$recipe" "$peers/$1"
+  declare -f "$recipe" >"$stamp"
+}
+
+conda_create() { micromamba create --quiet --yes --channel conda-forge --prefix "$@"; }
+pip_install() { "$peers/lerobot/bin/uv" pip install --quiet --python "$1/bin/python" "${@:2}"; }
+
+install_lerobot() {
+  conda_create "$1" python=3.12 pip uv pytorch-cpu=2.10 torchvision torchcodec ffmpeg
+  pip_install "$1" 'lerobot[dataset,training]==0.6.1'
+}
+
+install_lerobot_v21() {
+  "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
+  pip_install "$1" --no-deps lerobot==0.3.3 datasets==3.6.0 huggingface-hub==0.35.3 \
+    fsspec==2025.3.0 dill==0.3.8 multiprocess==0.70.16 deepdiff orderly-set imageio
+}
+
+install_paimon() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet pypaimon==2.1.0 paimon-mosaic==0.2.0 pyspark==4.0.5 \
+    av fastavro ruff mypy
+}
+
+install_jars() {
+  mvn --quiet --batch-mode dependency:copy -DoutputDirectory="$1" \
+    -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0
+}
+
+install_minio() { conda_create "$1" minio-server rclone; }
+
+for peer in lerobot lerobot-v21 paimon jars minio; do ensure "$peer"; done
