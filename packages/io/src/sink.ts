@@ -1,3 +1,5 @@
+import { InvalidInputError } from "./errors.ts";
+
 /** Bytes written in order. A sink ends with exactly one of `close` and `abort`. */
 export interface ByteSink {
   /** The path or URI, for error messages. */
@@ -57,4 +59,11 @@ export class BytesSink implements ByteSink {
   bytes(): Uint8Array {
     return concatBytes(this.#parts);
   }
+}
+
+export function sinkEnded(file: string): InvalidInputError {
+  return new InvalidInputError("SINK_ENDED", "the file was already closed or aborted", {
+    file,
+    hint: "create the file again",
+  });
 }

@@ -1,4 +1,4 @@
-import { InvalidInputError } from "./errors.ts";
+import { InvalidInputError, NotFoundError } from "./errors.ts";
 import type { ByteSink } from "./sink.ts";
 import type { ByteSource } from "./source.ts";
 
@@ -64,4 +64,25 @@ export function checkStorePath(path: string): string {
     });
   }
   return path;
+}
+
+/** As `checkStorePath`, for a path that must name a file and so cannot be the root. */
+export function checkFilePath(path: string): string {
+  if (path !== "") return checkStorePath(path);
+  throw new InvalidInputError("PATH_OUTSIDE_ROOT", "the path of a file is empty", {
+    hint: "name a file inside the folder",
+  });
+}
+
+/** What the paths of all files below `folder` start with. */
+export function folderPrefix(folder: string): string {
+  return checkStorePath(folder) === "" ? "" : `${folder}/`;
+}
+
+export function fileNotFound(file: string, cause?: unknown): NotFoundError {
+  return new NotFoundError("FILE_NOT_FOUND", "no such file or folder", {
+    file,
+    hint: "check the path, and that nothing has moved or deleted it",
+    cause,
+  });
 }

@@ -1,0 +1,5 @@
+export { translateOsError } from "./file/os-error.ts";
+export { createFile } from "./file/sink.ts";
+export { openFile } from "./file/source.ts";
+export { FileStore } from "./file/store.ts";
+export { openStore } from "./open-store.ts";

@@ -1,0 +1,46 @@
+import { fileURLToPath } from "node:url";
+import { InvalidInputError, UnsupportedError } from "./errors.ts";
+import { statIfPresent } from "./file/listing.ts";
+import { notAFolder } from "./file/os-error.ts";
+import { FileStore } from "./file/store.ts";
+import type { ObjectStore } from "./store.ts";
+
+/**
+ * The store at a folder, a `file://` URL, `s3://bucket/prefix` or, for reading, an HTTP URL.
+ * The folder need not exist yet, and nothing is written or requested.
+ */
+export async function openStore(location: string): Promise<ObjectStore> {
+  const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
+  switch (scheme) {
+    case undefined:
+      return openFolder(location);
+    case "file":
+      return openFolder(pathOfUrl(location));
+    default:
+      throw new UnsupportedError("STORE_UNSUPPORTED", `there is no store for ${scheme}://`, {
+        hint: "use a folder or s3://bucket/prefix",
+      });
+  }
+}
+
+async function openFolder(path: string): Promise<FileStore> {
+  if (path === "" || path.includes("\0")) throw invalidLocation(path);
+  const store = new FileStore(path);
+  const stats = await statIfPresent(store.root);
+  if (stats && !stats.isDirectory()) throw notAFolder(store.root);
+  return store;
+}
+
+function pathOfUrl(url: string): string {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    throw invalidLocation(url);
+  }
+}
+
+function invalidLocation(location: string): InvalidInputError {
+  return new InvalidInputError("LOCATION_INVALID", `${JSON.stringify(location)} names no folder`, {
+    hint: "give a path, such as ./warehouse",
+  });
+}

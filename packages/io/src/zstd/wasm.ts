@@ -1,0 +1,105 @@
+import { StorageError, UnsupportedError } from "../errors.ts";
+import { type Engine, nodeProcess } from "./engine.ts";
+
+// The package's own loader needs `require` and `Buffer`, so only its wasm file is used. The
+// one-letter names below are those of that file at the version pinned in package.json.
+interface WasmExports {
+  c: WebAssembly.Memory;
+  /** Runs the static constructors. */
+  d(): void;
+  /** malloc */
+  f(size: number): number;
+  /** free */
+  g(pointer: number): void;
+  /** compressBound */
+  h(size: number): number;
+  /** compress; returns the size or -1 */
+  i(output: number, capacity: number, input: number, size: number, level: number): number;
+  /** decompress; returns the size or -1 */
+  j(output: number, capacity: number, input: number, size: number): number;
+}
+
+const PAGE = 1 << 16;
+const MAX_HEAP = 2 ** 31;
+/** Wasm memory never shrinks, so an instance that has grown past this is replaced. */
+const KEPT_HEAP = 128 << 20;
+
+export async function wasmEngine(): Promise<Engine> {
+  const module = await compile().catch((cause: unknown) => {
+    throw new StorageError("ZSTD_UNAVAILABLE", "the zstd WebAssembly module could not be loaded", {
+      hint: "check that @foxglove/wasm-zstd is installed, and that a bundle serves its .wasm file",
+      cause,
+    });
+  });
+  let wasm = instantiate(module);
+  const run = (
+    input: Uint8Array,
+    capacity: number,
+    call: (output: number, input: number) => number,
+  ): Uint8Array | undefined => {
+    const total = input.length + capacity + 1;
+    const start = total < MAX_HEAP ? wasm.f(total) : 0;
+    if (start === 0) throw outOfMemory(total);
+    try {
+      new Uint8Array(wasm.c.buffer).set(input, start);
+      const output = start + input.length;
+      const size = call(output, start);
+      return size < 0 ? undefined : new Uint8Array(wasm.c.buffer, output, size).slice();
+    } finally {
+      wasm.g(start);
+      if (wasm.c.buffer.byteLength > KEPT_HEAP) wasm = instantiate(module);
+    }
+  };
+  return {
+    compress(bytes, level) {
+      const capacity = wasm.h(bytes.length) >>> 0;
+      const frame = run(bytes, capacity, (to, from) =>
+        wasm.i(to, capacity, from, bytes.length, level),
+      );
+      if (!frame) throw outOfMemory(bytes.length);
+      return frame;
+    },
+    decompress: (frame, capacity) =>
+      run(frame, capacity, (to, from) => wasm.j(to, capacity, from, frame.length)),
+  };
+}
+
+async function compile(): Promise<WebAssembly.Module> {
+  const node = nodeProcess();
+  if (node) {
+    const { resolve } = node.getBuiltinModule("node:module").createRequire(import.meta.url);
+    const path = resolve("@foxglove/wasm-zstd/dist/wasm-zstd.wasm");
+    return new WebAssembly.Module(node.getBuiltinModule("node:fs").readFileSync(path));
+  }
+  // Bundlers recognise this exact form, and emit the file as an asset.
+  const response = await fetch(new URL("@foxglove/wasm-zstd/dist/wasm-zstd.wasm", import.meta.url));
+  if (!response.ok) throw new Error(`${response.url} answered ${response.status}`);
+  return WebAssembly.compile(await response.arrayBuffer());
+}
+
+function instantiate(module: WebAssembly.Module): WasmExports {
+  const growHeap = (wanted: number): number => {
+    const size = wasm.c.buffer.byteLength;
+    if (wanted >>> 0 > MAX_HEAP) return 0;
+    const goal = Math.min(MAX_HEAP, Math.max(wanted >>> 0, size * 1.25));
+    try {
+      wasm.c.grow(Math.ceil((goal - size) / PAGE));
+      return 1;
+    } catch {
+      return 0;
+    }
+  };
+  const copy = (to: number, from: number, count: number): void => {
+    new Uint8Array(wasm.c.buffer).copyWithin(to, from, from + count);
+  };
+  const instance = new WebAssembly.Instance(module, { a: { a: growHeap, b: copy } });
+  const wasm = instance.exports as unknown as WasmExports;
+  wasm.d();
+  return wasm;
+}
+
+function outOfMemory(size: number): UnsupportedError {
+  return new UnsupportedError("ZSTD_TOO_LARGE", `zstd has no memory for ${size} bytes at once`, {
+    hint: "use smaller blocks; input and output together must stay under 2 GiB",
+  });
+}
