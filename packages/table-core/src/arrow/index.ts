@@ -1,0 +1,26 @@
+export {
+  batchByteSize,
+  batchFromColumns,
+  castBatch,
+  columnIndex,
+  compactBatch,
+  concatBatches,
+  filterBatch,
+  findColumn,
+  getColumn,
+  makeBatch,
+  projectBatch,
+  sliceBatch,
+  takeBatch,
+  takeBatchRanges,
+} from "./batch.ts";
+export { validityOf } from "./bitmap.ts";
+export { buildColumn, constantColumn } from "./build.ts";
+export { cast } from "./cast.ts";
+export { assemble, byteSize, bytesAt, isValid, offsetsOf, valueBytes } from "./layout.ts";
+export { nearest } from "./nearest.ts";
+export { decimalText, halfToNumber, numberToHalf } from "./scalars.ts";
+export { schemaFromJson, schemaToJson } from "./schema-json.ts";
+export { compact, concat, filter, nullColumn, type RowRange, take, takeRanges } from "./select.ts";
+export { schemasEqual, typeName, typesEqual } from "./types.ts";
+export { getValue, getValues, type Value, valueKey } from "./value.ts";
