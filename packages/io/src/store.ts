@@ -8,6 +8,8 @@ export interface ObjectInfo {
   readonly size: number;
   /** Milliseconds since the epoch, by the store's clock. */
   readonly modified: number;
+  /** Set only for a file with several hard links: their number, and an id that they share. */
+  readonly hardLinks?: { readonly count: number; readonly id: string };
 }
 
 export interface CreateOptions {

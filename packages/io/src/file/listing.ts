@@ -1,4 +1,4 @@
-import type { Dirent, Stats } from "node:fs";
+import type { BigIntStats, Dirent } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { UnsupportedError } from "../errors.ts";
@@ -9,18 +9,20 @@ const STAT_BATCH = 64;
 /** Deleted meanwhile, or a symbolic link that leads nowhere. */
 const ABSENT = ["ENOENT", "ENOTDIR", "ELOOP"];
 
-/** Follows symbolic links. */
-export async function statIfPresent(path: string): Promise<Stats | undefined> {
+/** Follows symbolic links. Uses bigints, since inode numbers can exceed 2^53. */
+export async function statIfPresent(path: string): Promise<BigIntStats | undefined> {
   try {
-    return await stat(path);
+    return await stat(path, { bigint: true });
   } catch (error) {
     if (hasOsCode(error, ...ABSENT)) return undefined;
     throw translateOsError(error, path);
   }
 }
 
-export function objectInfo(path: string, stats: Stats): ObjectInfo {
-  return { path, size: stats.size, modified: Math.floor(stats.mtimeMs) };
+export function objectInfo(path: string, stats: BigIntStats): ObjectInfo {
+  const info = { path, size: Number(stats.size), modified: Number(stats.mtimeMs) };
+  if (stats.nlink < 2n) return info;
+  return { ...info, hardLinks: { count: Number(stats.nlink), id: `${stats.dev}:${stats.ino}` } };
 }
 
 /** Every regular file below `folder`, named with `prefix`, through symbolic links. */
@@ -29,8 +31,7 @@ export async function* listFiles(
   prefix: string,
   ancestors: readonly string[] = [],
 ): AsyncGenerator<ObjectInfo> {
-  // Inode numbers can exceed 2^53.
-  const self = await stat(folder, { bigint: true }).catch(() => undefined);
+  const self = await statIfPresent(folder);
   const identity = self && self.ino !== 0n ? `${self.dev}:${self.ino}` : folder;
   if (ancestors.includes(identity)) return;
   const entries = await readEntries(folder);
@@ -65,7 +66,7 @@ async function readEntries(folder: string): Promise<Dirent[]> {
   }
 }
 
-async function statEntry(path: string): Promise<Stats | undefined> {
+async function statEntry(path: string): Promise<BigIntStats | undefined> {
   const stats = await statIfPresent(path);
   // Node decodes a name that is not UTF-8 lossily, and then cannot find the file by it.
   if (!stats && path.includes("\ufffd")) {

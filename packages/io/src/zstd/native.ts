@@ -1,4 +1,5 @@
-import { type Engine, nodeProcess } from "./engine.ts";
+import { nodeProcess } from "../node-process.ts";
+import type { Engine } from "./engine.ts";
 
 /** What `node:zlib` has from Node 22.15 on. */
 interface ZlibWithZstd {

@@ -1,5 +1,6 @@
 import { StorageError, UnsupportedError } from "../errors.ts";
-import { type Engine, nodeProcess } from "./engine.ts";
+import { nodeProcess } from "../node-process.ts";
+import type { Engine } from "./engine.ts";
 
 // The package's own loader needs `require` and `Buffer`, so only its wasm file is used. The
 // one-letter names below are those of that file at the version pinned in package.json.
