@@ -241,12 +241,6 @@ importers:
       '@reelhouse/varint':
         specifier: workspace:^
         version: link:../varint
-      hyparquet:
-        specifier: 1.35.0
-        version: 1.35.0
-      hyparquet-writer:
-        specifier: 0.17.0
-        version: 0.17.0
       parquet-wasm:
         specifier: 0.8.0
         version: 0.8.0
@@ -1324,15 +1318,6 @@ packages:
   human-id@4.2.2:
     resolution: {integrity: sha512-Z+8unD6em/MJwyrkWQ2M3wygRGI1+MztbutiNwk1DCuEPXOZRWGjtcMPZYP1exY9iNZMhd7ZOSMQSo9WYtiQRw==}
     hasBin: true
-
-  hyparquet-writer@0.17.0:
-    resolution: {integrity: sha512-GZ4QeopztjSli/Sz1dSOP/TrSKtwG2ydP2yuPMxeiZnho+PCXF7x+wx8OIVtpQn8rcv559IH1EJMHnTbv0sn+Q==}
-
-  hyparquet@1.31.5:
-    resolution: {integrity: sha512-KPVfaxW8xOiO2/4fjeiBfFNEXhGVw9tfcb9ha2iNZdJ3J/yBjEwIeAnTyyuhllFFTb9YO9wg0DfRAOnm6KCvBg==}
-
-  hyparquet@1.35.0:
-    resolution: {integrity: sha512-q3OnNzTk/o4zMeMA4O0UE0+nTOwRBV+o82tV5e+/R75SSQH5+Ty4JsXktygoiC9xiUqd1FPY6qItNABb5oA0Lg==}
 
   iconv-lite@0.7.3:
     resolution: {integrity: sha512-IKXpvIzjnC9XTAUbVBcMfGS0EPaIXtW6v+zr+RRp+hqULEpo0owZax6wyRwPOJbWbzjYspQwusTsfVr0ifh4uQ==}
@@ -2736,14 +2721,6 @@ snapshots:
   graceful-fs@4.2.12: {}
 
   human-id@4.2.2: {}
-
-  hyparquet-writer@0.17.0:
-    dependencies:
-      hyparquet: 1.31.5
-
-  hyparquet@1.31.5: {}
-
-  hyparquet@1.35.0: {}
 
   iconv-lite@0.7.3:
     dependencies:

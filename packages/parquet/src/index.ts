@@ -1,0 +1,15 @@
+export type { ColumnStatistics, StatisticValue } from "./format/statistics.ts";
+export {
+  type ColumnChunk,
+  openParquet,
+  type ParquetFile,
+  type ReadOptions,
+  type RowGroup,
+} from "./read/file.ts";
+export type {
+  ColumnOptions,
+  ParquetCompression,
+  ParquetEncoding,
+  WriteOptions,
+} from "./write/options.ts";
+export { createParquetWriter, type ParquetWriter, type WriteResult } from "./write/writer.ts";

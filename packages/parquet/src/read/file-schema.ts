@@ -1,0 +1,146 @@
+import { InvalidInputError, NotFoundError } from "@reelhouse/io";
+import { Binary, DataType, type Field, Schema, Struct, Utf8 } from "apache-arrow";
+import {
+  ARROW_SCHEMA_KEY,
+  decodeIpcSchema,
+  encodeSchemaHint,
+  mapLeafTypes,
+  someType,
+} from "../arrow.ts";
+import { Converted } from "../format/enums.ts";
+import type { Footer } from "../format/footer.ts";
+import { leavesOf, type SchemaNode } from "../format/schema.ts";
+import { assembleFile, type Layout } from "../wasm/decode.ts";
+import { attempt, WasmFailure, withWasm } from "../wasm/instance.ts";
+
+/** Some of a file's columns, ready for decoding. */
+export interface Projection extends Layout {
+  /** The place of each of `leaves` among a row group's chunks. */
+  readonly chunkIndices: readonly number[];
+  readonly hasDictionaries: boolean;
+}
+
+interface Column {
+  readonly node: SchemaNode;
+  readonly field: Field;
+  readonly chunkIndices: readonly number[];
+}
+
+/** The files of a table share a few schemas, and resolving one costs more than reading its rows. */
+const CACHED = 16;
+const schemas = new Map<string, FileSchema>();
+
+function remember<T>(cache: Map<string, T>, key: string, value: T): T {
+  cache.delete(key);
+  cache.set(key, value);
+  for (const oldest of cache.keys()) if (cache.size > CACHED) cache.delete(oldest);
+  return value;
+}
+
+/** A Parquet schema with the Arrow field that each of its columns is read as. */
+export class FileSchema {
+  readonly fields: readonly Field[];
+  /** The schema's own metadata, from `ARROW:schema`. */
+  readonly metadata: ReadonlyMap<string, string>;
+  readonly #columns: readonly Column[];
+  readonly #byName = new Map<string, Column[]>();
+  readonly #projections = new Map<string, Projection>();
+
+  /** Throws `WasmFailure` if the schema is not valid. */
+  static async of(footer: Footer): Promise<FileSchema> {
+    const hint = footer.metadata.get(ARROW_SCHEMA_KEY);
+    const key = JSON.stringify(footer.columns) + hint;
+    const known = schemas.get(key);
+    if (known) return remember(schemas, key, known);
+    const columns = footer.columns.map(withoutIntervals);
+    // Like Arrow's own readers, do without a stored schema that does not fit the columns.
+    const hinted = hint ? await arrowSchemaOf(columns, hint).catch(unlessFailure) : undefined;
+    return remember(
+      schemas,
+      key,
+      new FileSchema(columns, hinted ?? (await arrowSchemaOf(columns))),
+    );
+  }
+
+  private constructor(nodes: SchemaNode[], schema: Schema) {
+    let next = 0;
+    // A group without leaves stores nothing, and has no Arrow field.
+    const stored = nodes.filter((node) => leavesOf([node]).length > 0);
+    this.#columns = stored.map((node, index) => {
+      const field = schema.fields[index];
+      if (!field) throw new WasmFailure(`column ${JSON.stringify(node.name)} has no Arrow type`);
+      const chunkIndices = leavesOf([node]).map(() => next++);
+      const column = { node, field: mapLeafTypes(field, withoutViews), chunkIndices };
+      this.#byName.set(node.name, [...(this.#byName.get(node.name) ?? []), column]);
+      return column;
+    });
+    this.fields = this.#columns.map((column) => column.field);
+    this.metadata = schema.metadata;
+  }
+
+  project(names: readonly string[] | undefined, file: string): Projection {
+    const key = JSON.stringify(names ?? null);
+    const projection =
+      this.#projections.get(key) ??
+      projectionOf(names ? names.map((name) => this.#find(name, file)) : this.#columns);
+    return remember(this.#projections, key, projection);
+  }
+
+  #find(name: string, file: string): Column {
+    const [column, twin] = this.#byName.get(name) ?? [];
+    if (column && !twin) return column;
+    const quoted = JSON.stringify(name);
+    if (twin) {
+      throw new InvalidInputError("COLUMN_AMBIGUOUS", `several columns are named ${quoted}`, {
+        file,
+        hint: "read all the columns, and choose by position",
+      });
+    }
+    const some = this.fields.slice(0, 20).map((field) => JSON.stringify(field.name));
+    throw new NotFoundError("COLUMN_NOT_FOUND", `the file has no column ${quoted}`, {
+      file,
+      hint: `its columns are ${some.join(", ")}${this.fields.length > some.length ? ", …" : ""}`,
+    });
+  }
+}
+
+function unlessFailure(error: unknown): undefined {
+  if (error instanceof WasmFailure) return undefined;
+  throw error;
+}
+
+function arrowSchemaOf(columns: SchemaNode[], hint?: string): Promise<Schema> {
+  const hints = new Map(hint ? [[ARROW_SCHEMA_KEY, hint]] : []);
+  return withWasm((wasm) =>
+    attempt(() => {
+      const file = assembleFile({ columns, leaves: [], hints }, []);
+      return decodeIpcSchema(wasm.readSchema(file).intoIPCStream());
+    }),
+  );
+}
+
+function projectionOf(chosen: readonly Column[]): Projection {
+  const columns = chosen.map((column) => column.node);
+  const fields = chosen.map((column) => column.field);
+  const type = new Struct(fields);
+  return {
+    columns,
+    leaves: leavesOf(columns),
+    hints: new Map([[ARROW_SCHEMA_KEY, encodeSchemaHint(new Schema(fields))]]),
+    type,
+    chunkIndices: chosen.flatMap((column) => column.chunkIndices),
+    hasDictionaries: someType(type, DataType.isDictionary),
+  };
+}
+
+/** The wasm would drop an INTERVAL's months, so its 12 bytes are given as they are. */
+function withoutIntervals(node: SchemaNode): SchemaNode {
+  if (node.convertedType === Converted.INTERVAL) return { ...node, convertedType: undefined };
+  return { ...node, children: node.children.map(withoutIntervals) };
+}
+
+/** Little of Arrow's JavaScript world takes view types, and its IPC writer garbles sliced ones. */
+function withoutViews(type: DataType): DataType {
+  if (DataType.isUtf8View(type)) return new Utf8();
+  return DataType.isBinaryView(type) ? new Binary() : type;
+}
