@@ -1,0 +1,53 @@
+import type { ByteSink } from "@reelhouse/io";
+import type { RecordBatch, Schema } from "apache-arrow";
+import type { WrittenFile } from "./open-file.ts";
+import { optionEntries } from "./options.ts";
+import { chooseFormat } from "./registry.ts";
+import { type RollingSetup, RollingWriter } from "./rolling-writer.ts";
+
+const ROLLING_KEYS = ["target-file-size", "target-file-row-num"];
+
+export interface WriterSetup extends Omit<RollingSetup, "createSink" | "allowEmpty"> {
+  readonly schema: Schema;
+}
+
+/** Ends with `close` or `abort`. When a call rejects, the sink has been aborted. */
+export interface FileWriter {
+  write(batch: RecordBatch): Promise<void>;
+  close(): Promise<WrittenFile>;
+  abort(): Promise<void>;
+}
+
+/** Writes exactly one file, by default in the format of the sink's extension. */
+export async function createWriter(sink: ByteSink, setup: WriterSetup): Promise<FileWriter> {
+  let writer: RollingWriter | undefined;
+  const abort = async () => {
+    await writer?.abort();
+    await sink.abort();
+  };
+  const fail = async (error: unknown): Promise<never> => {
+    await abort();
+    throw error;
+  };
+  try {
+    const format = chooseFormat(setup.format, setup.options, sink.name);
+    const options = new Map(
+      optionEntries(setup.options).filter(([key]) => !ROLLING_KEYS.includes(key)),
+    );
+    const only = new RollingWriter({
+      ...setup,
+      format,
+      options,
+      createSink: () => sink,
+      allowEmpty: true,
+    });
+    writer = only;
+    return {
+      write: (batch) => only.write(batch).catch(fail),
+      close: () => only.close().then(([file]) => file as WrittenFile, fail),
+      abort,
+    };
+  } catch (error) {
+    return fail(error);
+  }
+}
