@@ -19,7 +19,7 @@ export async function compressor(codec: AvroCodec, level: number | undefined): P
     case "deflate": {
       const known = DEFLATE_LEVELS[level ?? 6];
       if (known === undefined) throw invalidOption(`${level} is not a deflate level`, "use 0 to 9");
-      const { deflateSync } = await import("fflate");
+      const { deflateSync } = await import("fflate/browser");
       return (block) => deflateSync(block, { level: known });
     }
     case "zstandard": {
@@ -36,7 +36,7 @@ export async function decompressor(codec: string, file: string): Promise<Transfo
     case "null":
       return (block) => block;
     case "deflate": {
-      const { Inflate } = await import("fflate");
+      const { Inflate } = await import("fflate/browser");
       return (block) => inflate(Inflate, block, file);
     }
     case "zstandard": {
@@ -51,7 +51,7 @@ export async function decompressor(codec: string, file: string): Promise<Transfo
 }
 
 function inflate(
-  Inflate: typeof import("fflate").Inflate,
+  Inflate: typeof import("fflate/browser").Inflate,
   block: Uint8Array,
   file: string,
 ): Uint8Array {

@@ -22,8 +22,9 @@ export function defaultValue(type: AvroType, json: unknown): AvroValue | undefin
       if (typeof json !== "string" || /[^\0-\xff]/.test(json)) return undefined;
       return Uint8Array.from(json, (character) => character.charCodeAt(0));
     case "array": {
-      const items = Array.isArray(json) && json.map((item) => defaultValue(type.items, item));
-      return items && items.every((item) => item !== undefined) ? items : undefined;
+      if (!Array.isArray(json)) return undefined;
+      const items = json.map((item) => defaultValue(type.items, item));
+      return items.every((item) => item !== undefined) ? items : undefined;
     }
     case "map":
       return isObject(json) ? defaultMap(type.values, json) : undefined;
