@@ -1,12 +1,8 @@
-import { type ByteSource, InvalidInputError } from "@reelhouse/io";
-import { fastestCrc32 } from "./crc32.ts";
+import { type ByteSource, crc32, InvalidInputError } from "@reelhouse/io";
 import { presentationOrder } from "./mp4/presentation.ts";
 import type { Mp4Index } from "./mp4-index.ts";
 import { packetSyntax } from "./packet-units.ts";
-
-const READ_SIZE = 4 << 20;
-/** A gap between packets that costs less to read than to skip. */
-const READ_GAP = 64 << 10;
+import { packetOf, readPackets } from "./read-packets.ts";
 
 /**
  * Digests every frame of an MP4 from its bytes as they pass, in chunks of any size.
@@ -90,21 +86,9 @@ export async function digestFrames(
 
   const digests = new Uint32Array(count * 2);
   const digest = digester(index, digests);
-  const order = presentationOrder(offsets);
-  for (let first = 0, last = 0; first < count; first = last) {
-    const start = offsets[order[first] ?? 0] ?? 0;
-    let end = start;
-    for (; last < count; last++) {
-      const i = order[last] ?? 0;
-      const offset = offsets[i] ?? 0;
-      if (offset > end + READ_GAP || end - start > READ_SIZE) break;
-      end = Math.max(end, offset + (sizes[i] ?? 0));
-    }
-    const bytes = await source.read(start, end - start);
-    for (const i of order.subarray(first, last)) {
-      const at = (offsets[i] ?? 0) - start;
-      digest(bytes.subarray(at, at + (sizes[i] ?? 0)), i);
-    }
+  const table = { offsets, sizes };
+  for await (const block of readPackets(source, table, presentationOrder(offsets))) {
+    for (const i of block.packets) digest(packetOf(block, table, i), i);
   }
   return digests;
 }
@@ -120,13 +104,12 @@ export function noSuchFrame(file: string, index: Mp4Index, frame: number): Inval
 type Digest = (packet: Uint8Array, slot: number) => void;
 
 function digester(index: Mp4Index, digests: Uint32Array): Digest {
-  const crc32 = fastestCrc32();
   const syntax = packetSyntax(index);
   return (packet, slot) => {
     let crc = 0;
     let length = 0;
     const parsed = syntax?.walk(packet, (type, start, end) => {
-      if (!syntax.isPicture(type)) return;
+      if (!syntax.isPicture(type) || start === end) return;
       crc = crc32(packet.subarray(start, end), crc);
       length += end - start;
     });

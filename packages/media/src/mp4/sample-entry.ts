@@ -57,20 +57,6 @@ export function readVisualEntry(stsd: Box): VisualEntry {
   };
 }
 
-/** What a decoder takes from a sound track's `stsd`: all of it but the bit rates. */
-export function soundConfiguration(stsd: Box): string {
-  const [entry, another] = stsd.skip(8).children();
-  if (!entry || another) return stsd.body().join();
-  const fields = entry.bytes(28);
-  // QuickTime's later versions of the entry have more fields before the boxes.
-  if (fields[9] !== 0) return stsd.body().join();
-  const boxes = entry.children().filter((box) => box.type !== "btrt");
-  const parts = boxes.map((box) =>
-    box.type === "esds" ? readEsds(box).configuration : box.body(),
-  );
-  return [entry.type, fields, ...parts].join(";");
-}
-
 function readEsds(esds: Box): { objectType: number; configuration: Uint8Array } {
   const descriptorLength = (): number => {
     let length = 0;

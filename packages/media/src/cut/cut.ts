@@ -1,0 +1,221 @@
+import { type ByteSink, concatBytes, InvalidInputError } from "@reelhouse/io";
+import { encodeHeader, type NewTrack } from "../mp4/write-header.ts";
+import type { Mp4Index } from "../mp4-index.ts";
+import { type PacketBlock, type PacketTable, packetOf, readPackets } from "../read-packets.ts";
+import { type FrameRange, withSource } from "./range.ts";
+import { type KeptSound, keepSound } from "./sound.ts";
+import { type KeptSpan, keepPackets, type PlacedRange } from "./spans.ts";
+
+export interface CutOptions {
+  /** Frames a second of the new file. By default, the first range's average. */
+  readonly fps?: number | undefined;
+  /**
+   * For a single range: hides its lead-in and lead-out behind an edit list, so that the file
+   * shows exactly that range, from time 0. The hidden packets are still in the file.
+   */
+  readonly exact?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Called with the bytes written so far, and the size of the new file. */
+  readonly onProgress?: ((done: number, total: number) => void) | undefined;
+}
+
+export interface CutResult {
+  /** In the order given. `time` is that of `firstFrame`, in seconds. */
+  readonly ranges: readonly (PlacedRange & { readonly time: number })[];
+  /** Frames that the new file shows. */
+  readonly frameCount: number;
+  /** Packets in the new file, hidden ones included. */
+  readonly packetCount: number;
+  /** Frame `f` is shown at exactly `f * frameTicks / timescale` seconds. */
+  readonly frameTicks: number;
+  readonly timescale: number;
+  readonly size: number;
+  /** Sound is kept where the ranges are one stretch of one file that plays at its own speed. */
+  readonly sound: "none" | "kept" | "dropped";
+}
+
+/**
+ * Writes an MP4 of these frames by copying packets, unchanged. The new file has its `moov` first
+ * and a constant frame rate from time 0, without gaps.
+ *
+ * A decoder needs a keyframe to start from and the frames that B-frames refer to, so more than
+ * was asked for may be kept; the result says how much. Closes the sink, or aborts it on failure.
+ */
+export async function cutMp4(
+  ranges: readonly FrameRange[],
+  sink: ByteSink,
+  options: CutOptions = {},
+): Promise<CutResult> {
+  try {
+    const result = await writeCut(ranges, sink, options);
+    await sink.close();
+    return result;
+  } catch (error) {
+    await sink.abort();
+    throw error;
+  }
+}
+
+async function writeCut(
+  ranges: readonly FrameRange[],
+  sink: ByteSink,
+  { fps, exact, signal, onProgress }: CutOptions,
+): Promise<CutResult> {
+  const [head] = ranges;
+  if (!head) {
+    throw new InvalidInputError("EMPTY_CUT", "there are no frames to write", {
+      file: sink.name,
+      hint: "give at least one range",
+    });
+  }
+  if (exact && ranges.length > 1) {
+    throw new InvalidInputError("INVALID_OPTION", "an exact cut takes a single range", {
+      file: sink.name,
+      hint: "write each range to a file of its own, or leave out `exact`",
+    });
+  }
+  const { timescale, frameTicks } = clockFor(fps ?? head.index.averageFps, head.index, sink.name);
+  const { spans, placed, frameCount: packetCount } = await keepPackets(ranges);
+  const hidden = exact ? (placed[0]?.firstFrame ?? 0) : 0;
+  const frameCount = exact ? head.count : packetCount;
+  const placement = placed.map((range) => {
+    const firstFrame = range.firstFrame - hidden;
+    return { ...range, firstFrame, time: (firstFrame * frameTicks) / timescale };
+  });
+
+  let sound: KeptSound[] | undefined = [];
+  if (ranges.some(({ index }) => index.hasSound)) {
+    const period = frameTicks / timescale;
+    const from = spans.length === 1 ? sourceTimeOfStart(ranges, placement, period) : undefined;
+    sound =
+      from === undefined
+        ? undefined
+        : await withSource(head, (source) => keepSound(source, from, from + frameCount * period));
+  }
+
+  const video = videoTrack(
+    head.index,
+    spans,
+    packetCount,
+    timescale,
+    frameTicks,
+    hidden,
+    frameCount,
+  );
+  const { header, size } = encodeHeader([video, ...(sound ?? []).map(({ track }) => track)]);
+  let done = 0;
+  const write = async (bytes: Uint8Array): Promise<void> => {
+    signal?.throwIfAborted();
+    await sink.write(bytes);
+    done += bytes.length;
+    onProgress?.(done, size);
+  };
+  const copy = (range: FrameRange, table: PacketTable, packets: Uint32Array) =>
+    withSource(range, async (source) => {
+      for await (const block of readPackets(source, table, packets)) {
+        await write(backToBack(block, table));
+      }
+    });
+  await write(header);
+  for (const { range, packets } of spans) await copy(range, range.index.track.samples, packets);
+  for (const { samples, packets } of sound ?? []) await copy(head, samples, packets);
+
+  return {
+    ranges: placement,
+    frameCount,
+    packetCount,
+    frameTicks,
+    timescale,
+    size,
+    sound: !sound ? "dropped" : sound.length > 0 ? "kept" : "none",
+  };
+}
+
+/** Whole ticks for a frame rate: the source's own where they fit it. */
+function clockFor(fps: number, source: Mp4Index, file: string) {
+  if (!(fps >= 1e-3 && fps <= 1e6)) {
+    throw new InvalidInputError("INVALID_OPTION", `a frame rate of ${fps} cannot be written`, {
+      file,
+      hint: "give an fps from 0.001 to 1,000,000",
+    });
+  }
+  const fits = (ticks: number) =>
+    ticks >= 1 &&
+    fps * ticks < 2 ** 31 &&
+    Math.abs(Math.round(fps * ticks) / ticks / fps - 1) < 1e-12;
+  const frameTicks =
+    [Math.round(source.timescale / fps), 512, 1001, 1000].find(fits) ??
+    Math.floor(Math.min(1e8 / fps, 2 ** 26));
+  return { frameTicks, timescale: Math.round(fps * frameTicks) };
+}
+
+/** The source's time at the new file's start, unless some frame would drift from its sound. */
+function sourceTimeOfStart(
+  ranges: readonly FrameRange[],
+  placement: CutResult["ranges"],
+  period: number,
+): number | undefined {
+  let start: number | undefined;
+  for (const [i, { index, first, count }] of ranges.entries()) {
+    for (let frame = 0; frame < count; frame++) {
+      const time = (placement[i]?.time ?? 0) + frame * period;
+      const offset = (index.pts[first + frame] ?? 0) / index.timescale - time;
+      start ??= offset;
+      if (Math.abs(offset - start) > 1.5 * period) return undefined;
+    }
+  }
+  return start;
+}
+
+function videoTrack(
+  { track: { stsd, geometry } }: Mp4Index,
+  spans: readonly KeptSpan[],
+  count: number,
+  timescale: number,
+  frameTicks: number,
+  hidden: number,
+  shown: number,
+): NewTrack {
+  const sizes = new Uint32Array(count);
+  const sync = new Uint8Array(count);
+  const descriptions = new Uint8Array(count);
+  const ordinals = new Uint32Array(count);
+  // No frame can be shown before it is decoded, so all are delayed by the latest one's lag.
+  let delay = 0;
+  let position = 0;
+  for (const { range, packets, frames } of spans) {
+    const { samples } = range.index.track;
+    ordinals.set(frames, position);
+    for (const packet of packets) {
+      sizes[position] = samples.sizes[packet] ?? 0;
+      sync[position] = samples.sync[packet] ?? 0;
+      descriptions[position] = samples.descriptions[packet] ?? 0;
+      delay = Math.max(delay, position - (ordinals[position] ?? 0));
+      position++;
+    }
+  }
+  return {
+    handler: "vide",
+    timescale,
+    geometry,
+    stsd,
+    sizes,
+    descriptions,
+    durations: new Uint32Array(count).fill(frameTicks),
+    sync: sync.includes(0) ? sync : undefined,
+    shifts: delay > 0 ? ordinals.map((frame, i) => (frame + delay - i) * frameTicks) : undefined,
+    edit: { pause: 0, from: (delay + hidden) * frameTicks, length: shown * frameTicks },
+  };
+}
+
+/** The block's packets without what lies between them. Mostly nothing does. */
+function backToBack(block: PacketBlock, table: PacketTable): Uint8Array {
+  let end = block.start;
+  const adjacent = block.packets.every((packet) => {
+    const touches = table.offsets[packet] === end;
+    end += table.sizes[packet] ?? 0;
+    return touches;
+  });
+  if (adjacent) return block.bytes;
+  return concatBytes(Array.from(block.packets, (packet) => packetOf(block, table, packet)));
+}
