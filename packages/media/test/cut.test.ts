@@ -159,8 +159,8 @@ describe("cutMp4", () => {
       ["EMPTY_CUT", [{ ...file, count: 0 }]],
       ["FRAME_OUT_OF_RANGE", [{ ...file, first: 1 }]],
       ["FRAME_OUT_OF_RANGE", [{ ...file, first: -1, count: 2 }]],
-      ["INVALID_OPTION", [file, file], { exact: true }],
-      ["INVALID_OPTION", [file], { fps: 0 }],
+      ["OPTION_INVALID", [file, file], { exact: true }],
+      ["OPTION_INVALID", [file], { fps: 0 }],
       ["MP4_CUT_ACROSS_EDITS", [jumping]],
       ["RANGE_OUTSIDE_FILE", [{ ...file, source: bytesSource(file.bytes.subarray(0, 5000)) }]],
     ];

@@ -69,7 +69,7 @@ async function writeCut(
     });
   }
   if (exact && ranges.length > 1) {
-    throw new InvalidInputError("INVALID_OPTION", "an exact cut takes a single range", {
+    throw new InvalidInputError("OPTION_INVALID", "an exact cut takes a single range", {
       file: sink.name,
       hint: "write each range to a file of its own, or leave out `exact`",
     });
@@ -134,7 +134,7 @@ async function writeCut(
 /** Whole ticks for a frame rate: the source's own where they fit it. */
 function clockFor(fps: number, source: Mp4Index, file: string) {
   if (!(fps >= 1e-3 && fps <= 1e6)) {
-    throw new InvalidInputError("INVALID_OPTION", `a frame rate of ${fps} cannot be written`, {
+    throw new InvalidInputError("OPTION_INVALID", `a frame rate of ${fps} cannot be written`, {
       file,
       hint: "give an fps from 0.001 to 1,000,000",
     });
