@@ -1,0 +1,47 @@
+import { UnsupportedError } from "@reelhouse/io";
+import { MAX_INT32 } from "../limits.ts";
+
+const MIB = 2 ** 20;
+
+/** Counts bytes before they are allocated, and refuses more than its limit. */
+export class Budget {
+  readonly limit: number;
+  readonly #what: string;
+  #spent = 0;
+
+  constructor(what: string, limit: number) {
+    this.#what = what;
+    this.limit = limit;
+  }
+
+  /** Bounds the time that a small file can take, as constant and null columns cost it no bytes. */
+  static forRowGroup(fileSize: number, chosen: number | undefined): Budget {
+    return new Budget("a row group", chosen ?? 2048 * MIB + 4096 * fileSize);
+  }
+
+  /** Bounds memory. Only a single row of huge ARRAYs, or the like, comes near it. */
+  static forBatch(pageBytes: number, chosen: number | undefined): Budget {
+    return new Budget("a batch", chosen ?? 256 * MIB + 64 * pageBytes);
+  }
+
+  spend(bytes: number): void {
+    this.#spent += bytes;
+    if (this.#spent <= this.limit) return;
+    throw new UnsupportedError(
+      "MOSAIC_DECODED_TOO_LARGE",
+      `${this.#what} would decode to more than ${this.limit} bytes`,
+      { hint: "the file may be damaged; if you trust it, raise maxDecodedBytes" },
+    );
+  }
+
+  /** Pays for one Arrow buffer. */
+  spendOnBuffer(bytes: number): void {
+    this.spend(bytes);
+    if (bytes <= MAX_INT32) return;
+    throw new UnsupportedError(
+      "MOSAIC_DECODED_TOO_LARGE",
+      `a column of one batch would decode to ${bytes} bytes, more than Arrow's offsets reach`,
+      { hint: "lower batchRows" },
+    );
+  }
+}

@@ -1,0 +1,110 @@
+import type { ByteSource } from "@reelhouse/io";
+
+import { NO_BYTES } from "../bytes/view.ts";
+import type { Frames } from "../file/frames.ts";
+import { decodeMonolithic } from "../file/monolithic-bucket.ts";
+import { StoredPage } from "../file/page.ts";
+import { decodeDirectory, decodeSlot, directorySize, type Slot } from "../file/paged-bucket.ts";
+import type { IndexEntry } from "../file/row-group-index.ts";
+import type { Column, Layout } from "../schema/layout.ts";
+import type { Budget } from "./budget.ts";
+
+/** Ranges that touch are fetched as one, up to this size. */
+const MAX_REQUEST = 8 << 20;
+const CONCURRENT_REQUESTS = 8;
+
+interface Range {
+  readonly offset: number;
+  readonly size: number;
+  readonly use: (bytes: Uint8Array) => void;
+}
+
+/**
+ * Fetches and decompresses the wanted columns of a row group, in at most two rounds: first whole
+ * buckets and the directories of paged ones, then single pages. No other byte is read.
+ */
+export async function fetchPages(
+  file: { source: ByteSource; layout: Layout; frames: Frames | undefined },
+  { rows, buckets }: IndexEntry,
+  wanted: ReadonlySet<Column>,
+  budget: Budget,
+): Promise<StoredPage[]> {
+  const { source, layout, frames } = file;
+  const decompress = (stored: Uint8Array, rawSize: number) => {
+    budget.spend(rawSize);
+    return frames ? frames.decompress(stored, rawSize) : stored;
+  };
+  const listed = new Map(buckets.map((bucket) => [bucket.id, bucket]));
+  const pages: StoredPage[] = [];
+  const first: Range[] = [];
+  const second: Range[] = [];
+
+  for (const [id, plan] of layout.buckets.entries()) {
+    const { columns, primaries } = plan;
+    if (!columns.some((column) => wanted.has(column))) continue;
+    const { offset = 0, storedSize = 0, rawSize = 0, paged = false } = listed.get(id) ?? {};
+    if (storedSize === 0) {
+      for (const [i, column] of columns.entries()) {
+        if (wanted.has(column)) pages.push(new StoredPage(column, i < primaries ? rows : 0));
+      }
+    } else if (!paged) {
+      const use = (bytes: Uint8Array) => {
+        for (const page of decodeMonolithic(decompress(bytes, rawSize), plan, rows)) {
+          if (wanted.has(page.column)) pages.push(page);
+        }
+      };
+      first.push({ offset, size: storedSize, use });
+    } else {
+      const whole = storedSize <= MAX_REQUEST && columns.every((column) => wanted.has(column));
+      const size = whole ? storedSize : directorySize(columns.length, primaries);
+      const addSlot = (slot: Slot, fetched: Uint8Array) => {
+        const use = (bytes: Uint8Array) => pages.push(decodeSlot(bytes, slot, decompress));
+        if (whole) use(fetched.subarray(slot.start, slot.start + slot.size));
+        else if (slot.size === 0) use(NO_BYTES);
+        else second.push({ offset: offset + slot.start, size: slot.size, use });
+      };
+      const use = (bytes: Uint8Array) => {
+        for (const slot of decodeDirectory(bytes, plan, rows, storedSize)) {
+          if (wanted.has(slot.column)) addSlot(slot, bytes);
+        }
+      };
+      first.push({ offset, size: Math.min(size, storedSize), use });
+    }
+  }
+  await fetchRanges(source, first);
+  await fetchRanges(source, second);
+  return pages;
+}
+
+async function fetchRanges(source: ByteSource, ranges: Range[]): Promise<void> {
+  const requests: { offset: number; size: number; ranges: Range[] }[] = [];
+  for (const range of ranges.sort((a, b) => a.offset - b.offset)) {
+    const last = requests.at(-1);
+    if (last && last.offset + last.size === range.offset && last.size + range.size <= MAX_REQUEST) {
+      last.size += range.size;
+      last.ranges.push(range);
+    } else {
+      requests.push({ offset: range.offset, size: range.size, ranges: [range] });
+    }
+  }
+  requests.reverse();
+  const work = async () => {
+    try {
+      for (let request = requests.pop(); request; request = requests.pop()) {
+        const bytes = await source.read(request.offset, request.size);
+        for (const { offset, size, use } of request.ranges) {
+          use(bytes.subarray(offset - request.offset, offset - request.offset + size));
+        }
+      }
+    } finally {
+      // After a failure, the other workers start nothing new.
+      requests.length = 0;
+    }
+  };
+  // No read may be left running, for the caller closes the source next.
+  for (const result of await Promise.allSettled(
+    Array.from({ length: CONCURRENT_REQUESTS }, work),
+  )) {
+    if (result.status === "rejected") throw result.reason;
+  }
+}
