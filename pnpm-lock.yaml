@@ -197,6 +197,9 @@ importers:
       '@reelhouse/table-core':
         specifier: workspace:^
         version: link:../table-core
+      '@reelhouse/varint':
+        specifier: workspace:^
+        version: link:../varint
       '@reelhouse/video-pack':
         specifier: workspace:^
         version: link:../video-pack

@@ -1,0 +1,100 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { buildColumn, isValid, offsetsOf } from "@reelhouse/table-core/internal";
+import { type Data, DataType, Field, Float64, Int64, List, type RecordBatch } from "apache-arrow";
+import { isList, isNumeric, numbersOf } from "./samples.ts";
+import type { Stats, StatValue } from "./stats.ts";
+
+/** The feature and statistic of an episodes column named `stats/<feature>/<stat>`. */
+export function parseStatsColumn(name: string): { feature: string; stat: string } | undefined {
+  const [, feature, stat] = /^stats\/(.+)\/([^/]+)$/s.exec(name) ?? [];
+  return feature && stat ? { feature, stat } : undefined;
+}
+
+/**
+ * The statistics in each row of an episodes batch, of all features or of those in `only`.
+ * A null cell gives no entry, and neither does a column that holds something other than numbers.
+ */
+export function statsFromColumns(
+  episodes: RecordBatch,
+  only?: { has(feature: string): boolean },
+): Stats[] {
+  const rows = Array.from(
+    { length: episodes.numRows },
+    () => new Map<string, Map<string, StatValue>>(),
+  );
+  for (const [index, field] of episodes.schema.fields.entries()) {
+    const column = parseStatsColumn(field.name);
+    const data = episodes.data.children[index];
+    if (!column || !data || only?.has(column.feature) === false) continue;
+    const read = cellReader(data);
+    if (!read) continue;
+    for (const [row, stats] of rows.entries()) {
+      if (!isValid(data, row)) continue;
+      const value = read(row);
+      const entry = stats.get(column.feature) ?? new Map<string, StatValue>();
+      stats.set(
+        column.feature,
+        entry.set(column.stat, typeof value === "number" ? [value] : value),
+      );
+    }
+  }
+  return rows;
+}
+
+function cellReader(data: Data): ((row: number) => number | StatValue) | undefined {
+  if (isNumeric(data.type)) {
+    const numbers = numbersOf(data);
+    return (row) => numbers[row] ?? Number.NaN;
+  }
+  const [child] = data.children;
+  if (!child || !isList(data.type)) return undefined;
+  const offsets = DataType.isFixedSizeList(data.type) ? undefined : offsetsOf(data);
+  const base = offsets?.[0] ?? 0;
+  const startOf = (row: number): number => (offsets?.[row] ?? row * data.stride) - base;
+  const read = cellReader(child.slice(base, startOf(data.length)));
+  if (!read) return undefined;
+  return (row) => {
+    const items: (number | StatValue)[] = [];
+    for (let at = startOf(row), end = startOf(row + 1); at < end; at++) items.push(read(at));
+    return items;
+  };
+}
+
+/**
+ * The `stats/…` columns of an episodes table with one row for each of `episodes`: lists of
+ * doubles, and of int64 for counts. An episode that lacks a statistic gets null.
+ */
+export function statsToColumns(episodes: readonly Stats[]): Map<string, Data> {
+  const cells = new Map<string, { count: boolean; depth: number; rows: (StatValue | null)[] }>();
+  for (const [row, stats] of episodes.entries()) {
+    for (const [feature, entry] of stats) {
+      for (const [stat, value] of entry) {
+        const name = `stats/${feature}/${stat}`;
+        const depth = depthOf(value);
+        let column = cells.get(name);
+        if (!column) {
+          column = { count: stat === "count", depth, rows: episodes.map(() => null) };
+          cells.set(name, column);
+        }
+        if (depth !== column.depth) {
+          const message = `${JSON.stringify(name)} has different shapes in different episodes`;
+          throw new InvalidInputError("STATS_INVALID", message, {
+            hint: "have the episodes' statistics computed again",
+          });
+        }
+        column.rows[row] = value;
+      }
+    }
+  }
+  const columns = new Map<string, Data>();
+  for (const [name, { count, depth, rows }] of cells) {
+    let type: DataType = count ? new Int64() : new Float64();
+    for (let level = 0; level < depth; level++) type = new List(new Field("item", type, true));
+    columns.set(name, buildColumn(type, rows, name));
+  }
+  return columns;
+}
+
+function depthOf([first]: StatValue): number {
+  return typeof first === "object" ? 1 + depthOf(first) : 1;
+}

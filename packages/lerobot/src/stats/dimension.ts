@@ -1,0 +1,103 @@
+import { type Curve, mixtureQuantile, runOfCurves } from "./mixture.ts";
+import { Moments } from "./moments.ts";
+import { type Run, thin, totalOf } from "./runs.ts";
+import { type Precision, Sketch } from "./sketch.ts";
+import { type FeatureStats, QUANTILES, type StatValue } from "./stats.ts";
+
+/** Episodes' curves are kept as they are up to these numbers, in memory and when stored. */
+const HELD_CURVES = 4096;
+const STORED_CURVES = 128;
+
+/** The summary of one dimension of a feature, or of one channel of a camera. */
+export class Dimension {
+  readonly moments = new Moments();
+  readonly sketch: Sketch;
+  #curves: Curve[] = [];
+
+  constructor(precision: Precision) {
+    this.sketch = new Sketch(precision);
+  }
+
+  addValues(values: Float64Array): void {
+    this.moments.merge(Moments.of(values));
+    if (!this.moments.hasNaN) this.sketch.add(values);
+  }
+
+  addCurve(curve: Curve): void {
+    this.#curves.push(curve);
+    if (this.#curves.length <= HELD_CURVES) return;
+    this.sketch.addRun(runOfCurves(this.#curves, this.sketch.precision.first));
+    this.#curves = [];
+  }
+
+  merge(other: Dimension): void {
+    const [runs, curves] = [other.sketch.runs(), [...other.#curves]];
+    this.moments.merge(other.moments);
+    for (const run of runs) this.sketch.addRun(run);
+    for (const curve of curves) this.addCurve(curve);
+  }
+
+  /** What is stored beside the moments. */
+  stored(): { run: Run | undefined; curves: readonly Curve[] } {
+    if (this.moments.hasNaN) return { run: undefined, curves: [] };
+    const { stored } = this.sketch.precision;
+    const runs = this.sketch.runs();
+    const many = this.#curves.length > STORED_CURVES;
+    if (many) runs.push(runOfCurves(this.#curves, stored));
+    const run = runs.length > 0 ? thin(runs, stored) : undefined;
+    return { run, curves: many ? [] : this.#curves };
+  }
+
+  /** The worst rank error as a share of the weight, now or once stored. */
+  rankError(when: "now" | "stored", camera: boolean): number {
+    if (this.moments.hasNaN) return 0;
+    let error = this.sketch.error;
+    if (when === "stored") {
+      error = camera ? (this.stored().run?.error ?? 0) : this.sketch.storedError;
+    }
+    // Rows have whole ranks, so rounding to one can add a half.
+    return error === 0 ? 0 : (error + (camera ? 0 : 0.5)) / this.moments.weight;
+  }
+
+  quantiles(camera: boolean): number[] {
+    const levels = [...QUANTILES.values()];
+    const { min, max, hasNaN } = this.moments;
+    if (hasNaN) return levels.map(() => Number.NaN);
+    if (!camera) return this.sketch.quantiles(levels);
+    const runs = this.sketch.runs();
+    if (totalOf(runs, "weight") + this.#curves.length === 0) return levels.map(() => Number.NaN);
+    return levels.map((level) => mixtureQuantile(this.#curves, runs, level, [min, max]));
+  }
+}
+
+/** The summary of one feature. */
+export interface FeatureSummary {
+  readonly camera: boolean;
+  readonly dimensions: readonly Dimension[];
+  /** Frames, for a camera those that were sampled. */
+  count: number;
+  /** False once an episode has given a camera's statistics without quantiles. */
+  hasQuantiles: boolean;
+}
+
+export function newFeatureSummary(camera: boolean, size: number, precision: Precision) {
+  const dimensions = Array.from({ length: size }, () => new Dimension(precision));
+  const summary: FeatureSummary = { camera, dimensions, count: 0, hasQuantiles: true };
+  return summary;
+}
+
+export function finishFeature(summary: FeatureSummary): FeatureStats {
+  const { camera, dimensions } = summary;
+  const shaped = (values: number[]): StatValue => (camera ? values.map((v) => [[v]]) : values);
+  const stats = new Map<string, StatValue>();
+  for (const stat of ["min", "max", "mean", "std"] as const) {
+    stats.set(stat, shaped(dimensions.map(({ moments }) => moments[stat])));
+  }
+  stats.set("count", [summary.count]);
+  if (!summary.hasQuantiles) return stats;
+  const quantiles = dimensions.map((dimension) => dimension.quantiles(camera));
+  for (const [at, stat] of [...QUANTILES.keys()].entries()) {
+    stats.set(stat, shaped(quantiles.map((values) => values[at] ?? Number.NaN)));
+  }
+  return stats;
+}

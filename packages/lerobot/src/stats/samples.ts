@@ -1,0 +1,107 @@
+import { InvalidInputError } from "@reelhouse/io";
+import {
+  filter,
+  halfToNumber,
+  isValid,
+  offsetsOf,
+  typeName,
+  validityOf,
+} from "@reelhouse/table-core/internal";
+import { type Data, DataType, Precision } from "apache-arrow";
+import type { FeatureSummary } from "./dimension.ts";
+
+/** Rows are transposed this many values at a time, which stays in the processor's cache. */
+const BLOCK_VALUES = 1 << 16;
+const MIN_BLOCK_ROWS = 256;
+
+/** Adds a feature's column to its summary. Null rows are skipped, and null elements are NaN. */
+export function addColumn(summary: FeatureSummary, column: Data, name: string): void {
+  if (column.nullCount === column.length) return;
+  const width = summary.dimensions.length;
+  const leaf = leafOf(withoutNulls(column), width, name);
+  const samples = leaf.length / width;
+  if (samples === 0) return;
+  const blockRows = Math.min(samples, Math.max(MIN_BLOCK_ROWS, Math.floor(BLOCK_VALUES / width)));
+  const values = new Float64Array(blockRows);
+  for (let start = 0; start < samples; start += blockRows) {
+    const rows = Math.min(blockRows, samples - start);
+    const block = numbersOf(rows === samples ? leaf : leaf.slice(start * width, rows * width));
+    for (const [offset, dimension] of summary.dimensions.entries()) {
+      for (let row = 0; row < rows; row++) values[row] = block[row * width + offset] ?? 0;
+      dimension.addValues(values.subarray(0, rows));
+    }
+  }
+  summary.count += column.length - column.nullCount;
+}
+
+function withoutNulls(data: Data): Data {
+  if (data.nullCount === 0) return data;
+  const mask = new Uint8Array(data.length);
+  for (let row = 0; row < data.length; row++) mask[row] = isValid(data, row) ? 1 : 0;
+  return filter(data, mask);
+}
+
+/** The numbers below any levels of lists, of which the innermost must have `width` each. */
+function leafOf(data: Data, width: number, name: string): Data {
+  const refuse = (found: string): never => {
+    const message = `feature ${JSON.stringify(name)} has ${found}, but declares ${width} numbers`;
+    throw new InvalidInputError("FEATURE_MISMATCH", message, {
+      hint: "make the feature's dtype and shape in info.json agree with its column",
+    });
+  };
+  const { type } = data;
+  if (isNumeric(type)) return width === 1 ? data : refuse("one number in a row");
+  const [child] = data.children;
+  if (!child || !isList(type)) return refuse(`the type ${typeName(type)}`);
+  const innermost = !isList(child.type);
+  let items: Data;
+  if (DataType.isFixedSizeList(type)) {
+    if (innermost && type.listSize !== width) refuse(`lists of ${type.listSize}`);
+    const length = data.length * type.listSize;
+    items = child.length === length ? child : child.slice(0, length);
+  } else {
+    const offsets = offsetsOf(data);
+    for (let row = 0; innermost && row < data.length; row++) {
+      const size = (offsets[row + 1] ?? 0) - (offsets[row] ?? 0);
+      if (size !== width) refuse(`a list of ${size}`);
+    }
+    const start = offsets[0] ?? 0;
+    items = child.slice(start, (offsets[data.length] ?? 0) - start);
+  }
+  if (!innermost) return leafOf(withoutNulls(items), width, name);
+  return isNumeric(items.type) ? items : refuse(`the type ${typeName(type)}`);
+}
+
+export function isList(type: DataType): boolean {
+  return DataType.isList(type) || DataType.isLargeList(type) || DataType.isFixedSizeList(type);
+}
+
+export function isNumeric(type: DataType): boolean {
+  return DataType.isInt(type) || DataType.isFloat(type) || DataType.isBool(type);
+}
+
+/** A numeric column as doubles, with NaN for null. Integers beyond 2^53 round to the nearest. */
+export function numbersOf(data: Data): Float64Array {
+  const { type, length, values } = data;
+  const numbers = new Float64Array(length);
+  if (DataType.isBool(type)) {
+    for (let i = 0, bit = data.offset; i < length; i++, bit++) {
+      numbers[i] = (values[bit >> 3] >> (bit & 7)) & 1;
+    }
+  } else if (DataType.isFloat(type) && type.precision === Precision.HALF) {
+    for (let i = 0; i < length; i++) numbers[i] = halfToNumber(values[i]);
+  } else if (DataType.isInt(type) && type.bitWidth === 64) {
+    // Reading the halves makes no bigints, and the sum rounds once.
+    const halves = new Int32Array(values.buffer, values.byteOffset, 2 * length);
+    const signed = type.isSigned;
+    for (let i = 0; i < length; i++) {
+      const high = halves[2 * i + 1] ?? 0;
+      numbers[i] = (signed ? high : high >>> 0) * 2 ** 32 + ((halves[2 * i] ?? 0) >>> 0);
+    }
+  } else numbers.set(values.subarray(0, length));
+  const validity = validityOf(data);
+  for (let i = 0; validity && i < length; i++) {
+    if (!((validity[i >> 3] ?? 0) & (1 << (i & 7)))) numbers[i] = Number.NaN;
+  }
+  return numbers;
+}
