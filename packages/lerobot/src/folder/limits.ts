@@ -14,6 +14,8 @@ export const LIMITS = {
   tasks: 5_000_000,
   /** Rows of one episode: 46 hours at 60 frames a second. */
   episodeFrames: 10_000_000,
+  /** Stretches of consecutive rows in one data file: one per episode, unless rows are shuffled. */
+  runs: 1_000_000,
   frames: 10 ** 12,
   fps: 100_000,
   /** Characters of a path or a path template. */

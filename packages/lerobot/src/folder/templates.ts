@@ -62,6 +62,29 @@ export class PathTemplate {
       },
     );
   }
+
+  /** The inverse of `format`: given the text fields, reads the numbers out of a matching path. */
+  matcher(texts: PathFields): (path: string) => Map<string, number> | undefined {
+    const parts = this.#parts.map((part) => {
+      if (typeof part === "string") return part.normalize();
+      return Object.hasOwn(texts, part.field) ? String(texts[part.field]).normalize() : part;
+    });
+    // Not one regular expression: adjacent fields would make it backtrack without end.
+    const digits = / *\d+/y;
+    return (listed) => {
+      const path = listed.normalize();
+      const numbers = new Map<string, number>();
+      let at = 0;
+      for (const part of parts) {
+        digits.lastIndex = at;
+        const text = typeof part === "string" ? part : digits.exec(path)?.[0];
+        if (text === undefined || !path.startsWith(text, at)) return undefined;
+        if (typeof part !== "string") numbers.set(part.field, Number(text));
+        at += text.length;
+      }
+      return at === path.length ? numbers : undefined;
+    };
+  }
 }
 
 /** Fills in a path template. Refuses a result that would leave the folder. */

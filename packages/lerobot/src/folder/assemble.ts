@@ -1,0 +1,150 @@
+import type { RecordBatch } from "apache-arrow";
+import type { Clip, Recording } from "../recording.ts";
+import type { Columns } from "./columns.ts";
+import type { EpisodeEntry, EpisodeTable } from "./episode-entries.ts";
+import { episodesNamed } from "./findings.ts";
+import type { Folder } from "./folder.ts";
+import { IndexStats } from "./index-stats.ts";
+import { deriveInfo, type Info, taskColumns } from "./info.ts";
+import { isJsonObject } from "./json.ts";
+import { otherFiles } from "./other-files.ts";
+import type { Rows } from "./placement.ts";
+import { episodeAt, type NumberedRows, RowReader, type RowSource } from "./row-reader.ts";
+import type { TaskList } from "./task-table.ts";
+import type { TaskUses } from "./task-uses.ts";
+
+/** An episode that has passed every check. */
+export interface KeptEpisode {
+  /** The folder's own number. */
+  readonly number: number;
+  readonly entry: EpisodeEntry | undefined;
+  readonly rows: Rows;
+  readonly tasks: TaskUses;
+  readonly clips: ReadonlyMap<string, Clip>;
+}
+
+interface Parts {
+  readonly columns: Columns;
+  readonly table: EpisodeTable;
+  readonly tasks: TaskList;
+  readonly subtasks: RecordBatch | undefined;
+  readonly cursor: RowSource;
+  readonly statsText: string | undefined;
+  readonly signal: AbortSignal | undefined;
+}
+
+type Numbered = KeptEpisode & NumberedRows;
+
+/** The features whose values change in some episode. Says so where salvage is not the reason. */
+function renumberedFeatures(folder: Folder, episodes: readonly Numbered[]): Set<string> {
+  const features = new Set<string>();
+  const check = (names: string[], changes: (episode: Numbered) => boolean, cause?: string) => {
+    const changed = episodes.filter(changes).map(({ number }) => number);
+    if (changed.length === 0) return;
+    for (const name of names) features.add(name);
+    if (cause && folder.findings.droppedEpisodes === 0) {
+      folder.findings.warn("NUMBERING_CHANGED", `${cause} in ${episodesNamed(changed)}`);
+    }
+  };
+  const has = ({ file }: Rows, name: string) =>
+    file.schema?.fields.some((field) => field.name === name);
+  check(
+    ["episode_index"],
+    ({ number, position }) => number !== position,
+    "the episodes' numbers have gaps, so episode_index is renumbered",
+  );
+  check(
+    ["episode_index"],
+    ({ rows, position }) => (rows.runs[0]?.episode ?? position) !== position,
+  );
+  check(
+    ["index"],
+    ({ rows, firstIndex }) => rows.firstIndex !== firstIndex && has(rows, "index") === true,
+    "index does not count the rows from 0, so it is renumbered",
+  );
+  check(
+    [],
+    ({ rows, entry }) =>
+      entry?.length === rows.length &&
+      (entry.firstIndex ?? rows.firstIndex) !== rows.firstIndex &&
+      rows.firstIndex !== undefined,
+    "dataset_from_index is not the first row's index, so it is corrected",
+  );
+  check(
+    ["frame_index"],
+    ({ rows }) => !rows.countsFrames,
+    "frame_index does not count from 0, so it is renumbered",
+  );
+  check(taskColumns(folder.info), ({ tasks }) => tasks.renumbered);
+  return features;
+}
+
+/** The folder's splits over the episodes that are kept, if they are ranges and any episode moved. */
+function splitsOf(info: Info, episodes: readonly Numbered[]): Map<string, string> | undefined {
+  const splits = info.json.get("splits");
+  const unmoved =
+    episodes.length === info.totalEpisodes && episodes.every((e) => e.number === e.position);
+  if (unmoved || !isJsonObject(splits) || splits.size === 0) return undefined;
+  if (splits.size === 1)
+    return new Map([[[...splits.keys()][0] ?? "train", `0:${episodes.length}`]]);
+  const before = (bound: string) => episodes.filter(({ number }) => number < Number(bound)).length;
+  const moved = new Map<string, string>();
+  for (const [name, range] of splits) {
+    const [, from, to] = (typeof range === "string" && /^(\d+):(\d+)$/.exec(range)) || [];
+    if (from === undefined || to === undefined) return undefined;
+    moved.set(name, `${before(from)}:${before(to)}`);
+  }
+  return moved;
+}
+
+/** Numbers the kept episodes, and makes a recording of them. */
+export function assemble(folder: Folder, kept: readonly KeptEpisode[], parts: Parts): Recording {
+  const { columns, table, tasks, subtasks } = parts;
+  let frames = 0;
+  const episodes = kept.map((episode, position): Numbered => {
+    frames += episode.rows.length;
+    return { ...episode, position, firstIndex: frames - episode.rows.length };
+  });
+  const splits = splitsOf(folder.info, episodes);
+  const info = deriveInfo(folder.info, {
+    features: columns.features,
+    totalEpisodes: episodes.length,
+    totalFrames: frames,
+    totalTasks: tasks.texts.length,
+    ...(splits && { splits }),
+  });
+  const stats = new IndexStats(table.schema, renumberedFeatures(folder, episodes));
+  const reader = new RowReader(
+    parts.cursor,
+    columns.schema,
+    episodes,
+    tasks,
+    info.fps,
+    parts.signal,
+  );
+  const tables = new Map<string, RecordBatch>();
+  const taskTable = tasks.table();
+  if (taskTable) tables.set("tasks", taskTable);
+  if (subtasks) tables.set("subtasks", subtasks);
+  return {
+    name: folder.name,
+    info,
+    infoText: info === folder.info ? folder.infoText : undefined,
+    statsText: parts.statsText,
+    schema: columns.schema,
+    tasks: tasks.texts,
+    episodes: episodes.map(({ rows, tasks, clips }) => ({
+      length: rows.length,
+      tasks: tasks.texts,
+      clips,
+    })),
+    episodeSchema: stats.schema,
+    tables,
+    files: otherFiles(folder),
+    readRows: (positions, names) => reader.read(positions, names),
+    async readEpisodeColumns(positions) {
+      const own = positions.map((position) => episodeAt(episodes, position));
+      return stats.refresh(await table.read(own.map(({ number }) => number)), own);
+    },
+  };
+}

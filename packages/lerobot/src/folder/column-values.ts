@@ -1,0 +1,85 @@
+import { cast, halfToNumber, isValid, offsetsOf, take } from "@reelhouse/table-core/internal";
+import { type Data, DataType, Int64, makeData, Precision, Type } from "apache-arrow";
+import { isNumber, itemOf } from "./column-types.ts";
+
+/** Where the items of a list column's row start in its child. */
+export function itemOffsets(data: Data): (row: number) => number {
+  if (data.typeId === Type.FixedSizeList) return (row) => row * data.stride;
+  const offsets = offsetsOf(data);
+  return (row) => offsets[row] ?? 0;
+}
+
+/** A column of one-element lists as a column of the elements. Other lists become null. */
+export function unwrapped(data: Data): Data {
+  if (DataType.isDictionary(data.type)) return unwrapped(cast(data, data.type.dictionary));
+  const [items] = data.children;
+  if (!itemOf(data.type) || !items) return data;
+  const at = itemOffsets(data);
+  const indices = Int32Array.from({ length: data.length }, (_, row) =>
+    isValid(data, row) && at(row + 1) - at(row) === 1 ? at(row) : -1,
+  );
+  return take(items, indices);
+}
+
+/** A scalar column's values as doubles. Whatever is null or no number is NaN. */
+export function numbersOf(column: Data): Float64Array {
+  const data = unwrapped(column);
+  const { type, length, values } = data;
+  const numbers = new Float64Array(length);
+  if (!isNumber(type)) return numbers.fill(Number.NaN);
+  if (DataType.isInt(type) && type.bitWidth === 64) {
+    const words = new Int32Array(values.buffer, values.byteOffset, 2 * length);
+    for (let row = 0; row < length; row++) {
+      const high = words[2 * row + 1] ?? 0;
+      numbers[row] = (type.isSigned ? high : high >>> 0) * 2 ** 32 + ((words[2 * row] ?? 0) >>> 0);
+    }
+  } else if (DataType.isFloat(type) && type.precision === Precision.HALF) {
+    for (let row = 0; row < length; row++) numbers[row] = halfToNumber(values[row]);
+  } else numbers.set(values.subarray(0, length));
+  if (data.nullCount > 0) {
+    for (let row = 0; row < length; row++) if (!isValid(data, row)) numbers[row] = Number.NaN;
+  }
+  return numbers;
+}
+
+/** An int64 column of whole numbers below 2^53, with nulls for NaN. */
+export function int64Column(length: number, valueAt: (row: number) => number): Data {
+  const words = new Int32Array(2 * length);
+  let nullBitmap: Uint8Array | undefined;
+  for (let row = 0; row < length; row++) {
+    const value = valueAt(row);
+    words[2 * row] = value;
+    words[2 * row + 1] = Math.floor(value / 2 ** 32);
+    if (!Number.isNaN(value)) continue;
+    nullBitmap ??= new Uint8Array((length + 7) >> 3).fill(0xff);
+    nullBitmap[row >> 3] = (nullBitmap[row >> 3] ?? 0) & ~(1 << (row & 7));
+  }
+  return makeData({ type: new Int64(), length, nullBitmap, data: new BigInt64Array(words.buffer) });
+}
+
+/**
+ * The shape that the rows from `start` up to `end` share: `[]` for scalars. Null rows have any
+ * shape, so there is none if all are null.
+ */
+export function shapeOf(data: Data, start: number, end: number): number[] | "ragged" | undefined {
+  const [items] = data.children;
+  if (data.typeId === Type.Null) return undefined;
+  if (!itemOf(data.type) || !items) return [];
+  const at = itemOffsets(data);
+  const hasNulls = data.nullCount > 0;
+  let size: number | undefined;
+  for (let row = start; row < end; row++) {
+    if (hasNulls && !isValid(data, row)) continue;
+    const count = at(row + 1) - at(row);
+    if (size !== undefined && count !== size) return "ragged";
+    size = count;
+  }
+  if (size === undefined) return undefined;
+  const inner = shapeOf(items, at(start), at(end)) ?? [];
+  return inner === "ragged" ? inner : [size, ...inner];
+}
+
+/** A number that can number an episode, a row or a task. */
+export function isCount(value: number | undefined): value is number {
+  return value !== undefined && Number.isSafeInteger(value) && value >= 0;
+}

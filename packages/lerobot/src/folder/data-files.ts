@@ -1,0 +1,131 @@
+import { openParquet, type ParquetFile } from "@reelhouse/parquet";
+import { schemasEqual } from "@reelhouse/table-core/internal";
+import type { Schema } from "apache-arrow";
+import { isCount } from "./column-values.ts";
+import { type Damage, damageOf } from "./findings.ts";
+import type { Folder } from "./folder.ts";
+import type { JsonObject } from "./json.ts";
+import type { Layout } from "./layout.ts";
+import { LIMITS } from "./limits.ts";
+import type { ParquetPath } from "./parquet-rows.ts";
+import { recoverRows } from "./recovery.ts";
+import { RowScanner, type Run } from "./row-scan.ts";
+
+/** What a file of rows was found to hold. */
+export interface DataFile extends ParquetPath {
+  /** The episode that its name gives it, where each has a file of its own. */
+  readonly namedEpisode: number | undefined;
+  /** Files of equal columns share this object. Undefined if nothing could be read. */
+  readonly schema: Schema | undefined;
+  readonly runs: readonly Run[];
+  readonly undeclared: ReadonlyMap<string, readonly number[] | undefined>;
+  /** Why it is not whole. Its `runs` are then those that could be read all the same. */
+  readonly damage?: Damage;
+  /** Each row group that was read is one episode, as the recorder writes them. */
+  readonly groupPerEpisode?: boolean;
+  /** It ends inside a row group. */
+  readonly torn?: boolean;
+}
+
+type Content = Pick<DataFile, "schema" | "runs" | "undeclared" | "damage" | "groupPerEpisode">;
+
+async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise<Content> {
+  const { schema, rowGroups } = parquet;
+  const unusable = (cause: string): Content => ({
+    schema: undefined,
+    runs: [],
+    undeclared: new Map(),
+    damage: { code: "FILE_DAMAGED", cause },
+  });
+  if (new Set(schema.names).size < schema.fields.length) {
+    return unusable("has two columns of one name");
+  }
+  let scanner = new RowScanner(folder.info);
+  let damage: Damage | undefined;
+  const read = async (groups?: number[]) => {
+    for await (const batch of parquet.read(groups ? { rowGroups: groups } : {})) {
+      folder.throwIfAborted();
+      scanner.add(batch);
+      if ((scanner.runs.at(-1)?.length ?? 0) > LIMITS.episodeFrames) {
+        throw folder.tooMany(path, "rows in one episode", LIMITS.episodeFrames);
+      }
+      if (scanner.runs.length > LIMITS.runs) {
+        throw folder.tooMany(path, "episodes or rows out of order in one file", LIMITS.runs);
+      }
+    }
+  };
+  try {
+    await read();
+  } catch (error) {
+    damage = damageOf(error);
+    // A bad page costs only its row group.
+    scanner = new RowScanner(folder.info);
+    for (const [number, { firstRow, numRows }] of rowGroups.entries()) {
+      await read([number]).catch(damageOf);
+      scanner.skipTo(firstRow + numRows);
+    }
+  }
+  const { runs, undeclared } = scanner;
+  if (runs.some(({ episode }) => episode !== undefined && !isCount(episode))) {
+    return unusable("has rows whose episode_index is not a count");
+  }
+  const groupPerEpisode =
+    runs.length > 1 &&
+    runs.length === rowGroups.length &&
+    runs.every(({ start, firstFrame }, i) => start === rowGroups[i]?.firstRow && firstFrame === 0);
+  return { schema, runs, undeclared, groupPerEpisode, ...(damage && { damage }) };
+}
+
+/** Decodes every file that may hold rows, and recovers those without a footer. */
+export async function scanDataFiles(
+  folder: Folder,
+  layout: Layout,
+  stats: JsonObject | undefined,
+): Promise<DataFile[]> {
+  const schemas: Schema[] = [];
+  const shared = (schema: Schema): Schema => {
+    const known = schemas.findLast((other) => schemasEqual(other, schema));
+    if (!known) schemas.push(schema);
+    return known ?? schema;
+  };
+  const scanFile = async ([path, numbers]: [string, ReadonlyMap<string, number>]) => {
+    const name = { path, namedEpisode: numbers.get("episode_index") };
+    try {
+      const content = await scan(folder, path, await openParquet(await folder.source(path)));
+      return { ...name, ...content, schema: content.schema && shared(content.schema) };
+    } catch (error) {
+      return {
+        ...name,
+        schema: undefined,
+        runs: [],
+        undeclared: new Map(),
+        damage: damageOf(error),
+      };
+    }
+  };
+  const atOnce = layout.perEpisode ? 4 : 1;
+  const files: DataFile[] = await folder.map(
+    "checking rows",
+    [...layout.dataFiles()],
+    scanFile,
+    atOnce,
+  );
+  const siblings = [...schemas];
+  for (const [position, file] of files.entries()) {
+    const { path, damage } = file;
+    if (damage?.code !== "PARQUET_NO_FOOTER") continue;
+    const found = await recoverRows(folder, path, siblings, stats);
+    if (!found) continue;
+    const content = await scan(folder, path, found.file);
+    const schema = content.schema && shared(content.schema);
+    files[position] = {
+      ...file,
+      ...content,
+      schema,
+      damage,
+      recoveredAs: found.schema,
+      torn: found.torn,
+    };
+  }
+  return files;
+}

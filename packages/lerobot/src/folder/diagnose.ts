@@ -1,0 +1,154 @@
+import { InvalidInputError, type ObjectStore } from "@reelhouse/io";
+import { findColumn } from "@reelhouse/table-core/internal";
+import type { Recording } from "../recording.ts";
+import { assemble, type KeptEpisode } from "./assemble.ts";
+import { Camera, type Cameras } from "./camera.ts";
+import { type CastProof, ColumnReconciler } from "./columns.ts";
+import { scanDataFiles } from "./data-files.ts";
+import { readOrigin, readStatsDocument } from "./documents.ts";
+import { readEpisodeTable } from "./episode-table.ts";
+import { counted, type Findings } from "./findings.ts";
+import { Folder, type FolderOptions, INFO_PATH } from "./folder.ts";
+import { videoKeys } from "./info.ts";
+import type { JsonObject } from "./json.ts";
+import { Layout } from "./layout.ts";
+import { RowCursor } from "./parquet-rows.ts";
+import { type Episode, Placement } from "./placement.ts";
+import { conform, type RowSource, readSlices, readTimestamps } from "./row-reader.ts";
+import { readSubtasks, readTasks } from "./task-table.ts";
+import { resolveTasks } from "./task-uses.ts";
+import { Videos } from "./videos.ts";
+import { judgeRows, settleLength } from "./wholeness.ts";
+
+/** A folder as salvage would take it, and all that is wrong with it. */
+export interface Diagnosis {
+  readonly recording: Recording;
+  readonly findings: Findings;
+  readonly origin: JsonObject | undefined;
+  /** The folder's own number for each episode of `recording`. */
+  readonly numbers: readonly number[];
+  /** The episodes that the folder has or claims to have. */
+  readonly total: number;
+  /** Those of them that need no repair. */
+  readonly sound: number;
+  readonly stats: JsonObject | undefined;
+}
+
+export function castProof(source: RowSource): CastProof {
+  return async (episodes, name, type) => {
+    for (const { rows } of episodes) {
+      for (const slice of await readSlices(source, rows, [name])) {
+        const column = findColumn(slice, name);
+        try {
+          if (column) conform(column, type, name);
+        } catch (error) {
+          if (error instanceof InvalidInputError) return false;
+          throw error;
+        }
+      }
+    }
+    return true;
+  };
+}
+
+async function resolveCameras(all: Cameras): Promise<Map<string, Camera>> {
+  const cameras = new Map<string, Camera>();
+  for (const name of videoKeys(all.folder.info)) {
+    const camera = new Camera(all, name);
+    if (await camera.resolve()) cameras.set(name, camera);
+    else if (all.episodes.size > 0) {
+      const message = `the camera ${name} is declared, but has no video files`;
+      all.folder.findings.repair("CAMERA_WITHOUT_FILES", message, "the feature is removed", {
+        file: INFO_PATH,
+      });
+    }
+  }
+  return cameras;
+}
+
+/** Compares the declared totals with what was found. Returns how many episodes are lost without trace. */
+function checkTotals(folder: Folder, episodes: readonly Episode[], listed: number, whole: boolean) {
+  const { info, findings, files, used } = folder;
+  const frames = episodes.reduce(
+    (sum, { entry, rows }) => sum + (rows?.length ?? entry?.length ?? 0),
+    0,
+  );
+  const absent = info.totalEpisodes - Math.max(episodes.length, listed);
+  const traces = () =>
+    findings.list(false).some(({ severity }) => severity === "error") ||
+    [...files.keys()].some((path) => /^videos\/.*\/[^.][^/]*\.mp4$/.test(path) && !used.has(path));
+  if (absent > 0 && (!whole || traces())) {
+    const message = `total_episodes is ${info.totalEpisodes}, but only ${episodes.length} can be found`;
+    findings.drop("EPISODES_MISSING", message, { file: INFO_PATH }, "the others are lost");
+    return absent;
+  }
+  if (findings.droppedEpisodes === 0 && (absent !== 0 || frames !== info.totalFrames)) {
+    const message = `the totals are ${counted(info.totalEpisodes, "episode")} and ${counted(info.totalFrames, "frame")}, but the folder has ${episodes.length} and ${frames}`;
+    findings.warn("TOTALS_WRONG", message, { file: INFO_PATH });
+  }
+  return 0;
+}
+
+/** Reads all of a folder but its videos' payloads. Rejects only if it cannot be read at all. */
+export async function diagnose(store: ObjectStore, options: FolderOptions): Promise<Diagnosis> {
+  const folder = await Folder.open(store, options);
+  const { info, findings } = folder;
+  const layout = new Layout(folder);
+  const origin = await readOrigin(folder);
+  const stats = await readStatsDocument(folder);
+  const tasks = await readTasks(folder);
+  const subtasks = await readSubtasks(folder);
+  const table = await readEpisodeTable(folder, stats?.json);
+  const files = await scanDataFiles(folder, layout, stats?.json);
+
+  const episodes = new Placement(folder, layout, table, files).episodes();
+  const wholeness = judgeRows(folder, episodes);
+  const cursor = new RowCursor(folder);
+  const placed = episodes.flatMap(({ number, rows }) => (rows ? [{ number, rows }] : []));
+  const columns = await new ColumnReconciler(info, placed, findings, castProof(cursor)).columns();
+
+  const lastFile = files.at(-1);
+  const crashed = lastFile?.damage?.code === "PARQUET_NO_FOOTER";
+  const cameras = await resolveCameras({
+    folder,
+    layout,
+    videos: new Videos(folder),
+    episodes: wholeness,
+    crash: crashed ? { torn: lastFile.torn === true } : undefined,
+    exported: origin !== undefined,
+    timestamps: (rows) => readTimestamps(cursor, rows, info.fps),
+  });
+  for (const name of videoKeys(info)) if (!cameras.has(name)) columns.features.delete(name);
+  for (const episode of episodes) {
+    const filmed = [...cameras.values()].every(({ clips }) => clips.get(episode)?.exact);
+    settleLength(folder, episode, wholeness.get(episode), cameras.size > 0 ? filmed : undefined);
+  }
+  const uses = resolveTasks(episodes, tasks, findings);
+  const untraced = checkTotals(folder, episodes, table.entries.size, table.whole);
+
+  const kept = episodes.flatMap((episode): KeptEpisode[] => {
+    const { number, entry, rows } = episode;
+    const used = uses.get(episode);
+    if (!rows || !used || findings.isDropped(number)) return [];
+    const clips = [...cameras].flatMap(([name, camera]) => {
+      const clip = camera.clips.get(episode);
+      return clip ? [[name, clip] as const] : [];
+    });
+    return [{ number, entry, rows, tasks: used, clips: new Map(clips) }];
+  });
+  const total = episodes.length + untraced;
+  // A recorder that is killed may have written rows that its statistics do not count yet.
+  const described =
+    kept.length === total && !kept.some((e) => !e.entry && e.number >= info.totalEpisodes);
+  const statsText = described ? stats?.text : undefined;
+  const parts = { columns, table, tasks, subtasks, cursor, statsText, signal: options.signal };
+  return {
+    recording: assemble(folder, kept, parts),
+    findings,
+    origin,
+    numbers: kept.map(({ number }) => number),
+    total,
+    sound: kept.filter(({ number }) => findings.isSound(number)).length,
+    stats: stats?.json,
+  };
+}

@@ -1,0 +1,211 @@
+import type { ParquetFile } from "@reelhouse/parquet";
+import {
+  concatBatches,
+  findColumn,
+  getValue,
+  makeBatch,
+  nullColumn,
+  typeName,
+} from "@reelhouse/table-core/internal";
+import { Field, type RecordBatch, Schema } from "apache-arrow";
+import { commonType } from "./column-types.ts";
+import { isCount, numbersOf } from "./column-values.ts";
+import {
+  EntryCollector,
+  type EpisodeEntry,
+  type EpisodeTable,
+  isDerivedColumn,
+  REBUILT,
+  type StatedWindow,
+  textsOf,
+} from "./episode-entries.ts";
+import { EPISODE_LINES, readEpisodeLines } from "./episode-lines.ts";
+import { counted, damageOf } from "./findings.ts";
+import type { Folder } from "./folder.ts";
+import { videoKeys } from "./info.ts";
+import type { JsonObject } from "./json.ts";
+import { LIMITS } from "./limits.ts";
+import { isLitter } from "./other-files.ts";
+import { openRows, type ParquetPath, RowCursor } from "./parquet-rows.ts";
+import { recoverEpisodes } from "./recovery.ts";
+
+/** A batch's entries. One without a usable number is undefined. */
+function entriesOf(batch: RecordBatch, file: string, cameras: readonly string[]) {
+  const numbers = (name: string) => {
+    const column = findColumn(batch, name);
+    return column && numbersOf(column);
+  };
+  const counts = (name: string) => {
+    const values = numbers(name);
+    return (row: number) => (isCount(values?.[row]) ? values?.[row] : undefined);
+  };
+  const fileNumbers = (prefix: string) => {
+    const [chunks, files] = [counts(`${prefix}/chunk_index`), counts(`${prefix}/file_index`)];
+    return (row: number) => {
+      const [chunk, file] = [chunks(row), files(row)];
+      return chunk === undefined || file === undefined ? undefined : { chunk, file };
+    };
+  };
+  const [episodes, lengths] = [counts("episode_index"), counts("length")];
+  const [firsts, ends] = [counts("dataset_from_index"), counts("dataset_to_index")];
+  const data = fileNumbers("data");
+  const tasks = findColumn(batch, "tasks");
+  const videos = cameras.map((camera) => ({
+    camera,
+    files: fileNumbers(`videos/${camera}`),
+    starts: numbers(`videos/${camera}/from_timestamp`),
+    stops: numbers(`videos/${camera}/to_timestamp`),
+  }));
+  return Array.from({ length: batch.numRows }, (_, row): EpisodeEntry | undefined => {
+    const number = episodes(row);
+    if (number === undefined) return undefined;
+    const windows = new Map<string, StatedWindow>();
+    for (const { camera, files, starts, stops } of videos) {
+      const [numbers, from, to] = [files(row), starts?.[row] ?? NaN, stops?.[row] ?? NaN];
+      const finite = Number.isFinite(from) && Number.isFinite(to);
+      if (numbers && finite && from <= to) windows.set(camera, { numbers, from, to });
+    }
+    const span = (ends(row) ?? Number.NaN) - (firsts(row) ?? Number.NaN);
+    return {
+      number,
+      file,
+      length: lengths(row) ?? (isCount(span) ? span : undefined),
+      tasks: tasks && textsOf(getValue(tasks, row)),
+      data: data(row),
+      firstIndex: firsts(row),
+      windows,
+    };
+  });
+}
+
+interface TableFile extends ParquetPath {
+  readonly schema: Schema;
+  readonly entries: readonly (EpisodeEntry | undefined)[];
+}
+
+/** Decodes every column, so that damage shows now and not halfway through an import. */
+async function scanFile(
+  folder: Folder,
+  file: ParquetPath,
+  parquet: ParquetFile,
+): Promise<TableFile> {
+  if (parquet.numRows > LIMITS.episodes) {
+    throw folder.tooMany(file.path, "episodes", LIMITS.episodes);
+  }
+  const parts = [];
+  for await (const batch of parquet.read({})) {
+    folder.throwIfAborted();
+    parts.push(entriesOf(batch, file.path, videoKeys(folder.info)));
+  }
+  return { ...file, schema: parquet.schema, entries: parts.flat() };
+}
+
+async function scanFiles(folder: Folder, paths: readonly string[], stats: JsonObject | undefined) {
+  const scan = async (path: string) => scanFile(folder, { path }, await openRows(folder, { path }));
+  const scanned = await folder.map(
+    "checking episodes",
+    paths,
+    (path) => scan(path).catch((error) => ({ path, ...damageOf(error) })),
+    2,
+  );
+  const siblings = scanned.flatMap((file) => ("schema" in file ? [file.schema] : []));
+  const files: TableFile[] = [];
+  for (const file of scanned) {
+    const { path } = file;
+    folder.used.add(path);
+    if ("schema" in file) {
+      files.push(file);
+      continue;
+    }
+    const footerless = file.code === "PARQUET_NO_FOOTER";
+    const found = footerless ? await recoverEpisodes(folder, path, siblings, stats) : undefined;
+    if (found) files.push(await scanFile(folder, { path, recoveredAs: found.schema }, found.file));
+    const rows =
+      found && `${counted(found.file.numRows, "row")} of it are recovered, and for the rest `;
+    folder.findings.repair(file.code, `${path} ${file.cause}`, (rows ?? "") + REBUILT, {
+      file: path,
+    });
+  }
+  return { files, whole: siblings.length === paths.length };
+}
+
+/** The columns of all files together. One whose types cannot be united is left out. */
+function uniteSchemas(folder: Folder, files: readonly TableFile[]): Schema {
+  const fields = new Map<string, Field | undefined>();
+  for (const { path, schema } of files) {
+    for (const field of schema.fields) {
+      const { name } = field;
+      const known = fields.has(name) ? fields.get(name) : field;
+      if (isDerivedColumn(name) || !known) continue;
+      const type = commonType(known.type, field.type);
+      fields.set(name, type && new Field(name, type, true, known.metadata));
+      if (type) continue;
+      folder.findings.drop(
+        "COLUMN_TYPE_MISMATCH",
+        `the episodes' column ${name} is ${typeName(field.type)} here, but ${typeName(known.type)} in an earlier file`,
+        { file: path },
+        "the column is left out",
+      );
+    }
+  }
+  return new Schema([...fields.values()].filter((field) => field !== undefined));
+}
+
+/** Reads the episodes table of any version. `stats` helps to recover a file without a footer. */
+export async function readEpisodeTable(
+  folder: Folder,
+  stats: JsonObject | undefined,
+): Promise<EpisodeTable> {
+  const paths = [...folder.files.keys()].filter(
+    (path) => /^meta\/episodes\/.*\.parquet$/.test(path) && !isLitter(path),
+  );
+  const v2 = folder.info.codebaseVersion !== "v3.0";
+  if (folder.files.has(EPISODE_LINES) ? v2 || paths.length === 0 : v2 && paths.length === 0) {
+    return readEpisodeLines(folder);
+  }
+  if (paths.length === 0) {
+    const file = "meta/episodes";
+    folder.findings.repair("EPISODES_TABLE_MISSING", `${file} holds no table`, REBUILT, { file });
+  }
+  const { files, whole } = await scanFiles(folder, paths, stats);
+  const collector = new EntryCollector(folder);
+  const rows = new Map<number, { file: TableFile; row: number }>();
+  for (const file of files) {
+    const unnumbered = file.entries.indexOf(undefined);
+    if (unnumbered >= 0) collector.unnumbered(file.path, `row ${unnumbered}`);
+    file.entries.forEach((entry, row) => {
+      if (entry && collector.add(entry)) rows.set(entry.number, { file, row });
+    });
+  }
+  const schema = uniteSchemas(folder, files);
+  const names = schema.fields.map(({ name }) => name);
+  const cursor = new RowCursor(folder);
+  const { entries } = collector;
+  return {
+    entries,
+    whole: whole && paths.length > 0 && collector.whole,
+    schema,
+    async read(numbers) {
+      if (names.length === 0) return makeBatch(schema, [], numbers.length);
+      const places = numbers.map((number) => (entries.has(number) ? rows.get(number) : undefined));
+      const parts: RecordBatch[] = [];
+      for (let at = 0, count = 1; at < places.length; at += count) {
+        const place = places[at];
+        const follows = (step: number) =>
+          places[at + step]?.file === place?.file &&
+          places[at + step]?.row === (place && place.row + step);
+        for (count = 1; at + count < places.length && follows(count); ) count++;
+        if (place)
+          parts.push(...(await cursor.read(place.file, place.row, place.row + count, names)));
+        else
+          parts.push(
+            makeBatch(
+              schema,
+              schema.fields.map(({ type }) => nullColumn(type, count)),
+            ),
+          );
+      }
+      return concatBatches(parts, schema);
+    },
+  };
+}

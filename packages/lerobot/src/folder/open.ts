@@ -1,0 +1,77 @@
+import { CorruptDataError, InvalidInputError, type ObjectStore } from "@reelhouse/io";
+import type { Recording } from "../recording.ts";
+import { type Diagnosis, diagnose } from "./diagnose.ts";
+import { counted, type Finding } from "./findings.ts";
+import type { FolderOptions } from "./folder.ts";
+import type { JsonObject } from "./json.ts";
+
+export type { Finding } from "./findings.ts";
+
+export interface OpenOptions extends FolderOptions {
+  /** Repairs what has only one reading and leaves out the rest, instead of refusing the folder. */
+  readonly salvage?: boolean | undefined;
+}
+
+export interface OpenedFolder {
+  readonly recording: Recording;
+  /** Warnings, and what salvage repaired or dropped. Never an `error`. */
+  readonly findings: Finding[];
+  /** The content of `meta/reelhouse.json`, which an export writes. */
+  readonly origin: JsonObject | undefined;
+}
+
+/** One line that says what is wrong, and where. */
+export function describeFinding({ code, message, file }: Finding): string {
+  return `${message}${file === undefined || message.includes(file) ? "" : ` (${file})`} [${code}]`;
+}
+
+/** Refuses a folder that holds nothing, and has lost nothing either. */
+export function refuseEmpty({ recording, total }: Diagnosis, store: ObjectStore): void {
+  if (total > 0) return;
+  throw new InvalidInputError("DATASET_EMPTY", `${recording.name} has no episodes`, {
+    file: store.uri(""),
+    hint: "record an episode first, or complete the download",
+  });
+}
+
+function refusal({ recording, total, sound }: Diagnosis, errors: Finding[], store: ObjectStore) {
+  const [first] = errors;
+  const kept = recording.episodes.length;
+  const problems = counted(errors.length, "problem");
+  const verdict = `${sound} of its ${counted(total, "episode")} ${sound === 1 ? "is" : "are"} sound`;
+  const some =
+    kept === total ? `all ${counted(total, "episode")}` : `${kept} of the ${total} episodes`;
+  const cures = new Set(errors.map(({ hint }) => hint));
+  const cure = cures.size === 1 ? `${first?.hint}` : "`reelhouse check` gives each problem's cure";
+  const oneFile = errors.every(({ file }) => file === first?.file);
+  return new CorruptDataError("FOLDER_DAMAGED", `${recording.name} has ${problems}; ${verdict}`, {
+    file: store.uri((oneFile && first?.file) || ""),
+    details: errors.map(describeFinding),
+    hint:
+      kept === 0
+        ? `even --salvage finds no whole episode; ${cure}`
+        : `run again with --salvage to import ${some}; otherwise, ${cure}`,
+  });
+}
+
+/**
+ * Reads a LeRobot folder of v3.0, v2.1 or v2.0, and proves that each row has its frames and its
+ * task. It decodes every Parquet file and reads each MP4's tables, but no video payload, and never
+ * writes to the store.
+ *
+ * Rejects with `FOLDER_DAMAGED`, whose `details` list every problem, if an import would lose or
+ * misalign data; with `salvage`, only if no episode is left.
+ */
+export async function openFolder(
+  store: ObjectStore,
+  options: OpenOptions = {},
+): Promise<OpenedFolder> {
+  const diagnosis = await diagnose(store, options);
+  const { recording, findings, origin } = diagnosis;
+  refuseEmpty(diagnosis, store);
+  const errors = findings.list(false).filter(({ severity }) => severity === "error");
+  if (recording.episodes.length === 0 || (errors.length > 0 && !options.salvage)) {
+    throw refusal(diagnosis, errors, store);
+  }
+  return { recording, findings: findings.list(true), origin };
+}

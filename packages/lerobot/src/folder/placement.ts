@@ -1,0 +1,204 @@
+import type { DataFile } from "./data-files.ts";
+import type { EpisodeEntry, EpisodeTable } from "./episode-entries.ts";
+import { counted, episodesNamed, some } from "./findings.ts";
+import { addTo, type Folder } from "./folder.ts";
+import type { Layout } from "./layout.ts";
+import type { Run } from "./row-scan.ts";
+
+/** An episode's rows in one file, with the runs in the order of their frames. */
+export interface Rows {
+  readonly file: DataFile;
+  readonly runs: readonly Run[];
+  readonly length: number;
+  /** The first row's `index`, if that counts up through the episode. */
+  readonly firstIndex: number | undefined;
+  /** `frame_index` counts up from 0, or there is no such column. */
+  readonly countsFrames: boolean;
+}
+
+/** An episode that the table lists or the rows show, sound or not. */
+export interface Episode {
+  /** The folder's own number. */
+  readonly number: number;
+  readonly entry: EpisodeEntry | undefined;
+  readonly rows: Rows | undefined;
+}
+
+export function rowsOf(file: DataFile, unordered: readonly Run[]): Rows {
+  const runs = unordered.toSorted((a, b) => (a.firstFrame ?? 0) - (b.firstFrame ?? 0));
+  let firstIndex = runs[0]?.firstIndex;
+  let [length, countsFrames] = [0, true];
+  for (const run of runs) {
+    if (firstIndex !== undefined && run.firstIndex !== firstIndex + length) firstIndex = undefined;
+    countsFrames &&= (run.firstFrame ?? length) === length;
+    length += run.length;
+  }
+  return { file, runs, length, firstIndex, countsFrames };
+}
+
+/** Each episode number's rows, file by file. */
+function rowsByEpisode(files: readonly DataFile[]): Map<number, Rows[]> {
+  const byEpisode = new Map<number, Rows[]>();
+  for (const file of files) {
+    const runs = new Map<number, Run[]>();
+    for (const run of file.runs) {
+      const number = run.episode ?? file.namedEpisode;
+      if (number !== undefined) addTo(runs, number, run);
+    }
+    for (const [number, own] of runs) addTo(byEpisode, number, rowsOf(file, own));
+  }
+  return byEpisode;
+}
+
+/** Finds each listed episode's rows, and the episodes that the table has lost. */
+export class Placement {
+  readonly #files: Map<string, DataFile>;
+  readonly #found: Map<number, Rows[]>;
+  readonly #taken = new Set<Run | undefined>();
+  /** Every listed number occurs in some file's rows. */
+  readonly #allNumbered: boolean;
+
+  constructor(
+    private readonly folder: Folder,
+    private readonly layout: Layout,
+    private readonly table: EpisodeTable,
+    files: readonly DataFile[],
+  ) {
+    this.#files = new Map(files.map((file) => [file.path, file]));
+    this.#found = rowsByEpisode(files);
+    this.#allNumbered = [...table.entries.keys()].every((number) => this.#found.has(number));
+  }
+
+  /** In the order of their numbers. */
+  episodes(): Episode[] {
+    const episodes: Episode[] = [];
+    for (const entry of this.table.entries.values()) {
+      const { number, file } = entry;
+      if (entry.length === 0 && !this.#found.has(number)) {
+        const message = `episode ${number} has no rows, so it is left out`;
+        this.folder.findings.warn("EPISODE_EMPTY", message, { file, episode: number });
+      } else episodes.push({ number, entry, rows: this.#take(this.#listedRows(entry)) });
+    }
+    const { info } = this.folder;
+    if (!this.table.whole || info.totalEpisodes > this.table.entries.size) {
+      for (const episode of this.#unlisted()) episodes.push(episode);
+    }
+    this.#reportLeftovers();
+    return episodes.sort((a, b) => a.number - b.number);
+  }
+
+  #take(rows: Rows | undefined): Rows | undefined {
+    if (!rows) return undefined;
+    this.#taken.add(rows.runs[0]);
+    this.folder.used.add(rows.file.path);
+    return rows;
+  }
+
+  #listedRows(entry: EpisodeEntry): Rows | undefined {
+    const { folder, layout } = this;
+    const { number: episode, length, firstIndex } = entry;
+    const stated = layout.dataPath(episode, entry.data);
+    const path = stated && folder.locate(stated, layout.perEpisode);
+    const file = path === undefined ? undefined : this.#files.get(path);
+    const found = this.#found.get(episode) ?? [];
+    const drop = (code: Parameters<Folder["findings"]["drop"]>[0], message: string) => {
+      folder.findings.drop(code, message, { episode, file: path ?? stated ?? entry.file });
+      return undefined;
+    };
+    const moved = (rows: Rows) => {
+      const from = stated === undefined ? "" : `, not in ${stated}`;
+      const message = `the rows of episode ${episode} are in ${rows.file.path}${from}`;
+      folder.findings.warn("FILE_ELSEWHERE", message, { episode, file: rows.file.path });
+      return rows;
+    };
+    const here = found.find((rows) => rows.file === file);
+    if (here) return path?.normalize() === stated?.normalize() ? here : moved(here);
+    if (file) folder.used.add(file.path);
+    // What lies elsewhere may be a stale copy of rows that this file has lost.
+    if (file?.damage) {
+      const { code, cause } = file.damage;
+      return drop(code, `the rows of episode ${episode} are lost: ${file.path} ${cause}`);
+    }
+    const fitting = found.filter(
+      (rows) =>
+        rows.length === (length ?? rows.length) &&
+        (firstIndex === undefined || firstIndex === (rows.firstIndex ?? firstIndex)),
+    );
+    const renamed = file && layout.perEpisode ? this.#renamedRows(file, entry) : undefined;
+    if (renamed && !(fitting.length > 0 && this.#allNumbered)) {
+      const message = `the rows in ${renamed.file.path} have episode_index ${renamed.runs[0]?.episode}, and take ${episode} from the file's name`;
+      folder.findings.warn("NUMBERING_CHANGED", message, { episode, file: path });
+      return renamed;
+    }
+    const rivals = renamed ? [renamed, ...fitting] : fitting;
+    const [only] = rivals;
+    if (only && rivals.length === 1) return moved(only);
+    if (only) {
+      const paths = some(rivals.map(({ file }) => file.path));
+      return drop(
+        "ROWS_AMBIGUOUS",
+        `the rows of episode ${episode} could be those in any of ${paths}`,
+      );
+    }
+    if (stated !== undefined && path === undefined) {
+      return drop("FILE_MISSING", `the rows of episode ${episode} are lost: ${stated} is missing`);
+    }
+    return drop("ROWS_MISSING", `${stated ?? "the data"} holds no rows of episode ${episode}`);
+  }
+
+  /** The rows of a file that was renamed by hand, without a change to its `episode_index`. */
+  #renamedRows(file: DataFile, entry: EpisodeEntry): Rows | undefined {
+    const [first] = file.runs;
+    if (!first || file.runs.some(({ episode }) => episode !== first.episode)) return undefined;
+    const rows = rowsOf(file, file.runs);
+    return rows.length === entry.length ? rows : undefined;
+  }
+
+  *#unlisted(): Generator<Episode> {
+    const { findings } = this.folder;
+    for (const [number, found] of this.#found) {
+      const free = found.filter(({ runs }) => !this.#taken.has(runs[0]));
+      const [rows] = free;
+      if (!rows || this.table.entries.has(number)) continue;
+      const place = { episode: number, file: rows.file.path };
+      const { namedEpisode = number } = rows.file;
+      if (free.length > 1 || namedEpisode !== number) {
+        const paths = some(free.map(({ file }) => file.path));
+        const message = `episode ${number} is not in the episodes table, which alone could say whether its rows are those in ${paths}`;
+        findings.drop("ROWS_AMBIGUOUS", message, place);
+        for (const rival of free) this.#take(rival);
+        yield { number, entry: undefined, rows: undefined };
+        continue;
+      }
+      const message = `episode ${number} has ${counted(rows.length, "row")}, but is not in the episodes table`;
+      findings.repair("EPISODE_NOT_LISTED", message, "its entry is rebuilt", place);
+      yield { number, entry: undefined, rows: this.#take(rows) };
+    }
+  }
+
+  #reportLeftovers(): void {
+    const { findings, used, info } = this.folder;
+    const leftovers = new Map<string, number[]>();
+    for (const [number, found] of this.#found) {
+      for (const { file, runs } of found) {
+        if (used.has(file.path) && !this.#taken.has(runs[0])) addTo(leftovers, file.path, number);
+      }
+    }
+    for (const [file, numbers] of leftovers) {
+      const message = `${file} also has rows of ${episodesNamed(numbers)}, which the episodes table does not place there; they are left out`;
+      findings.warn("ROWS_UNUSED", message, { file });
+    }
+    const tableIsShort = !this.table.whole || info.totalEpisodes > this.table.entries.size;
+    for (const { path, damage, runs } of this.#files.values()) {
+      if (!damage || (!used.has(path) && !tableIsShort)) continue;
+      used.add(path);
+      const rows = runs.reduce((sum, run) => sum + run.length, 0);
+      const message = `${path} ${damage.cause}`;
+      if (rows === 0) findings.drop(damage.code, message, { file: path }, "its rows are lost");
+      else
+        findings.repair(damage.code, message, `${counted(rows, "row")} of it recovered`, {
+          file: path,
+        });
+    }
+  }
+}

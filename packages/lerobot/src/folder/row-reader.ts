@@ -1,0 +1,131 @@
+import { InvalidInputError } from "@reelhouse/io";
+import {
+  cast,
+  concat,
+  concatBatches,
+  findColumn,
+  makeBatch,
+  projectBatch,
+} from "@reelhouse/table-core/internal";
+import {
+  type Data,
+  type DataType,
+  Float32,
+  makeData,
+  type RecordBatch,
+  type Schema,
+} from "apache-arrow";
+import { nominalTimestamps } from "../export/lookup.ts";
+import { itemOf } from "./column-types.ts";
+import { int64Column, numbersOf, unwrapped } from "./column-values.ts";
+import type { RowCursor } from "./parquet-rows.ts";
+import type { Rows } from "./placement.ts";
+import type { TaskList } from "./task-table.ts";
+import { renumberTask, type TaskUses } from "./task-uses.ts";
+
+/** An episode of the recording: its rows, and the numbers that they take. */
+export interface NumberedRows {
+  readonly rows: Rows;
+  readonly position: number;
+  readonly firstIndex: number;
+  readonly tasks: TaskUses;
+}
+
+export type RowSource = Pick<RowCursor, "read">;
+
+const COUNTERS = ["episode_index", "frame_index", "index"];
+
+/** A file's column as `type`. A scalar may be stored as a list of one. */
+export function conform(data: Data, type: DataType, name: string): Data {
+  return cast(itemOf(type) || !itemOf(data.type) ? data : unwrapped(data), type, name);
+}
+
+/** An episode's rows as they are in its file, in slices, in the order of their frames. */
+export async function readSlices(
+  source: RowSource,
+  { file, runs }: Rows,
+  columns: readonly string[],
+): Promise<RecordBatch[]> {
+  const slices = new Map<unknown, RecordBatch[]>();
+  for (const run of runs.toSorted((a, b) => a.start - b.start)) {
+    slices.set(run, await source.read(file, run.start, run.start + run.length, columns));
+  }
+  return runs.flatMap((run) => slices.get(run) ?? []);
+}
+
+function joined(slices: readonly RecordBatch[], name: string, type?: DataType): Data | undefined {
+  const parts = slices.flatMap((slice) => findColumn(slice, name) ?? []);
+  const alike = type ? parts.map((part) => conform(part, type, name)) : parts;
+  return alike.length > 1 ? concat(alike) : alike[0];
+}
+
+/** The recorded timestamps, or those that the recorder would have written. */
+export async function readTimestamps(source: RowSource, rows: Rows, fps: number) {
+  const column = joined(await readSlices(source, rows, ["timestamp"]), "timestamp");
+  return column ? numbersOf(column) : Float64Array.from(nominalTimestamps(rows.length, fps));
+}
+
+/** Reads episodes in a recording's schema and numbering. */
+export class RowReader {
+  constructor(
+    private readonly source: RowSource,
+    private readonly schema: Schema,
+    private readonly episodes: readonly NumberedRows[],
+    private readonly tasks: TaskList,
+    private readonly fps: number,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  async *read(
+    positions: readonly number[],
+    columns?: readonly string[],
+  ): AsyncGenerator<RecordBatch> {
+    const schema = columns ? this.#project(columns) : this.schema;
+    const stored = schema.fields.map(({ name }) => name).filter((name) => !COUNTERS.includes(name));
+    for (const position of positions) {
+      this.signal?.throwIfAborted();
+      const episode = episodeAt(this.episodes, position);
+      const slices = stored.length > 0 ? await readSlices(this.source, episode.rows, stored) : [];
+      const data = schema.fields.map(({ name, type }) => this.#column(episode, slices, name, type));
+      yield makeBatch(schema, data, episode.rows.length);
+    }
+  }
+
+  #project(columns: readonly string[]): Schema {
+    return projectBatch(concatBatches([], this.schema), columns).schema;
+  }
+
+  #column(
+    episode: NumberedRows,
+    slices: readonly RecordBatch[],
+    name: string,
+    type: DataType,
+  ): Data {
+    const { rows, position, firstIndex, tasks } = episode;
+    const counted = (valueAt: (row: number) => number) =>
+      cast(int64Column(rows.length, valueAt), type, name);
+    if (name === "episode_index") return counted(() => position);
+    if (name === "frame_index") return counted((row) => row);
+    if (name === "index") return counted((row) => firstIndex + row);
+    if (tasks.renumbered && tasks.counts.has(name)) {
+      const stored = joined(slices, name);
+      const values = stored && numbersOf(stored);
+      return counted((row) =>
+        renumberTask(this.tasks, name, values?.[row] ?? Number.NaN, tasks.fallback),
+      );
+    }
+    const column = joined(slices, name, type);
+    if (column) return column;
+    // Any other column that a file lacks has cost its episodes.
+    const data = nominalTimestamps(rows.length, this.fps);
+    return cast(makeData({ type: new Float32(), data }), type, name);
+  }
+}
+
+export function episodeAt<T>(episodes: readonly T[], position: number): T {
+  const episode = episodes[position];
+  if (episode !== undefined) return episode;
+  throw new InvalidInputError("EPISODE_NOT_FOUND", `there is no episode ${position}`, {
+    hint: `the episodes are 0 to ${episodes.length - 1}`,
+  });
+}
