@@ -1,11 +1,14 @@
 export type { ColumnStatistics, StatisticValue } from "./format/statistics.ts";
 export {
   type ColumnChunk,
+  type OpenOptions,
   openParquet,
   type ParquetFile,
   type ReadOptions,
   type RowGroup,
 } from "./read/file.ts";
+export { type Recovery, recoverParquet } from "./recover/recover.ts";
+export type { RecoveryStop } from "./recover/walk.ts";
 export type {
   ColumnOptions,
   ParquetCompression,

@@ -1,5 +1,14 @@
 import { InvalidInputError, NotFoundError } from "@reelhouse/io";
-import { Binary, DataType, type Field, Schema, Struct, Utf8 } from "apache-arrow";
+import {
+  Binary,
+  DataType,
+  type Field,
+  FixedSizeBinary,
+  Schema,
+  Struct,
+  type TimeUnit,
+  Utf8,
+} from "apache-arrow";
 import {
   ARROW_SCHEMA_KEY,
   decodeIpcSchema,
@@ -7,11 +16,12 @@ import {
   mapLeafTypes,
   someType,
 } from "../arrow.ts";
-import { Converted } from "../format/enums.ts";
+import { Converted, Physical } from "../format/enums.ts";
 import type { Footer } from "../format/footer.ts";
 import { leavesOf, type SchemaNode } from "../format/schema.ts";
 import { assembleFile, type Layout } from "../wasm/decode.ts";
 import { attempt, WasmFailure, withWasm } from "../wasm/instance.ts";
+import { INT96_BYTES, int96Type, isInt96 } from "../wasm/int96.ts";
 
 /** Some of a file's columns, ready for decoding. */
 export interface Projection extends Layout {
@@ -47,30 +57,33 @@ export class FileSchema {
   readonly #projections = new Map<string, Projection>();
 
   /** Throws `WasmFailure` if the schema is not valid. */
-  static async of(footer: Footer): Promise<FileSchema> {
+  static async of(footer: Footer, int96Unit?: TimeUnit): Promise<FileSchema> {
     const hint = footer.metadata.get(ARROW_SCHEMA_KEY);
-    const key = JSON.stringify(footer.columns) + hint;
+    const key = JSON.stringify([footer.columns, int96Unit]) + hint;
     const known = schemas.get(key);
     if (known) return remember(schemas, key, known);
     const columns = footer.columns.map(withoutIntervals);
     // Like Arrow's own readers, do without a stored schema that does not fit the columns.
     const hinted = hint ? await arrowSchemaOf(columns, hint).catch(unlessFailure) : undefined;
-    return remember(
-      schemas,
-      key,
-      new FileSchema(columns, hinted ?? (await arrowSchemaOf(columns))),
-    );
+    const schema = hinted ?? (await arrowSchemaOf(columns));
+    return remember(schemas, key, new FileSchema(columns, schema, int96Unit));
   }
 
-  private constructor(nodes: SchemaNode[], schema: Schema) {
+  private constructor(nodes: SchemaNode[], schema: Schema, int96Unit: TimeUnit | undefined) {
     let next = 0;
     // A group without leaves stores nothing, and has no Arrow field.
     const stored = nodes.filter((node) => leavesOf([node]).length > 0);
     this.#columns = stored.map((node, index) => {
       const field = schema.fields[index];
       if (!field) throw new WasmFailure(`column ${JSON.stringify(node.name)} has no Arrow type`);
-      const chunkIndices = leavesOf([node]).map(() => next++);
-      const column = { node, field: mapLeafTypes(field, withoutViews), chunkIndices };
+      const leaves = leavesOf([node]);
+      const chunkIndices = leaves.map(() => next++);
+      const given = mapLeafTypes(field, (type) => {
+        const int96 = leaves.shift()?.node.type === Physical.INT96;
+        if (!int96 || !DataType.isTimestamp(type)) return withoutViews(type);
+        return int96Type(int96Unit ?? type.unit, type.timezone);
+      });
+      const column = { node: withInt96AsBytes(node), field: given, chunkIndices };
       this.#byName.set(node.name, [...(this.#byName.get(node.name) ?? []), column]);
       return column;
     });
@@ -123,10 +136,13 @@ function projectionOf(chosen: readonly Column[]): Projection {
   const columns = chosen.map((column) => column.node);
   const fields = chosen.map((column) => column.field);
   const type = new Struct(fields);
+  const decoded = fields.map((field) =>
+    mapLeafTypes(field, (leaf) => (isInt96(leaf) ? new FixedSizeBinary(INT96_BYTES) : leaf)),
+  );
   return {
     columns,
     leaves: leavesOf(columns),
-    hints: new Map([[ARROW_SCHEMA_KEY, encodeSchemaHint(new Schema(fields))]]),
+    hints: new Map([[ARROW_SCHEMA_KEY, encodeSchemaHint(new Schema(decoded))]]),
     type,
     chunkIndices: chosen.flatMap((column) => column.chunkIndices),
     hasDictionaries: someType(type, DataType.isDictionary),
@@ -137,6 +153,12 @@ function projectionOf(chosen: readonly Column[]): Projection {
 function withoutIntervals(node: SchemaNode): SchemaNode {
   if (node.convertedType === Converted.INTERVAL) return { ...node, convertedType: undefined };
   return { ...node, children: node.children.map(withoutIntervals) };
+}
+
+function withInt96AsBytes(node: SchemaNode): SchemaNode {
+  if (node.type !== Physical.INT96)
+    return { ...node, children: node.children.map(withInt96AsBytes) };
+  return { ...node, type: Physical.FIXED_LEN_BYTE_ARRAY, typeLength: INT96_BYTES };
 }
 
 /** Little of Arrow's JavaScript world takes view types, and its IPC writer garbles sliced ones. */

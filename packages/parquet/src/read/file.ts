@@ -4,7 +4,7 @@ import {
   InvalidInputError,
   UnsupportedError,
 } from "@reelhouse/io";
-import { makeData, type RecordBatch, Schema } from "apache-arrow";
+import { makeData, type RecordBatch, Schema, type TimeUnit } from "apache-arrow";
 import { ARROW_SCHEMA_KEY, batchOf } from "../arrow.ts";
 import { Codec, codecName, encodingName } from "../format/enums.ts";
 import { type Footer, MAGIC, type RowGroupMetadata, rowsIn } from "../format/footer.ts";
@@ -38,6 +38,14 @@ export interface RowGroup {
   readonly columns: readonly ColumnChunk[];
 }
 
+export interface OpenOptions {
+  /**
+   * The unit of INT96 timestamps: by default that of `ARROW:schema`, else nanoseconds, which span
+   * the years 1678 to 2261. A value that the unit cannot hold exactly fails the read.
+   */
+  readonly int96Unit?: TimeUnit | undefined;
+}
+
 export interface ReadOptions {
   /** Exact top-level names, in the order wanted. With none, batches have only a row count. */
   readonly columns?: readonly string[] | undefined;
@@ -66,14 +74,21 @@ const BATCH_BYTES = 16 << 20;
 const MAX_BATCH_BYTES = 256 << 20;
 
 /** Reads the footer. The source must stay open while the file is read; the caller closes it. */
-export async function openParquet(source: ByteSource): Promise<ParquetFile> {
+export async function openParquet(
+  source: ByteSource,
+  options: OpenOptions = {},
+): Promise<ParquetFile> {
   const { footer, pages } = await openFooter(source);
-  return fileOf(pages, footer);
+  return fileOf(pages, footer, options);
 }
 
 /** A reader of the pages in `source` that `footer` describes. */
-export async function fileOf(source: ByteSource, footer: Footer): Promise<ParquetFile> {
-  const fileSchema = await FileSchema.of(footer).catch((cause) => {
+export async function fileOf(
+  source: ByteSource,
+  footer: Footer,
+  options: OpenOptions = {},
+): Promise<ParquetFile> {
+  const fileSchema = await FileSchema.of(footer, options.int96Unit).catch((cause) => {
     if (!(cause instanceof WasmFailure)) throw cause;
     throw badFooter(source, `its schema is not valid: ${cause.message}`, cause);
   });

@@ -1,9 +1,10 @@
-import { type ByteSource, CorruptDataError } from "@reelhouse/io";
+import { type ByteSource, CorruptDataError, UnsupportedError } from "@reelhouse/io";
 import type { Data } from "apache-arrow";
 import { decodePages } from "../format/page.ts";
 import { asMalformed } from "../format/thrift.ts";
 import { decodeRows, type PageGroup } from "../wasm/decode.ts";
 import { WasmFailure, withWasm } from "../wasm/instance.ts";
+import { Int96Overflow } from "../wasm/int96.ts";
 import { estimateBytes, type Group, PageTally } from "./chunk.ts";
 import type { Projection } from "./file-schema.ts";
 import { RESTORE_HINT } from "./open-footer.ts";
@@ -127,6 +128,12 @@ async function* decodeHuge(
 
 /** Errors of the source pass through as they are. */
 function damaged(cause: unknown, source: ByteSource, run: readonly { group: Group }[]): Error {
+  if (cause instanceof Int96Overflow) {
+    return new UnsupportedError("VALUE_OUT_OF_RANGE", cause.message, {
+      file: source.name,
+      hint: "open the file with another int96Unit, or leave the column out",
+    });
+  }
   const { message } = cause instanceof WasmFailure ? cause : asMalformed(cause);
   const [first, last] = [run[0]?.group.index, run.at(-1)?.group.index];
   const where = first === last ? `row group ${first}` : `one of row groups ${first} to ${last}`;

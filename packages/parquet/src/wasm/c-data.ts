@@ -1,10 +1,14 @@
-import { Data, DataType, Vector } from "apache-arrow";
+import { Data, DataType, FixedSizeBinary, Vector } from "apache-arrow";
+import { INT96_BYTES, isInt96, timestampsOf } from "./int96.ts";
 
 // The fields of an `ArrowArray` on wasm32: https://arrow.apache.org/docs/format/CDataInterface.html
 const [LENGTH, NULL_COUNT, OFFSET, BUFFERS, CHILDREN, DICTIONARY] = [0, 8, 16, 40, 44, 48];
 
 /** Copies the array at `address` out of wasm memory. This spares the two copies that IPC adds. */
 export function importArray(memory: DataView, address: number, type: DataType): Data {
+  if (isInt96(type)) {
+    return timestampsOf(importArray(memory, address, new FixedSizeBinary(INT96_BYTES)), type);
+  }
   const word = (at: number): number => memory.getUint32(at, true);
   const offset = word(address + OFFSET);
   const length = offset + word(address + LENGTH);

@@ -1,28 +1,18 @@
 import { crc32 } from "@reelhouse/io";
 import { type Data, DataType, type Field, makeData, Schema, Struct } from "apache-arrow";
 import { batchOf, encodeIpc, someType } from "../arrow.ts";
-import { Codec, Converted, PageType, Physical } from "../format/enums.ts";
+import { Codec, PageType, Physical } from "../format/enums.ts";
 import { type ChunkMetadata, footerOf } from "../format/footer.ts";
 import { decodePages, encodePageHeader } from "../format/page.ts";
 import { leavesOf, type SchemaNode } from "../format/schema.ts";
-import { attempt, type Wasm, withWasm } from "../wasm/instance.ts";
-import {
-  invalidOption,
-  type ParquetCompression,
-  type ParquetEncoding,
-  type WriteOptions,
-} from "./options.ts";
+import { withWasm } from "../wasm/instance.ts";
+import { invalidOption, type ParquetEncoding, type WriteOptions } from "./options.ts";
+import { type Settings, writeFile } from "./wasm-file.ts";
 
 /** A chunk whose place in the file is not known yet. */
 export interface EncodedChunk {
   readonly metadata: ChunkMetadata;
   readonly parts: readonly Uint8Array[];
-}
-
-interface Settings {
-  readonly compression: ParquetCompression;
-  readonly dictionary: boolean;
-  readonly encoding: ParquetEncoding | undefined;
 }
 
 /** Columns that share their settings. The wasm cannot address a nested column by name. */
@@ -39,38 +29,8 @@ const ENCODABLE: Readonly<Record<ParquetEncoding, readonly (number | undefined)[
   DELTA_BYTE_ARRAY: [BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY],
   BYTE_STREAM_SPLIT: [INT32, INT64, FLOAT, DOUBLE, FIXED_LEN_BYTE_ARRAY],
 };
-const WASM_CODECS = {
-  none: "UNCOMPRESSED",
-  snappy: "SNAPPY",
-  gzip: "GZIP",
-  brotli: "BROTLI",
-  lz4: "LZ4_RAW",
-  zstd: "ZSTD",
-} as const;
 /** The only level that the wasm offers. */
 const WASM_ZSTD_LEVEL = 1;
-
-/** The Parquet columns that store `fields`. Throws `WasmFailure` if there are none. */
-export async function parquetColumnsOf(fields: Field[]): Promise<SchemaNode[]> {
-  const ipc = encodeIpc(new Schema(fields), []);
-  const settings = { compression: "none", dictionary: false, encoding: undefined } as const;
-  const file = await withWasm((wasm) => writeFile(wasm, ipc, settings));
-  return footerOf(file).columns.map(withStandardNames);
-}
-
-/** The wasm names the inner levels of lists and maps as Arrow does; Java readers need these. */
-function withStandardNames(node: SchemaNode): SchemaNode {
-  const children = node.children.map(withStandardNames);
-  const [repeated] = children;
-  const list = node.convertedType === Converted.LIST;
-  if (repeated && (list || node.convertedType === Converted.MAP)) {
-    repeated.name = list ? "list" : "key_value";
-    for (const [index, child] of repeated.children.entries()) {
-      child.name = list ? "element" : index === 0 ? "key" : "value";
-    }
-  }
-  return { ...node, children };
-}
 
 /** Turns rows into column chunks, by having the wasm write them as a file of one row group. */
 export class RowGroupEncoder {
@@ -136,19 +96,6 @@ function ipcOf({ members }: ColumnSet, rows: readonly Data[]): Uint8Array {
     return batchOf(schema, makeData({ type, length, children }));
   });
   return encodeIpc(schema, batches);
-}
-
-function writeFile(wasm: Wasm, ipc: Uint8Array, settings: Settings): Uint8Array {
-  return attempt(() => {
-    const table = wasm.Table.fromIPCStream(ipc);
-    let properties = new wasm.WriterPropertiesBuilder()
-      .setCompression(wasm.Compression[WASM_CODECS[settings.compression]])
-      .setDictionaryEnabled(settings.dictionary)
-      .setStatisticsEnabled(wasm.EnabledStatistics.Chunk)
-      .setMaxRowGroupSize(2 ** 31 - 1);
-    if (settings.encoding) properties = properties.setEncoding(wasm.Encoding[settings.encoding]);
-    return wasm.writeParquet(table, properties.build());
-  });
 }
 
 type Compress = (bytes: Uint8Array) => Uint8Array;

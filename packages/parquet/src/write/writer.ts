@@ -5,9 +5,10 @@ import { encodeFooter, type Footer, MAGIC, rowsIn } from "../format/footer.ts";
 import { leavesOf } from "../format/schema.ts";
 import type { ColumnStatistics } from "../format/statistics.ts";
 import { WasmFailure } from "../wasm/instance.ts";
-import { parquetColumnsOf, RowGroupEncoder } from "./encoder.ts";
+import { storedColumnsOf } from "./columns.ts";
+import { RowGroupEncoder } from "./encoder.ts";
 import { checkOptions, MAX_ROW_GROUP_BYTES, type WriteOptions } from "./options.ts";
-import { sameLayout, storableData, storableField, weigh } from "./storable.ts";
+import { sameLayout, storableData, weigh } from "./storable.ts";
 import { summarize } from "./summary.ts";
 
 export interface WriteResult {
@@ -50,14 +51,7 @@ export async function createParquetWriter(
 ): Promise<ParquetWriter> {
   try {
     checkOptions(options, schema);
-    if (schema.fields.length === 0) {
-      throw new InvalidInputError("SCHEMA_EMPTY", "a Parquet file needs at least one column", {
-        file: sink.name,
-        hint: "give a schema with a column",
-      });
-    }
-    const fields = schema.fields.map(storableField);
-    const columns = await parquetColumnsOf(fields);
+    const { fields, columns } = await storedColumnsOf(schema);
     const metadata = new Map([...schema.metadata, ...(options.metadata ?? [])]);
     metadata.delete(ARROW_SCHEMA_KEY);
     if (options.arrowSchema ?? true) {
@@ -68,7 +62,7 @@ export async function createParquetWriter(
     return new Writer(sink, schema, fields, footer, options);
   } catch (error) {
     await sink.abort();
-    throw explain(error, sink);
+    throw error;
   }
 }
 
