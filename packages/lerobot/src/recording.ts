@@ -18,6 +18,11 @@ export interface Recording {
   readonly infoText: string | undefined;
   /** The exact text of `stats.json`, if there is one and it describes these episodes. */
   readonly statsText: string | undefined;
+  /**
+   * A `stats.json` of more or fewer episodes than these, as after a salvage. It is still the best
+   * estimate of the cameras' statistics where the episodes have none of their own.
+   */
+  readonly formerStatsText?: string | undefined;
   /** The rows' columns with their own Arrow types: every feature but the videos. */
   readonly schema: Schema;
   readonly tasks: readonly string[];
@@ -73,6 +78,8 @@ export interface RecordedVideo {
   index(): Promise<Mp4Index>;
   /** A read-only local file that starts with this MP4 and still plays as it, if there is one. */
   readonly linkablePath?: string | undefined;
+  /** Any local file that starts with this MP4, which the kernel can copy from. */
+  readonly localPath?: string | undefined;
 }
 
 export interface RecordedFile {

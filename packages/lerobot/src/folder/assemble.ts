@@ -30,6 +30,7 @@ interface Parts {
   readonly subtasks: RecordBatch | undefined;
   readonly cursor: RowSource;
   readonly statsText: string | undefined;
+  readonly formerStatsText: string | undefined;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -131,6 +132,7 @@ export function assemble(folder: Folder, kept: readonly KeptEpisode[], parts: Pa
     info,
     infoText: info === folder.info ? folder.infoText : undefined,
     statsText: parts.statsText,
+    formerStatsText: parts.formerStatsText,
     schema: columns.schema,
     tasks: tasks.texts,
     episodes: episodes.map(({ rows, tasks, clips }) => ({

@@ -113,7 +113,7 @@ export async function scanDataFiles(
   const siblings = [...schemas];
   for (const [position, file] of files.entries()) {
     const { path, damage } = file;
-    if (damage?.code !== "PARQUET_NO_FOOTER") continue;
+    if (!damage || file.schema || damage.code === "FILE_IS_LFS_POINTER") continue;
     const found = await recoverRows(folder, path, siblings, stats);
     if (!found) continue;
     const content = await scan(folder, path, found.file);

@@ -5,7 +5,7 @@ import { assemble, type KeptEpisode } from "./assemble.ts";
 import { Camera, type Cameras } from "./camera.ts";
 import { type CastProof, ColumnReconciler } from "./columns.ts";
 import { scanDataFiles } from "./data-files.ts";
-import { readOrigin, readStatsDocument } from "./documents.ts";
+import { readOrigin, readStatsDocument, STATS_PATH } from "./documents.ts";
 import { readEpisodeTable } from "./episode-table.ts";
 import { counted, type Findings } from "./findings.ts";
 import { Folder, type FolderOptions, INFO_PATH } from "./folder.ts";
@@ -31,7 +31,8 @@ export interface Diagnosis {
   readonly total: number;
   /** Those of them that need no repair. */
   readonly sound: number;
-  readonly stats: JsonObject | undefined;
+  /** It has a `stats.json`, usable or not. */
+  readonly hasStats: boolean;
 }
 
 export function castProof(source: RowSource): CastProof {
@@ -140,8 +141,17 @@ export async function diagnose(store: ObjectStore, options: FolderOptions): Prom
   // A recorder that is killed may have written rows that its statistics do not count yet.
   const described =
     kept.length === total && !kept.some((e) => !e.entry && e.number >= info.totalEpisodes);
-  const statsText = described ? stats?.text : undefined;
-  const parts = { columns, table, tasks, subtasks, cursor, statsText, signal: options.signal };
+  const [statsText, formerStatsText] = described ? [stats?.text] : [undefined, stats?.text];
+  const parts = {
+    columns,
+    table,
+    tasks,
+    subtasks,
+    cursor,
+    statsText,
+    formerStatsText,
+    signal: options.signal,
+  };
   return {
     recording: assemble(folder, kept, parts),
     findings,
@@ -149,6 +159,6 @@ export async function diagnose(store: ObjectStore, options: FolderOptions): Prom
     numbers: kept.map(({ number }) => number),
     total,
     sound: kept.filter(({ number }) => findings.isSound(number)).length,
-    stats: stats?.json,
+    hasStats: folder.files.has(STATS_PATH),
   };
 }

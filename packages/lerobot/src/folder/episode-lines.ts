@@ -16,7 +16,7 @@ import { type Line, readJsonLines, rereadLines } from "./json-lines.ts";
 import { LIMITS } from "./limits.ts";
 
 export const EPISODE_LINES = "meta/episodes.jsonl";
-const STATS_LINES = "meta/episodes_stats.jsonl";
+export const STATS_LINES = "meta/episodes_stats.jsonl";
 const WITHOUT_STATS = "the episode's own statistics are left out";
 
 interface StatColumn {
@@ -122,7 +122,7 @@ export async function readEpisodeLines(folder: Folder): Promise<EpisodeTable> {
   const bare = [...collector.entries.keys()].filter((number) => !stats.lines.has(number));
   if (bare.length > 0 && folder.info.codebaseVersion === "v2.1") {
     const message = `there are no statistics of ${episodesNamed(bare)}`;
-    folder.findings.warn("EPISODE_STATS_MISSING", message, { file: STATS_LINES });
+    folder.findings.warn("STATS_MISSING", message, { file: STATS_LINES });
   }
   const extras = [...seen]
     .filter(([name]) => !stats.columns.has(name))

@@ -117,11 +117,11 @@ async function scanFiles(folder: Folder, paths: readonly string[], stats: JsonOb
       files.push(file);
       continue;
     }
-    const footerless = file.code === "PARQUET_NO_FOOTER";
-    const found = footerless ? await recoverEpisodes(folder, path, siblings, stats) : undefined;
+    const hasPages = file.code !== "FILE_IS_LFS_POINTER";
+    const found = hasPages ? await recoverEpisodes(folder, path, siblings, stats) : undefined;
     if (found) files.push(await scanFile(folder, { path, recoveredAs: found.schema }, found.file));
     const rows =
-      found && `${counted(found.file.numRows, "row")} of it are recovered, and for the rest `;
+      found && `${counted(found.file.numRows, "row")} of it recovered, and for the rest `;
     folder.findings.repair(file.code, `${path} ${file.cause}`, (rows ?? "") + REBUILT, {
       file: path,
     });

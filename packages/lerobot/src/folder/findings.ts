@@ -19,7 +19,7 @@ export const HINTS = {
   EPISODE_ENTRY_INVALID: "correct or remove that entry of the episodes table",
   EPISODE_LENGTH_MISMATCH: "restore the lost rows, or correct the length in the episodes table",
   EPISODE_NOT_LISTED: "restore the episodes table, or remove the episode and correct the totals",
-  EPISODE_STATS_MISSING: "restore the statistics if training needs those of the cameras",
+
   FILE_DAMAGED: RESTORE,
   FILE_ELSEWHERE: HARMLESS,
   FILE_IS_LFS_POINTER: "run `git lfs pull` in the folder, or download it with `hf download`",
@@ -34,6 +34,7 @@ export const HINTS = {
   ROWS_MISSING: RESTORE,
   ROWS_UNUSED: "to keep them, add their episodes to the episodes table and correct the totals",
   STATS_CONTRADICTED: "compute the statistics again: policies normalise their inputs with them",
+  STATS_MISSING: "restore them: an import computes all but the cameras' statistics from the rows",
   TASKS_DISAGREE: "if the episodes table is right, correct the tasks after the import",
   TASKS_TABLE_MISSING: RESTORE,
   TASK_ENTRY_INVALID: "correct or remove that entry of the tasks table",

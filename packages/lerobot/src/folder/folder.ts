@@ -19,7 +19,7 @@ export interface FolderOptions {
   readonly name?: string | undefined;
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?:
-    | ((progress: { phase: string; done: number; total: number; unit: "files" }) => void)
+    | ((progress: { phase: string; done: number; total: number; unit: string }) => void)
     | undefined;
 }
 

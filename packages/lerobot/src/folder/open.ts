@@ -1,4 +1,9 @@
-import { CorruptDataError, InvalidInputError, type ObjectStore } from "@reelhouse/io";
+import {
+  CorruptDataError,
+  InvalidInputError,
+  type ObjectStore,
+  ReelhouseError,
+} from "@reelhouse/io";
 import type { Recording } from "../recording.ts";
 import { type Diagnosis, diagnose } from "./diagnose.ts";
 import { counted, type Finding } from "./findings.ts";
@@ -23,6 +28,20 @@ export interface OpenedFolder {
 /** One line that says what is wrong, and where. */
 export function describeFinding({ code, message, file }: Finding): string {
   return `${message}${file === undefined || message.includes(file) ? "" : ` (${file})`} [${code}]`;
+}
+
+/** The store at a source's path or URI. A file in a folder's place gets advice that suits it. */
+export async function openSource(location: string): Promise<ObjectStore> {
+  const { openStore } = await import("@reelhouse/io/node");
+  return openStore(location).catch((cause: unknown) => {
+    if (!(cause instanceof ReelhouseError) || cause.code !== "NOT_A_FOLDER") throw cause;
+    const packed = /\.(zip|tar|tgz|gz|xz|zst|7z)$/i.test(location);
+    throw new InvalidInputError("NOT_A_DATASET", `${location} is a file, not a dataset's folder`, {
+      file: cause.file,
+      hint: `${packed ? "unpack it, and " : ""}name the folder that holds meta/ and data/`,
+      cause,
+    });
+  });
 }
 
 /** Refuses a folder that holds nothing, and has lost nothing either. */

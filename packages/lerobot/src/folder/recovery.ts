@@ -18,7 +18,7 @@ import {
   Struct,
   Utf8,
 } from "apache-arrow";
-import { listOf } from "./column-types.ts";
+import { leafOf, listOf } from "./column-types.ts";
 import { numbersOf } from "./column-values.ts";
 import { arrowTypeOf } from "./feature-types.ts";
 import { damageOf } from "./findings.ts";
@@ -61,7 +61,9 @@ async function recoverAs(
       damageOf(error);
     }
   }
-  const order = ({ schema }: Recovered) => schema.names.join("\0");
+  // Integers and floats of one width read equally well, so types count as much as names.
+  const order = ({ schema }: Recovered) =>
+    schema.fields.map(({ name, type }) => `${name}\0${typeName(leafOf(type))}`).join("\0");
   const [first] = readings;
   return first && readings.every((other) => order(other) === order(first)) ? first : undefined;
 }
