@@ -27,6 +27,7 @@ import {
 import { castNumbers } from "./numbers.ts";
 import { nullColumn } from "./select.ts";
 import { typeName, typesEqual } from "./types.ts";
+import { holdsUtf8 } from "./utf8.ts";
 import { getValue, valueKey } from "./value.ts";
 
 /**
@@ -144,14 +145,7 @@ function castBytes(data: Data, type: DataType, lose: Lose): Data {
   const validity = validityOf(data);
   const rows = () =>
     Array.from({ length }, (_, row) => (isValid(data, row) ? bytesAt(data, row) : undefined));
-  if (isText(type) && !isText(data.type)) {
-    const decoder = new TextDecoder("utf-8", { fatal: true });
-    try {
-      for (const bytes of rows()) decoder.decode(bytes);
-    } catch {
-      lose("a value is not UTF-8");
-    }
-  }
+  if (isText(type) && !isText(data.type) && !holdsUtf8(data)) lose("a value is not UTF-8");
   if (DataType.isFixedSizeBinary(type)) {
     const values = new Uint8Array(length * type.byteWidth);
     rows().forEach((bytes, row) => {

@@ -224,11 +224,24 @@ function gatherDictionary(
 ): Data {
   const dictionaries = new Set(pieces.flatMap(({ data }) => data?.dictionary ?? []));
   if (dictionaries.size > 1) {
-    const decoded = pieces.map(({ data, runs }) => ({
-      data: data && decodeDictionary(data),
-      runs,
-    }));
-    return encodeDictionary(gather(type.dictionary, decoded), type);
+    // Entries keep their order, used or not, so the first dictionary is a prefix of the result's.
+    const chunks = [...dictionaries].flatMap((dictionary) => dictionary.data);
+    const entries = encodeDictionary(gather(type.dictionary, chunks.map(whole)), type);
+    const bases = new Map<Vector | undefined, number>();
+    let next = 0;
+    for (const dictionary of dictionaries) {
+      bases.set(dictionary, next);
+      next += dictionary.length;
+    }
+    const runs = new Runs();
+    const pick = (data: Data, start: number, count: number) => {
+      const base = bases.get(data.dictionary) ?? 0;
+      for (let row = start; row < start + count; row++) {
+        runs.add(isValid(data, row) ? base + Number(data.values[row]) : NULLS, 1);
+      }
+    };
+    eachRun(pieces, itself, pick, (count) => runs.add(NULLS, count));
+    return gather(type, [{ data: entries, runs }]);
   }
   const [dictionary = new Vector([gather(type.dictionary, [])])] = dictionaries;
   const values = gatherFixed(pieces, length, widthOf(type));

@@ -1,7 +1,7 @@
 import { CorruptDataError } from "@reelhouse/io";
 import * as arrow from "apache-arrow";
 import { childFields } from "./layout.ts";
-import { typeName } from "./types.ts";
+import { mapType, typeName } from "./types.ts";
 
 type Pairs = [string, string][];
 
@@ -87,7 +87,7 @@ function decodeType(json: TypeJson): arrow.DataType {
   if (child && json.kind === "list") return new arrow.List(child);
   if (child && json.kind === "large_list") return new arrow.LargeList(child);
   if (child && json.kind === "fixed_size_list") return new arrow.FixedSizeList(json.size, child);
-  if (child && json.kind === "map") return new arrow.Map_(child, json.sorted);
+  if (child && json.kind === "map") return mapType(child, json.sorted);
   throw new Error(`bad type ${json.kind}`);
 }
 

@@ -1,4 +1,4 @@
-import { DataType, type Field, type Schema, Type } from "apache-arrow";
+import { DataType, Field, Map_, type Schema, Struct, Type } from "apache-arrow";
 import { childFields, itemField } from "./layout.ts";
 
 const TIME_UNITS = ["s", "ms", "us", "ns"];
@@ -69,4 +69,10 @@ export function schemasEqual(a: Schema, b: Schema): boolean {
     const other = b.fields[index] as Field;
     return field.name === other.name && typesEqual(field.type, other.type);
   });
+}
+
+/** A map type that keeps the names of its children, which Arrow's constructor overwrites. */
+export function mapType(entries: Field, keysSorted = false): DataType {
+  const type = new Map_(new Field("entries", new Struct([])), keysSorted);
+  return Object.assign(type, { children: [entries] });
 }

@@ -19,6 +19,7 @@ function lazy(about: Omit<Format, keyof Codec>, load: () => Promise<Codec>): For
 
 const flag: OptionSpec = { kind: "flag" };
 const size: OptionSpec = { kind: "size" };
+const text: OptionSpec = { kind: "text" };
 const choice = (...choices: string[]): OptionSpec => ({ kind: "choice", choices });
 const from = (min: number): OptionSpec => ({ kind: "integer", min, max: 2 ** 31 - 1 });
 
@@ -64,6 +65,57 @@ export function builtInFormats(): Format[] {
         },
       },
       () => import("./mosaic.ts"),
+    ),
+    lazy(
+      {
+        name: "arrow",
+        extensions: ["arrow", "arrows", "feather", "ipc"],
+        compressions: ["none", "zstd"],
+        options: { "arrow.stream": flag, "arrow.read-batch-size": size },
+      },
+      () => import("./ipc/index.ts"),
+    ),
+    lazy(
+      {
+        name: "avro",
+        extensions: ["avro"],
+        compressions: ["deflate", "none", "zstd"],
+        options: { "avro.timestamp-mapping": choice("standard", "paimon") },
+      },
+      () => import("./avro/index.ts"),
+    ),
+    lazy(
+      {
+        name: "csv",
+        extensions: ["csv", "tsv"],
+        options: {
+          "csv.field-delimiter": text,
+          "csv.quote-character": text,
+          "csv.include-header": flag,
+          "csv.null-literal": text,
+          "csv.decimal-separator": choice(".", ","),
+          "csv.escape-formulas": flag,
+          "csv.encoding": text,
+          "csv.skip-lines": from(0),
+          "csv.skip-blank-rows": flag,
+          "csv.line-delimiter": choice("lf", "crlf"),
+          "csv.bom": flag,
+          "fields.*.type": text,
+        },
+      },
+      () => import("./csv/index.ts"),
+    ),
+    lazy(
+      {
+        name: "jsonl",
+        extensions: ["jsonl", "ndjson", "json"],
+        options: {
+          "jsonl.encoding": text,
+          "jsonl.non-finite": choice("literal", "string", "null"),
+          "fields.*.type": text,
+        },
+      },
+      () => import("./jsonl/index.ts"),
     ),
   ];
 }

@@ -27,9 +27,18 @@ export interface Decoder {
   readonly rows?: number | undefined;
   /** The parts that can be skipped, in order, if the file has such parts. */
   readonly rowGroups?: readonly RowGroup[] | undefined;
+  /** What the decoder assumed or left out, for the user to see. */
+  readonly warnings?: readonly FileWarning[] | undefined;
   /** Yields rows in order. May be called again. Batches may hold more columns than were asked for. */
   read(selection: Selection): AsyncIterable<RecordBatch>;
   describe?(): Promise<Layout>;
+}
+
+export interface FileWarning {
+  readonly code: string;
+  readonly message: string;
+  readonly file?: string | undefined;
+  readonly hint?: string | undefined;
 }
 
 export interface Selection {

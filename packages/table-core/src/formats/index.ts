@@ -3,6 +3,7 @@ export type {
   ColumnStatistics,
   Decoder,
   Encoder,
+  FileWarning,
   Format,
   Layout,
   RowGroup,

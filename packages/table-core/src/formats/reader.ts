@@ -1,6 +1,6 @@
 import { type ByteSource, CorruptDataError, InvalidInputError } from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
-import type { Decoder, Format, Layout, RowGroup } from "./contract.ts";
+import type { Decoder, FileWarning, Format, Layout, RowGroup } from "./contract.ts";
 import type { OptionInput } from "./options.ts";
 import { type ColumnPath, project } from "./projection.ts";
 import { checkOptions, chooseFormat } from "./registry.ts";
@@ -49,6 +49,8 @@ export class FileReader implements AsyncIterable<RecordBatch> {
   /** Undefined where only reading the file would tell. */
   readonly rows: number | undefined;
   readonly rowGroups: readonly RowGroup[] | undefined;
+  /** What was assumed or left out, such as a title above a CSV header. Show these. */
+  readonly warnings: readonly FileWarning[];
   readonly #source: ByteSource;
   readonly #decoder: Decoder;
   readonly #columns: readonly ColumnPath[] | undefined;
@@ -65,6 +67,7 @@ export class FileReader implements AsyncIterable<RecordBatch> {
     this.schema = columns ? project(decoder.schema, columns, source.name).schema : decoder.schema;
     this.rows = decoder.rows;
     this.rowGroups = decoder.rowGroups;
+    this.warnings = decoder.warnings ?? [];
     this.#source = source;
     this.#decoder = decoder;
     this.#columns = columns;

@@ -114,5 +114,6 @@ export function fileOptionKeys(): string[] {
 /** Those of a table's options that concern its data files. Other engines' keys are left out. */
 export function pickFileOptions(tableOptions: OptionInput): Map<string, string> {
   const specs = specsOf(listFormats());
-  return new Map(optionEntries(tableOptions).filter(([key]) => specOf(specs, key)));
+  const own = optionEntries(tableOptions).filter(([key]) => specOf(specs, key));
+  return new Map([["avro.timestamp-mapping", "paimon"], ...own]);
 }

@@ -1,0 +1,2 @@
+export { openDecoder } from "./decoder.ts";
+export { createEncoder } from "./encoder.ts";

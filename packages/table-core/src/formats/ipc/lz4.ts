@@ -1,0 +1,58 @@
+import { ensure } from "./errors.ts";
+
+const MAGIC = 0x184d2204;
+/** One byte of a match length stands for at most this many bytes. */
+const MAX_RATIO = 255;
+const FAULT = "an LZ4 buffer is damaged";
+
+/** Decodes LZ4 frames to exactly `size` bytes. Checksums are stepped over; Arrow writes none. */
+export function decodeLz4Frames(input: Uint8Array, size: number): Uint8Array {
+  ensure(size <= MAX_RATIO * input.length, FAULT);
+  const view = new DataView(input.buffer, input.byteOffset, input.length);
+  const output = new Uint8Array(size);
+  let written = 0;
+  for (let at = 0; at < input.length; ) {
+    const flags = view.getUint8(at + 4);
+    ensure(view.getUint32(at, true) === MAGIC && (flags & 0xc1) === 0x40, FAULT);
+    at += flags & 8 ? 15 : 7;
+    for (let head = view.getUint32(at, true); head !== 0; head = view.getUint32(at, true)) {
+      const block = input.subarray(at + 4, at + 4 + (head & 0x7fffffff));
+      at += 4 + (head & 0x7fffffff) + (flags & 16 ? 4 : 0);
+      if (head >>> 31) {
+        ensure(written + block.length <= size, FAULT);
+        output.set(block, written);
+        written += block.length;
+      } else written = decodeBlock(block, output, written);
+    }
+    at += flags & 4 ? 8 : 4;
+  }
+  ensure(written === size, FAULT);
+  return output;
+}
+
+function decodeBlock(input: Uint8Array, output: Uint8Array, start: number): number {
+  let at = 0;
+  let to = start;
+  const length = (nibble: number): number => {
+    let sum = nibble;
+    for (let more = nibble === 15; more; more = input[at++] === 255) sum += input[at] ?? 0;
+    return sum;
+  };
+  while (at < input.length) {
+    const token = input[at++] as number;
+    const literals = length(token >> 4);
+    ensure(at + literals <= input.length && to + literals <= output.length, FAULT);
+    if (literals > 32) output.set(input.subarray(at, at + literals), to);
+    else for (let i = 0; i < literals; i++) output[to + i] = input[at + i] as number;
+    at += literals;
+    to += literals;
+    if (at === input.length) break;
+    const distance = (input[at] as number) | ((input[at + 1] ?? 0) << 8);
+    at += 2;
+    const end = to + 4 + length(token & 15);
+    ensure(distance > 0 && distance <= to && end <= output.length && at <= input.length, FAULT);
+    // A match may overlap its own output, so it is copied a byte at a time.
+    for (; to < end; to++) output[to] = output[to - distance] as number;
+  }
+  return to;
+}

@@ -1,0 +1,66 @@
+import { type Data, DataType, DateUnit, LargeBinary, LargeUtf8, Type } from "apache-arrow";
+import { getBit } from "../../arrow/bitmap.ts";
+import { cast } from "../../arrow/cast.ts";
+import { decodeDictionary } from "../../arrow/gather.ts";
+import { isText, layoutOf, offsetsOf, valueBytes, widthOf } from "../../arrow/layout.ts";
+import { decimalText, halfToNumber, readDecimal } from "../../arrow/scalars.ts";
+import { getValue, valueKey } from "../../arrow/value.ts";
+import { longReader } from "../long-reader.ts";
+import { dateText, timestampText, timeText } from "./instants.ts";
+import { shortestFloat32 } from "./numbers.ts";
+import type { TextOutput } from "./output.ts";
+
+/** Prints one row of one column. */
+export type Print = (row: number) => void;
+
+/** The column without dictionary or views, so that its bytes can be walked by offsets. */
+export function plain(data: Data): Data {
+  if (data.typeId === Type.Dictionary) return plain(decodeDictionary(data));
+  if (layoutOf(data.type) !== "view" && data.typeId !== Type.FixedSizeBinary) return data;
+  return cast(data, isText(data.type) ? new LargeUtf8() : new LargeBinary());
+}
+
+export function floatReader({ type, values }: Data): (row: number) => number {
+  if (widthOf(type) === 2) return (row) => halfToNumber(values[row]);
+  return widthOf(type) === 4 ? (row) => shortestFloat32(values[row]) : (row) => values[row];
+}
+
+/** Prints the values of a `plain` column that is neither text nor nested, in ASCII. */
+export function scalarPrinter(data: Data, out: TextOutput): Print {
+  const { type, values } = data;
+  if (type.typeId === Type.Bool) {
+    return (row) => out.ascii(getBit(values, data.offset + row) ? "true" : "false");
+  }
+  if (type.typeId === Type.Float) {
+    const read = floatReader(data);
+    return (row) => {
+      const value = read(row);
+      out.ascii(Object.is(value, -0) ? "-0" : String(value));
+      // The point tells a reader that the column holds floats.
+      if (Number.isInteger(value) && Math.abs(value) < 1e21) out.ascii(".0");
+    };
+  }
+  if (layoutOf(type) === "bytes") {
+    const [bytes, offsets] = [valueBytes(data), offsetsOf(data)];
+    return (row) => out.base64(bytes, offsets[row] as number, offsets[row + 1] as number);
+  }
+  if (DataType.isDecimal(type)) {
+    return (row) => out.ascii(decimalText(readDecimal(values, row, data.stride), type.scale));
+  }
+  if (DataType.isDate(type) && type.unit === DateUnit.DAY) {
+    return (row) => out.ascii(dateText(values[row]));
+  }
+  if (DataType.isDate(type)) {
+    return (row) => out.ascii(timestampText(values[row], 3).replace("T00:00:00.000", ""));
+  }
+  if (DataType.isTime(type))
+    return (row) => out.ascii(timeText(Number(values[row]), 3 * type.unit));
+  if (DataType.isTimestamp(type)) {
+    return (row) =>
+      out.ascii(timestampText(values[row], 3 * type.unit) + (type.timezone ? "Z" : ""));
+  }
+  if (type.typeId === Type.Interval) return (row) => out.ascii(valueKey(getValue(data, row)));
+  if (widthOf(type) < 8) return (row) => out.integer(values[row]);
+  const long = longReader(data);
+  return (row) => out.integer(long(row));
+}
