@@ -1,3 +1,5 @@
+import { viewOf } from "./view.ts";
+
 // Mosaic and Arrow both fill each byte from its least significant bit.
 
 export function bitAt(bitmap: Uint8Array, index: number): number {
@@ -10,26 +12,31 @@ export function bitmapSize(bits: number): number {
 
 /** The ones among the first `count` bits. */
 export function countOnes(bitmap: Uint8Array, count: number): number {
-  const whole = count >>> 3;
+  const view = viewOf(bitmap);
   let ones = 0;
-  for (let i = 0; i < whole; i++) ones += onesInByte(bitmap[i] ?? 0);
-  return ones + onesInByte((bitmap[whole] ?? 0) & ((1 << (count & 7)) - 1));
-}
-
-function onesInByte(byte: number): number {
-  const pairs = byte - ((byte >>> 1) & 0x55);
-  const nibbles = (pairs & 0x33) + ((pairs >>> 2) & 0x33);
-  return (nibbles + (nibbles >>> 4)) & 0x0f;
+  let bit = 0;
+  for (; bit + 32 <= count; bit += 32) {
+    const word = view.getInt32(bit >>> 3, true);
+    const pairs = (word - ((word >>> 1) & 0x55555555)) | 0;
+    const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+    ones += Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+  }
+  for (; bit < count; bit++) ones += bitAt(bitmap, bit);
+  return ones;
 }
 
 /** Fills `to` with the opposite of `count` bits of `from`, starting at bit `start`. */
 export function invertBits(from: Uint8Array, start: number, count: number, to: Uint8Array): void {
   const first = start >>> 3;
   const shift = start & 7;
-  const size = bitmapSize(count);
-  for (let i = 0; i < size; i++) {
-    const next = first + i + 1 < from.length ? (from[first + i + 1] ?? 0) : 0;
-    to[i] = ~(((from[first + i] ?? 0) | (next << 8)) >>> shift);
+  const size = bitmapSize(count) | 0;
+  if (shift === 0) {
+    for (let i = 0; i < size; i++) to[i] = ~(from[first + i] ?? 0);
+  } else {
+    for (let i = 0; i < size; i++) {
+      const next = first + i + 1 < from.length ? (from[first + i + 1] ?? 0) : 0;
+      to[i] = ~(((from[first + i] ?? 0) | (next << 8)) >>> shift);
+    }
   }
   if (count & 7) to[size - 1] = (to[size - 1] ?? 0) & ((1 << (count & 7)) - 1);
 }
@@ -67,22 +74,44 @@ export function unpackBits(
   to: Int32Array,
 ): number {
   const mask = ~(-1 << width);
-  const skipped = (start * width) % 8;
-  let at = Math.floor((start * width) / 8);
-  let bits = skipped === 0 ? 0 : 8 - skipped;
-  let last = skipped === 0 ? 0 : (packed[at++] ?? 0);
+  const view = viewOf(packed);
+  let at = Math.floor((start * width) / 8) | 0;
+  let shift = ((start * width) % 8) | 0;
   let largest = 0;
-  for (let i = 0; i < count; i++) {
-    // The unread bits are the top `bits` of the byte read last.
-    let value = last >>> (8 - bits);
-    for (; bits < width; bits += 8) {
-      last = packed[at++] ?? 0;
-      value |= last << bits;
+  let i = 0;
+  // A word holds four values of up to six bits, or one of up to 25, wherever in a byte they start.
+  const lastWord = packed.length - 4;
+  for (; width <= 6 && i + 4 <= count && at <= lastWord; i += 4) {
+    const word = view.getInt32(at, true) >> shift;
+    const a = word & mask;
+    const b = (word >> width) & mask;
+    const c = (word >> (2 * width)) & mask;
+    const d = (word >> (3 * width)) & mask;
+    to[i] = a;
+    to[i + 1] = b;
+    to[i + 2] = c;
+    to[i + 3] = d;
+    if (a > largest || b > largest || c > largest || d > largest) {
+      largest = Math.max(largest, a, b, c, d);
     }
-    bits -= width;
-    value &= mask;
+    shift += 4 * width;
+    at += shift >>> 3;
+    shift &= 7;
+  }
+  for (; i < count; i++) {
+    let value = 0;
+    if (width <= 25 && at <= lastWord) {
+      value = (view.getInt32(at, true) >> shift) & mask;
+    } else {
+      for (let bit = 0; bit < width; bit++) {
+        value |= (((packed[at + ((shift + bit) >>> 3)] ?? 0) >>> ((shift + bit) & 7)) & 1) << bit;
+      }
+    }
     to[i] = value;
     if (value > largest) largest = value;
+    shift += width;
+    at += shift >>> 3;
+    shift &= 7;
   }
   return largest;
 }

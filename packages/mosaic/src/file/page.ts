@@ -85,7 +85,18 @@ export function encodingOfTag(tag: number): Encoding {
 /** The bytes of the next `count` serialized values. Later passes over them need no bounds checks. */
 export function readValues(input: ByteInput, type: ScalarType, count: number): Uint8Array {
   if (type.width > 0) return input.readBytes(count * type.width);
-  const start = input.position;
-  for (let i = 0; i < count; i++) input.skip(input.readUint32());
-  return input.bytes.subarray(start, input.position);
+  const { bytes, position: start } = input;
+  let at = start;
+  for (let i = 0; i < count; i++) {
+    const length = bytes[at] ?? 0x80;
+    if (length < 0x80 && at + length < bytes.length) {
+      at += 1 + length;
+    } else {
+      input.position = at;
+      input.skip(input.readUint32());
+      at = input.position;
+    }
+  }
+  input.position = at;
+  return bytes.subarray(start, at);
 }

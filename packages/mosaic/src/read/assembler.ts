@@ -5,7 +5,7 @@ import { corrupt, quote } from "../errors.ts";
 import type { StoredPage } from "../file/page.ts";
 import type { ScalarType } from "../schema/field.ts";
 import type { Column, Node } from "../schema/layout.ts";
-import type { Budget } from "./budget.ts";
+import { type Arena, checkOffset } from "./arena.ts";
 import { ALL_VALID, type Cursor, type Validity } from "./cursor.ts";
 import { badValue } from "./deserialize.ts";
 import { StringCursor } from "./string-cursor.ts";
@@ -28,48 +28,48 @@ export class Assembler {
   }
 
   /** The next `rows` rows. `schema` is that of `nodes`. */
-  takeBatch(nodes: readonly Node[], schema: Schema, rows: number, budget: Budget): RecordBatch {
+  takeBatch(nodes: readonly Node[], schema: Schema, rows: number, arena: Arena): RecordBatch {
     const type = new Struct(schema.fields);
-    const children = this.#takeFields(nodes, type, rows, ALL_VALID, budget);
+    const children = this.#takeFields(nodes, type, rows, ALL_VALID, arena);
     // Arrow's constructor takes time quadratic in the columns, so it is given none.
     const batch = new RecordBatch(new Schema([]), makeData({ type: new Struct([]), length: 0 }));
     return Object.assign(batch, { schema, data: makeData({ type, length: rows, children }) });
   }
 
-  #takeFields(nodes: readonly Node[], of: DataType, n: number, parent: Validity, budget: Budget) {
+  #takeFields(nodes: readonly Node[], of: DataType, n: number, parent: Validity, arena: Arena) {
     return of.children.flatMap((field, i) => {
       const node = nodes[i];
-      return node ? this.#take(node, field.type, n, parent, budget) : [];
+      return node ? this.#take(node, field.type, n, parent, arena) : [];
     });
   }
 
   /** `parent` tells in which rows the STRUCTs around the node are all there. */
-  #take(node: Node, type: DataType, count: number, parent: Validity, budget: Budget): Data {
+  #take(node: Node, type: DataType, count: number, parent: Validity, arena: Arena): Data {
     const cursor = node.column && this.#cursors.get(node.column);
     if (!cursor) {
-      const fields = this.#takeFields(node.children, type, count, parent, budget);
+      const fields = this.#takeFields(node.children, type, count, parent, arena);
       return arrowData(type, count, ALL_VALID, undefined, undefined, fields);
     }
-    const stored = cursor.takeValidity(count, budget);
+    const stored = cursor.takeValidity(count, arena);
     const shown = (validity: Validity) => shownValidity(node, validity, parent, count);
     if (cursor instanceof StringCursor) {
-      const { offsets, bytes } = cursor.takeStrings(count, stored, budget);
+      const { offsets, bytes } = cursor.takeStrings(count, stored, arena);
       return arrowData(type, count, shown(stored), offsets, bytes);
     }
-    const words = cursor.takeWords(count, stored, budget);
+    const words = cursor.takeWords(count, stored, arena);
     if (node.type.kind === "scalar") {
       return arrowData(type, count, shown(stored), undefined, arrowValues(node.type, type, words));
     }
     if (node.type.kind === "struct") {
       if (stored.nullCount > 0) throw badValue(cursor.page.column, "a null");
       const own = validityOfMarker(words);
-      const fields = this.#takeFields(node.children, type, count, own, budget);
+      const fields = this.#takeFields(node.children, type, count, own, arena);
       return arrowData(type, count, shown(own), undefined, undefined, fields);
     }
-    const offsets = offsetsOfLengths(cursor.page.column, words, budget);
+    const offsets = offsetsOfLengths(cursor.page.column, words, arena);
     const total = offsets[count] ?? 0;
     const entries = node.type.kind === "map" ? type.children[0]?.type : undefined;
-    const fields = this.#takeFields(node.children, entries ?? type, total, ALL_VALID, budget);
+    const fields = this.#takeFields(node.children, entries ?? type, total, ALL_VALID, arena);
     const children = entries
       ? [arrowData(entries, total, ALL_VALID, undefined, undefined, fields)]
       : fields;
@@ -94,7 +94,8 @@ function arrowValues({ form, width }: ScalarType, type: DataType, words: Int32Ar
   if (form === "boolean") return packBits(words, words.length, 1);
   if (width === 1) return new Int8Array(words);
   if (width === 2) return new Int16Array(words);
-  return new type.ArrayType(words.buffer);
+  const { buffer, byteOffset, byteLength } = words;
+  return new type.ArrayType(buffer, byteOffset, byteLength / type.ArrayType.BYTES_PER_ELEMENT);
 }
 
 /**
@@ -118,8 +119,8 @@ function validityOfMarker(present: Int32Array): Validity {
   return { nullCount, bitmap: nullCount > 0 ? bitmap : NO_BYTES };
 }
 
-function offsetsOfLengths(column: Column, lengths: Int32Array, budget: Budget): Int32Array {
-  const offsets = new Int32Array(lengths.length + 1);
+function offsetsOfLengths(column: Column, lengths: Int32Array, arena: Arena): Int32Array {
+  const offsets = arena.words(lengths.length + 1);
   let total = 0;
   for (let i = 0; i < lengths.length; i++) {
     const length = lengths[i] ?? 0;
@@ -127,7 +128,6 @@ function offsetsOfLengths(column: Column, lengths: Int32Array, budget: Budget): 
     total += length;
     offsets[i + 1] = total;
   }
-  // A byte for each element, which also refuses a total that the offsets cannot hold.
-  budget.spendOnBuffer(total);
+  checkOffset(total);
   return offsets;
 }

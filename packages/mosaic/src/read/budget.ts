@@ -1,5 +1,4 @@
 import { UnsupportedError } from "@reelhouse/io";
-import { MAX_INT32 } from "../limits.ts";
 
 const MIB = 2 ** 20;
 
@@ -31,17 +30,6 @@ export class Budget {
       "MOSAIC_DECODED_TOO_LARGE",
       `${this.#what} would decode to more than ${this.limit} bytes`,
       { hint: "the file may be damaged; if you trust it, raise maxDecodedBytes" },
-    );
-  }
-
-  /** Pays for one Arrow buffer. */
-  spendOnBuffer(bytes: number): void {
-    this.spend(bytes);
-    if (bytes <= MAX_INT32) return;
-    throw new UnsupportedError(
-      "MOSAIC_DECODED_TOO_LARGE",
-      `a column of one batch would decode to ${bytes} bytes, more than Arrow's offsets reach`,
-      { hint: "lower batchRows" },
     );
   }
 }

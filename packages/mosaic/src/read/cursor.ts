@@ -2,7 +2,7 @@ import { bitmapSize, countOnes, indexWidth, invertBits, unpackBits } from "../by
 import { ByteInput } from "../bytes/input.ts";
 import { NO_BYTES } from "../bytes/view.ts";
 import type { StoredPage } from "../file/page.ts";
-import type { Budget } from "./budget.ts";
+import type { Arena } from "./arena.ts";
 import { badValue } from "./deserialize.ts";
 
 /** Which values of a run are there. The bitmap is Arrow's, and empty if none is null. */
@@ -28,16 +28,13 @@ export abstract class Cursor {
   abstract decodedSize(): { least: number; most: number };
 
   /** Steps over the next `count` rows. Their values are to be taken next. */
-  takeValidity(count: number, budget: Budget): Validity {
+  takeValidity(count: number, arena: Arena): Validity {
     const { page } = this;
     const first = this.#row;
     this.#row += count;
     if (this.#row > page.count) throw badValue(page.column, "fewer values than its parent needs");
     if (page.valueCount === page.count) return ALL_VALID;
-    // Padded to whole words, which some of Arrow's bit routines read.
-    const size = 8 * Math.ceil(bitmapSize(count) / 8);
-    budget.spendOnBuffer(size);
-    const bitmap = new Uint8Array(size);
+    const bitmap = arena.bytes(bitmapSize(count));
     if (page.valueCount === 0) return { nullCount: count, bitmap };
     // Mosaic's bitmap marks nulls, Arrow's marks values.
     invertBits(page.nulls, first, count, bitmap);

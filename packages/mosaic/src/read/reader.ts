@@ -20,6 +20,7 @@ import { groupDottedNames } from "../schema/dotted.ts";
 import { columnsOf, type Layout, type Node, planLayout } from "../schema/layout.ts";
 import { PathResolver } from "../schema/paths.ts";
 import { schemaToArrow } from "../schema/to-arrow.ts";
+import { Arena } from "./arena.ts";
 import { Assembler } from "./assembler.ts";
 import { Budget } from "./budget.ts";
 import { fetchPages } from "./fetch.ts";
@@ -175,7 +176,12 @@ class Reader implements MosaicReader {
     );
     const step = Math.min(most, Math.ceil(group.rows / Math.ceil(decodedBytes / aim)));
     for (let left = group.rows; left > 0; left -= step) {
-      const batch = assembler.takeBatch(nodes, schema, Math.min(step, left), batchBudget());
+      const batch = assembler.takeBatch(
+        nodes,
+        schema,
+        Math.min(step, left),
+        new Arena(batchBudget()),
+      );
       if (left <= step) for (const cursor of assembler.cursors) cursor.expectEnd();
       yield batch;
     }

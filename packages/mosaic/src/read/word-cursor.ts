@@ -1,6 +1,6 @@
 import { bitAt } from "../bytes/bits.ts";
 import { ByteInput } from "../bytes/input.ts";
-import type { Budget } from "./budget.ts";
+import type { Arena } from "./arena.ts";
 import { Cursor, type Validity } from "./cursor.ts";
 import { deserialize, wordsPerValue } from "./deserialize.ts";
 
@@ -15,31 +15,29 @@ export class WordCursor extends Cursor {
   }
 
   /** The words of the next `count` rows, zero where a row is null. */
-  takeWords(count: number, { nullCount, bitmap }: Validity, budget: Budget): Int32Array {
+  takeWords(count: number, { nullCount, bitmap }: Validity, arena: Arena): Int32Array {
     const words = this.#words;
-    budget.spendOnBuffer(4 * words * count);
-    const output = new Int32Array(words * count);
+    const output = arena.words(words * count);
     const present = count - nullCount;
     if (present === 0) return output;
     // The values are decoded to the front, then moved back to their rows within the same array.
     if (this.page.encoding === "PLAIN") {
       deserialize(this.page.column, this.plain, present, output);
     } else if (this.page.encoding === "CONST") {
-      output.set(this.#entries(budget));
+      output.set(this.#entries(arena));
       repeatStart(output, words, words * present);
     } else {
       this.takeIndices(present, output);
-      lookUp(this.#entries(budget), words, present, output);
+      lookUp(this.#entries(arena), words, present, output);
     }
     if (nullCount > 0) spread(output, words, present, bitmap, count);
     return output;
   }
 
-  #entries(budget: Budget): Int32Array {
+  #entries(arena: Arena): Int32Array {
     if (!this.#dictionary) {
       const { column, entries, entryCount } = this.page;
-      budget.spendOnBuffer(4 * this.#words * entryCount);
-      this.#dictionary = new Int32Array(this.#words * entryCount);
+      this.#dictionary = arena.words(this.#words * entryCount);
       deserialize(column, new ByteInput(entries, "a dictionary"), entryCount, this.#dictionary);
     }
     return this.#dictionary;

@@ -3,10 +3,13 @@ import type { ColumnPath } from "../api.ts";
 import { quote } from "../errors.ts";
 import type { Node } from "./layout.ts";
 
+const SEARCHES_WITHOUT_INDEX = 4;
+
 /** Finds fields by path. Paths go through STRUCTs; an ARRAY or a MAP is a leaf. */
 export class PathResolver {
   readonly #roots: readonly Node[];
   readonly #names = new Map<readonly Node[], Map<string, Node[]>>();
+  #searches = 0;
 
   constructor(roots: readonly Node[]) {
     this.#roots = roots;
@@ -78,6 +81,10 @@ export class PathResolver {
   }
 
   #named(siblings: readonly Node[], name: string): Node[] {
+    // Hashing thousands of names takes longer than a few searches through them.
+    if (this.#searches++ < SEARCHES_WITHOUT_INDEX) {
+      return siblings.filter((node) => node.name === name);
+    }
     let names = this.#names.get(siblings);
     if (!names) {
       names = new Map();
