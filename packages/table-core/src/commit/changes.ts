@@ -1,0 +1,92 @@
+import { ConflictError } from "@reelhouse/io";
+import { countRows, type FileEntry, fileIdentity } from "../manifest/entry.ts";
+import { type IndexEntry, writeIndexManifest } from "../manifest/index-manifest.ts";
+import { asAdded, listFiles, writeManifests } from "../manifest/manifest.ts";
+import { manifestsOf } from "../manifest/manifest-list.ts";
+import { mergeManifests } from "../manifest/merge.ts";
+import { inPartitions } from "../scan/prune.ts";
+import { tracksRows } from "../schema/options.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { dataFilePath } from "../table/paths.ts";
+import { type CommitOptions, commit, type SnapshotPlan } from "./commit.ts";
+import { assignRowIds } from "./row-ids.ts";
+
+/** A change to the latest snapshot's files. */
+export interface Changes {
+  /** Written or linked files. A name that the table ever removed cannot come back. */
+  readonly add?: readonly FileEntry[] | undefined;
+  /** Live entries, as they were listed. */
+  readonly remove?: readonly FileEntry[] | undefined;
+  /** All index files of the new snapshot, if they change. */
+  readonly indexFiles?: readonly IndexEntry[] | undefined;
+  /** By default `OVERWRITE` if files are removed or index files change, else `APPEND`. */
+  readonly kind?: SnapshotPlan["kind"] | undefined;
+}
+
+/** The paths of the entries' files, as far as they are in the store. */
+export function storedPaths(table: TableHandle, entries: readonly FileEntry[]): string[] {
+  return entries.flatMap((entry) => (entry.file.externalPath ? [] : dataFilePath(table, entry)));
+}
+
+/**
+ * Plans `latest` plus and minus a change, at a cost that follows the change and not the table.
+ * It does not look for conflicts.
+ */
+export async function planChanges(
+  attempt: TableHandle,
+  latest: Snapshot | undefined,
+  { add = [], remove = [], indexFiles, kind }: Changes,
+): Promise<SnapshotPlan> {
+  const added = tracksRows(attempt.schema)
+    ? assignRowIds(add, (latest?.id ?? 0) + 1, latest?.nextRowId ?? 0)
+    : { entries: add, nextRowId: latest?.nextRowId };
+  const deletes = remove.map((entry) => ({ ...entry, kind: "DELETE" as const }));
+  const before = latest?.totalRecordCount ?? countRows(await listFiles(attempt, latest));
+  const deltaRecordCount = countRows(add) - countRows(remove);
+  // A file that only changes level is durable already, wherever its writer put it.
+  const moved = new Set(remove.map((entry) => entry.file.name));
+  return {
+    kind: kind ?? (remove.length > 0 || indexFiles ? "OVERWRITE" : "APPEND"),
+    base: await mergeManifests(attempt, latest ? await manifestsOf(attempt, latest) : []),
+    delta: await writeManifests(attempt, [...deletes, ...asAdded(added.entries)]),
+    indexManifest: indexFiles
+      ? await writeIndexManifest(attempt, indexFiles)
+      : latest?.indexManifest,
+    totalRecordCount: before + deltaRecordCount,
+    deltaRecordCount,
+    nextRowId: added.nextRowId,
+    newFiles: storedPaths(
+      attempt,
+      add.filter((entry) => !moved.has(entry.file.name)),
+    ),
+    schemaId: Math.max(attempt.schema.id, latest?.schemaId ?? 0),
+  };
+}
+
+export function commitConflict(table: TableHandle, message: string): ConflictError {
+  return new ConflictError("COMMIT_CONFLICT", message, {
+    file: table.store.uri(table.path),
+    hint: "nothing was changed; run the operation again",
+  });
+}
+
+/** Commits a change on whatever is latest. `COMMIT_CONFLICT` if a file to remove is gone. */
+export function commitChanges(
+  table: TableHandle,
+  changes: Omit<Changes, "indexFiles">,
+  options?: CommitOptions,
+): Promise<Snapshot | undefined> {
+  const { add = [], remove = [] } = changes;
+  const planner = async (attempt: TableHandle, latest: Snapshot | undefined) => {
+    if (remove.length > 0) {
+      const partitions = remove.map((entry) => entry.partition);
+      const live = await listFiles(table, latest, inPartitions(table, partitions));
+      const identities = new Set(live.map(fileIdentity));
+      const gone = remove.find((entry) => !identities.has(fileIdentity(entry)));
+      if (gone) throw commitConflict(table, `another writer has removed ${gone.file.name}`);
+    }
+    return add.length + remove.length > 0 ? planChanges(attempt, latest, changes) : undefined;
+  };
+  return commit(table, planner, options);
+}

@@ -1,0 +1,151 @@
+import { ConflictError } from "@reelhouse/io";
+import { type Manifest, writeManifestList } from "../manifest/manifest-list.ts";
+import { schemaPath } from "../schema/schema-files.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import { createSnapshotFile, latestSnapshot, snapshotPath } from "../snapshot/snapshot-files.ts";
+import { backOff } from "../table/environment.ts";
+import { discardFiles, type TableHandle, tracking } from "../table/handle.ts";
+import { hasCode, mapConcurrently } from "../table/storage.ts";
+
+/** The next snapshot, but for its number and its manifest lists. */
+export interface SnapshotPlan {
+  readonly kind: "APPEND" | "COMPACT" | "OVERWRITE";
+  readonly base: readonly Manifest[];
+  readonly delta: readonly Manifest[];
+  readonly indexManifest: string | undefined;
+  readonly totalRecordCount: number;
+  readonly deltaRecordCount: number;
+  readonly nextRowId: number | undefined;
+  /** The paths of the files that it brings in and that were written before the attempt. */
+  readonly newFiles: readonly string[];
+  /** By default the handle's. */
+  readonly schemaId?: number | undefined;
+  /** Added to those of the commit's options. */
+  readonly properties?: ReadonlyMap<string, string> | undefined;
+}
+
+/**
+ * Plans the snapshot that follows `latest`; `undefined` means that there is nothing to commit.
+ * Files written through `attempt` are made durable with the snapshot, and removed if it loses.
+ */
+export type Planner = (
+  attempt: TableHandle,
+  latest: Snapshot | undefined,
+) => Promise<SnapshotPlan | undefined>;
+
+export interface CommitOptions {
+  /** Called on every attempt, before anything is planned. Throwing ends the commit. */
+  readonly guard?: ((latest: Snapshot | undefined) => void | Promise<void>) | undefined;
+  readonly properties?: ReadonlyMap<string, string> | undefined;
+  /** By default a fresh id. */
+  readonly commitUser?: string | undefined;
+  /** Ends the commit, unless its snapshot file is already being created. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export type AttemptResult =
+  | { readonly outcome: "committed"; readonly snapshot: Snapshot }
+  | { readonly outcome: "lost" | "unneeded" };
+
+async function prepareSnapshot(
+  attempt: TableHandle & { readonly written: string[] },
+  latest: Snapshot | undefined,
+  plan: SnapshotPlan,
+  options: CommitOptions,
+): Promise<Snapshot> {
+  const { environment } = attempt;
+  const lists = [plan.base, plan.delta];
+  const [base, delta] = await mapConcurrently(lists, (list) => writeManifestList(attempt, list));
+  const schemaId = plan.schemaId ?? attempt.schema.id;
+  const files = [...plan.newFiles, ...attempt.written, schemaPath(attempt, schemaId)];
+  await attempt.store.sync([...new Set(files)]);
+  const properties = new Map([...(options.properties ?? []), ...(plan.properties ?? [])]);
+  return {
+    id: (latest?.id ?? 0) + 1,
+    uuid: environment.uuid(),
+    schemaId,
+    baseManifestList: base?.name ?? "",
+    baseManifestListSize: base?.size,
+    deltaManifestList: delta?.name ?? "",
+    deltaManifestListSize: delta?.size,
+    changelogManifestList: undefined,
+    indexManifest: plan.indexManifest,
+    commitUser: options.commitUser ?? environment.uuid(),
+    commitKind: plan.kind,
+    // Reading by time searches the snapshots as if every writer's clock agreed.
+    timeMillis: Math.max(Math.floor(environment.now()), latest?.timeMillis ?? 0),
+    totalRecordCount: plan.totalRecordCount,
+    deltaRecordCount: plan.deltaRecordCount,
+    watermark: latest?.watermark,
+    statistics: latest?.schemaId === schemaId ? latest.statistics : undefined,
+    properties: properties.size > 0 ? properties : undefined,
+    nextRowId: plan.nextRowId,
+  };
+}
+
+/**
+ * Tries once to create exactly the snapshot after `latest`. Any rejection but
+ * `COMMIT_OUTCOME_UNKNOWN` means that nothing was committed; after that one, delete nothing.
+ */
+export async function attemptCommit(
+  table: TableHandle,
+  latest: Snapshot | undefined,
+  planner: Planner,
+  options: CommitOptions = {},
+): Promise<AttemptResult> {
+  const attempt = tracking(table);
+  try {
+    options.signal?.throwIfAborted();
+    await options.guard?.(latest);
+    const plan = await planner(attempt, latest);
+    const snapshot = plan && (await prepareSnapshot(attempt, latest, plan, options));
+    options.signal?.throwIfAborted();
+    // If `latest` has expired meanwhile, its successor's name may be free a second time.
+    const current =
+      snapshot && (!latest || (await table.store.stat(snapshotPath(table, latest.id))));
+    if (current && (await createSnapshotFile(table, snapshot))) {
+      return { outcome: "committed", snapshot };
+    }
+    await discardFiles(table, attempt.written);
+    return { outcome: snapshot ? "lost" : "unneeded" };
+  } catch (error) {
+    if (hasCode(error, "COMMIT_OUTCOME_UNKNOWN")) throw error;
+    await discardFiles(table, attempt.written);
+    // Cleaning may take a snapshot's manifests once it is no longer the latest.
+    const overtaken =
+      hasCode(error, "FILE_NOT_FOUND") &&
+      (await table.store.stat(snapshotPath(table, (latest?.id ?? 0) + 1)));
+    if (overtaken) return { outcome: "lost" };
+    throw error;
+  }
+}
+
+const MAX_ATTEMPTS = 1000;
+
+/** Attempts on the latest snapshot until one wins, or the planner finds nothing to commit. */
+export function commit(
+  table: TableHandle,
+  planner: (...attempt: Parameters<Planner>) => Promise<SnapshotPlan>,
+  options?: CommitOptions,
+): Promise<Snapshot>;
+export function commit(
+  table: TableHandle,
+  planner: Planner,
+  options?: CommitOptions,
+): Promise<Snapshot | undefined>;
+export async function commit(
+  table: TableHandle,
+  planner: Planner,
+  options: CommitOptions = {},
+): Promise<Snapshot | undefined> {
+  for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+    const result = await attemptCommit(table, await latestSnapshot(table), planner, options);
+    if (result.outcome === "committed") return result.snapshot;
+    if (result.outcome === "unneeded") return undefined;
+    await backOff(table.environment, attempt, options.signal);
+  }
+  throw new ConflictError("COMMIT_CONTENDED", `other writers won ${MAX_ATTEMPTS} times in a row`, {
+    file: table.store.uri(table.path),
+    hint: "try again, or run fewer writers at once",
+  });
+}

@@ -1,0 +1,46 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { type Column, containsKind } from "./data-type.ts";
+import type { TableSchema } from "./schema.ts";
+
+/** Marks a table as part of a dataset, and holds the dataset's name. */
+export const DATASET_OPTION = "reelhouse.dataset";
+
+function refuse(key: string, value: string, expected: string): never {
+  throw new InvalidInputError("TABLE_OPTION_INVALID", `the option ${key} cannot be "${value}"`, {
+    hint: `use ${expected}`,
+  });
+}
+
+export function flagOption(schema: TableSchema, key: string, fallback = false): boolean {
+  const value = schema.options.get(key);
+  if (value === undefined) return fallback;
+  const word = value.trim().toLowerCase();
+  return word === "true" || (word !== "false" && refuse(key, value, "true or false"));
+}
+
+export function integerOption(schema: TableSchema, key: string, fallback: number): number {
+  const value = schema.options.get(key);
+  if (value === undefined) return fallback;
+  return /^\s*-?\d{1,19}\s*$/.test(value) ? Number(value) : refuse(key, value, "a whole number");
+}
+
+/** An option that holds comma-separated column names. */
+export function namesOption(schema: TableSchema, key: string): string[] {
+  const names = schema.options.get(key)?.split(",") ?? [];
+  return names.map((name) => name.trim()).filter((name) => name !== "");
+}
+
+export const bucketCount = (schema: TableSchema) => integerOption(schema, "bucket", -1);
+export const hasPrimaryKey = (schema: TableSchema) => schema.primaryKeys.length > 0;
+export const tracksRows = (schema: TableSchema) => flagOption(schema, "row-tracking.enabled");
+export const evolvesData = (schema: TableSchema) => flagOption(schema, "data-evolution.enabled");
+export const usesDeletionVectors = (schema: TableSchema) =>
+  flagOption(schema, "deletion-vectors.enabled");
+
+/** Where a column's values are kept: in `.video` packs, in `.blob` files, or with the others. */
+export function storageOf(schema: TableSchema, column: Column): "video" | "blob" | "normal" {
+  if (!containsKind(column.type, "BLOB")) return "normal";
+  const listed = (key: string) => namesOption(schema, key).includes(column.name);
+  if (listed("video-frame-field")) return "video";
+  return listed("blob-descriptor-field") || listed("blob-view-field") ? "normal" : "blob";
+}

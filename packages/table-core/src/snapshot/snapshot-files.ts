@@ -1,0 +1,100 @@
+import { NotFoundError } from "@reelhouse/io";
+import { damaged } from "../table/fields.ts";
+import type { TableLocation } from "../table/handle.ts";
+import { createExclusively, ifPresent, listIds } from "../table/storage.ts";
+import { decodeSnapshot, encodeSnapshot, type Snapshot } from "./snapshot.ts";
+
+export const snapshotPath = (table: TableLocation, id: number) =>
+  `${table.path}/snapshot/snapshot-${id}`;
+
+export const snapshotIds = (table: TableLocation) => listIds(table, "snapshot");
+
+export async function findSnapshot(table: TableLocation, id: number) {
+  const path = snapshotPath(table, id);
+  const bytes = await ifPresent(table.store.read(path));
+  const snapshot = bytes && decodeSnapshot(bytes, table.store.uri(path));
+  if (snapshot && snapshot.id !== id) {
+    throw damaged(table.store.uri(path), `the snapshot's id is ${snapshot.id}`);
+  }
+  return snapshot;
+}
+
+export async function readSnapshot(table: TableLocation, id: number): Promise<Snapshot> {
+  const snapshot = await findSnapshot(table, id);
+  if (snapshot) return snapshot;
+  throw new NotFoundError("SNAPSHOT_NOT_FOUND", `the table has no snapshot ${id}`, {
+    file: table.store.uri(snapshotPath(table, id)),
+    hint: "it may have expired; list the snapshots and tags to see what is kept",
+  });
+}
+
+/** How far a stale hint is followed before listing the folder is cheaper. */
+const MAX_PROBES = 16;
+
+async function lastIdFrom(table: TableLocation, start: number): Promise<number | undefined> {
+  for (let id = start; id < start + MAX_PROBES; id++) {
+    if (!(await table.store.stat(snapshotPath(table, id + 1)))) return id;
+  }
+  return undefined;
+}
+
+/** The snapshot with the highest id, or `undefined` before the first commit. */
+export async function latestSnapshot(table: TableLocation): Promise<Snapshot | undefined> {
+  const hint = await ifPresent(table.store.read(`${table.path}/snapshot/LATEST`));
+  const text = new TextDecoder().decode(hint).trim();
+  const hinted = /^\d{1,15}$/.test(text) ? await lastIdFrom(table, Number(text)) : undefined;
+  let snapshot = hinted === undefined ? undefined : await findSnapshot(table, hinted);
+  // A listed snapshot can expire before it is read, but only once there is a later one.
+  for (let tried: number | undefined; !snapshot; ) {
+    const id = (await snapshotIds(table)).at(-1);
+    if (id === undefined) return undefined;
+    snapshot = await (id === tried ? readSnapshot(table, id) : findSnapshot(table, id));
+    tried = id;
+  }
+  return snapshot;
+}
+
+/** The latest snapshot that was committed at or before a time. */
+export async function snapshotAsOf(table: TableLocation, millis: number): Promise<Snapshot> {
+  const ids = await snapshotIds(table);
+  let found: Snapshot | undefined;
+  for (let [low, high] = [0, ids.length]; low < high; ) {
+    const middle = (low + high) >> 1;
+    const snapshot = await findSnapshot(table, ids[middle] ?? 0);
+    if (snapshot && snapshot.timeMillis > millis) high = middle;
+    else [low, found] = [middle + 1, snapshot];
+  }
+  if (found) return found;
+  const message = `the table has no snapshot from ${new Date(millis).toISOString()} or before`;
+  throw new NotFoundError("SNAPSHOT_NOT_FOUND", message, {
+    file: table.store.uri(table.path),
+    hint: "choose a later time, or a tag",
+  });
+}
+
+export function writeHint(table: TableLocation, hint: "LATEST" | "EARLIEST", id: number) {
+  return table.store.put(`${table.path}/snapshot/${hint}`, new TextEncoder().encode(`${id}`));
+}
+
+async function updateHints(table: TableLocation, id: number): Promise<void> {
+  if (id === 1) await writeHint(table, "EARLIEST", id);
+  // A slow writer can set the hint back, and pypaimon believes it. Whoever writes last looks again.
+  for (let hinted = 0, last = id, round = 0; last > hinted && round < 4; round++) {
+    hinted = last;
+    await writeHint(table, "LATEST", hinted);
+    last = (await lastIdFrom(table, hinted)) ?? hinted + MAX_PROBES;
+  }
+}
+
+/**
+ * Creates exactly `snapshot-<id>`, and says whether it is this one and not a rival's. Whatever it
+ * names must be durable first. After `COMMIT_OUTCOME_UNKNOWN`, delete none of those files.
+ */
+export async function createSnapshotFile(table: TableLocation, snapshot: Snapshot) {
+  // The uuid in it makes the content this writer's alone.
+  const bytes = encodeSnapshot(snapshot);
+  if (!(await createExclusively(table, snapshotPath(table, snapshot.id), bytes))) return false;
+  // The commit stands without its hints.
+  await updateHints(table, snapshot.id).catch(() => {});
+  return true;
+}

@@ -1,0 +1,62 @@
+import type { ByteSink, ByteSource, CreateOptions, ObjectStore } from "@reelhouse/io";
+import type { TableSchema } from "../schema/schema.ts";
+import type { Environment } from "./environment.ts";
+
+/** A table's folder, before its schema is known. */
+export interface TableLocation {
+  readonly store: ObjectStore;
+  /** The table's folder in the store, such as `default.db/frames`. */
+  readonly path: string;
+  readonly environment: Environment;
+}
+
+/** A table as one writer or reader sees it. Spread it into a new object to change a part. */
+export interface TableHandle extends TableLocation {
+  /** What is read is given in this schema, and what is written is written in it. */
+  readonly schema: TableSchema;
+  /** The schemas of older files, as far as they have been read. */
+  readonly schemas: Map<number, Promise<TableSchema>>;
+  /** Starts the name of every data, pack, blob, index and manifest file that is written. */
+  readonly namePrefix?: string | undefined;
+  /** Receives the path of every such file, before it is written. */
+  readonly written?: string[] | undefined;
+  /** Opens a data file that a manifest places outside the store. */
+  readonly openExternal?: ((uri: string) => Promise<ByteSource>) | undefined;
+}
+
+export function tableHandle(location: TableLocation, schema: TableSchema): TableHandle {
+  return { ...location, schema, schemas: new Map([[schema.id, Promise.resolve(schema)]]) };
+}
+
+/** A handle with a list of its own for the files that are written through it. */
+export function tracking(table: TableHandle): TableHandle & { readonly written: string[] } {
+  return { ...table, written: [] };
+}
+
+/** A fresh file name, without extension: `[<prefix>-]<kind>-<uuid>-0`. */
+export function newFileName(
+  table: TableHandle,
+  kind: "data" | "manifest" | "manifest-list" | "index" | "index-manifest",
+): string {
+  const name = `${kind}-${table.environment.uuid()}-0`;
+  return table.namePrefix ? `${table.namePrefix}-${name}` : name;
+}
+
+export function createFile(
+  table: TableHandle,
+  path: string,
+  options?: CreateOptions,
+): Promise<ByteSink> {
+  table.written?.push(path);
+  return table.store.create(path, options);
+}
+
+export function putFile(table: TableHandle, path: string, bytes: Uint8Array): Promise<void> {
+  table.written?.push(path);
+  return table.store.put(path, bytes);
+}
+
+/** Removes files that no snapshot names. One that stays is only an orphan, so failures are dropped. */
+export async function discardFiles(table: TableLocation, paths: readonly string[]): Promise<void> {
+  for (const path of paths) await table.store.delete(path).catch(() => {});
+}

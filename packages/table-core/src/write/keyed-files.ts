@@ -1,0 +1,129 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { assemble, constantColumn, getValues } from "../arrow/index.ts";
+import type { FileEntry } from "../manifest/entry.ts";
+import { compareAt, sequenceFields, sortKeys } from "../row/key-order.ts";
+import {
+  type Chunk,
+  type Chunks,
+  columnAt,
+  concatChunks,
+  filterChunk,
+  takeChunk,
+} from "../scan/chunk.ts";
+import { numberColumn } from "../scan/row-numbers.ts";
+import { arrowType } from "../schema/arrow-types.ts";
+import { bucketCount, flagOption } from "../schema/options.ts";
+import { columnNamed, keyColumns, type TableSchema } from "../schema/schema.ts";
+import {
+  isRetraction,
+  keyValueColumns,
+  ROW_KINDS,
+  SEQUENCE_NUMBER,
+  VALUE_KIND,
+} from "../schema/system-columns.ts";
+import type { TableHandle } from "../table/handle.ts";
+import type { Bucket } from "../table/paths.ts";
+import { heldBytes } from "./append-files.ts";
+import { sizeOption } from "./data-file.ts";
+import { writeRolling } from "./rolling-files.ts";
+import { type BucketAssigner, routeChunk } from "./route.ts";
+
+const DEFAULT_BUFFER_BYTES = 32 << 20;
+
+export interface KeyedOptions {
+  /** The sequence number of a bucket's first row. It must exceed those of the bucket's live files. */
+  readonly firstSequence: number | ((place: Bucket) => Promise<number>);
+  /** Whether the rows delete their keys. By default the option `rowkind.field` decides, else no. */
+  readonly deletes?: boolean | undefined;
+  readonly assigner?: BucketAssigner | undefined;
+}
+
+/** The chunk with each row's kind as one more column. */
+function withKinds(schema: TableSchema, chunk: Chunk, deletes: boolean | undefined): Chunk {
+  const type = arrowType(VALUE_KIND.type);
+  const field = deletes === undefined ? schema.options.get("rowkind.field") : undefined;
+  if (field === undefined) {
+    const kinds = constantColumn(type, ROW_KINDS[deletes ? "-D" : "+I"], chunk.length);
+    return { ...chunk, columns: [...chunk.columns, kinds] };
+  }
+  const known = new Map<unknown, number>(Object.entries(ROW_KINDS));
+  const texts = getValues(columnAt(chunk, schema.columns.indexOf(columnNamed(schema, field))));
+  const values = Int8Array.from(texts, (text) => {
+    const kind = known.get(typeof text === "string" ? text.toUpperCase() : text);
+    if (kind !== undefined) return kind;
+    throw new InvalidInputError(
+      "ROW_KIND_INVALID",
+      `"${field}" holds ${text}, which is no row kind`,
+      {
+        hint: "use +I, -U, +U or -D",
+      },
+    );
+  });
+  const all = { ...chunk, columns: [...chunk.columns, assemble(type, chunk.length, { values })] };
+  if (!flagOption(schema, "ignore-delete")) return all;
+  return filterChunk(
+    all,
+    Uint8Array.from(values, (kind) => Number(!isRetraction(kind))),
+  );
+}
+
+/** Rearranges the schema's columns, a kind and a sequence number as `keyValueColumns`. */
+export function asKeyValue(schema: TableSchema, chunk: Chunk): Chunk {
+  const keys = keyColumns(schema).map((column) => columnAt(chunk, schema.columns.indexOf(column)));
+  const system = [columnAt(chunk, -1), columnAt(chunk, -2)];
+  return { ...chunk, columns: [...keys, ...system, ...chunk.columns.slice(0, -2)] };
+}
+
+/** Numbers rows in their order, sorts them by key, and keeps the newest of each. */
+function sortedRun(schema: TableSchema, chunk: Chunk, firstSequence: number): Chunk {
+  const keys = sortKeys(chunk, schema.columns, keyColumns(schema));
+  const fields = sequenceFields(schema);
+  const versions = sortKeys(chunk, schema.columns, fields.columns);
+  const rows = Array.from({ length: chunk.length }, (_, row) => row).sort(
+    (a, b) => compareAt(keys, a, keys, b) || fields.compare(versions, a, versions, b) || a - b,
+  );
+  const newest = rows.filter((row, i) => {
+    const next = rows[i + 1];
+    return next === undefined || compareAt(keys, row, keys, next) !== 0;
+  });
+  const numbers = numberColumn(SEQUENCE_NUMBER, [{ start: 0, end: chunk.length }], firstSequence);
+  return asKeyValue(schema, takeChunk({ ...chunk, columns: [...chunk.columns, numbers] }, newest));
+}
+
+/** Writes rows of a primary-key table as sorted level-0 files. Of one key's rows, the last wins. */
+export async function writeKeyedFiles(
+  table: TableHandle,
+  chunks: Chunks,
+  { firstSequence, deletes, assigner }: KeyedOptions,
+): Promise<FileEntry[]> {
+  const { schema } = table;
+  const limit = sizeOption(schema, "write-buffer-size") ?? DEFAULT_BUFFER_BYTES;
+  const buckets = new Map<string, { place: Bucket; waiting: Chunk[]; next?: number }>();
+  const entries: FileEntry[] = [];
+  let waitingBytes = 0;
+  const flush = async () => {
+    for (const bucket of buckets.values()) {
+      const { place } = bucket;
+      const rows = concatChunks(bucket.waiting.splice(0));
+      if (rows.length === 0) continue;
+      bucket.next ??=
+        typeof firstSequence === "number" ? firstSequence : await firstSequence(place);
+      const run = sortedRun(schema, rows, bucket.next);
+      bucket.next += rows.length;
+      for (const file of await writeRolling(table, place, keyValueColumns(schema), [run])) {
+        entries.push({ ...place, totalBuckets: bucketCount(schema), file });
+      }
+    }
+    waitingBytes = 0;
+  };
+  for await (const whole of chunks) {
+    const routed = await routeChunk(schema, withKinds(schema, whole, deletes), assigner);
+    for (const { key, place, chunk } of routed) {
+      if (!buckets.get(key)?.waiting.push(chunk)) buckets.set(key, { place, waiting: [chunk] });
+      waitingBytes += heldBytes(chunk);
+    }
+    if (waitingBytes >= limit) await flush();
+  }
+  await flush();
+  return entries;
+}

@@ -1,0 +1,67 @@
+import { MemoryStore } from "@reelhouse/io/memory";
+import { type DataType, Field, type RecordBatch } from "apache-arrow";
+import { batchFromColumns, buildColumn, getValues, type Value } from "../../src/arrow/index.ts";
+import type { Environment } from "../../src/table/environment.ts";
+import type { TableLocation } from "../../src/table/handle.ts";
+
+export type Row = Record<string, Value>;
+
+export const field = (name: string, type: DataType, nullable = true) =>
+  new Field(name, type, nullable);
+
+export function batchOf(fields: readonly Field[], rows: readonly Record<string, unknown>[]) {
+  return batchFromColumns(
+    fields.map(({ name, type }) => [
+      name,
+      buildColumn(
+        type,
+        rows.map((row) => row[name]),
+      ),
+    ]),
+  );
+}
+
+export async function rowsOf(batches: AsyncIterable<RecordBatch> | Iterable<RecordBatch>) {
+  const rows: Row[] = [];
+  for await (const batch of batches) {
+    const columns = batch.data.children.map((column) => getValues(column));
+    for (let row = 0; row < batch.numRows; row++) {
+      const values = batch.schema.fields.map(({ name }, i) => [name, columns[i]?.[row]]);
+      rows.push(Object.fromEntries(values));
+    }
+  }
+  return rows;
+}
+
+export const byId = (rows: readonly Row[]) => rows.toSorted((a, b) => Number(a.id) - Number(b.id));
+
+export const range = (start: number, end: number) =>
+  Array.from({ length: end - start }, (_, i) => start + i);
+
+export const bytes = (text: string) => new TextEncoder().encode(text);
+
+/** A clock that ticks once per reading, ids that count, and sleeps that take no time. */
+export function seededEnvironment(seed = 1): Environment {
+  let [time, ids, state] = [1_700_000_000_000, 0, seed];
+  return {
+    now: () => time++,
+    uuid: () => `${seed}-${(ids++).toString().padStart(6, "0")}`,
+    random: () => {
+      state = (state + 0x6d2b79f5) | 0;
+      let mixed = Math.imul(state ^ (state >>> 15), state | 1);
+      mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+      return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+    },
+    sleep: async () => {},
+  };
+}
+
+export function memoryLocation(): TableLocation {
+  return { store: new MemoryStore(), path: "default.db/t", environment: seededEnvironment() };
+}
+
+export async function pathsIn(store: TableLocation["store"], folder = "") {
+  const paths: string[] = [];
+  for await (const { path } of store.list(folder)) paths.push(path);
+  return paths.sort();
+}
