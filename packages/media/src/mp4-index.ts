@@ -37,6 +37,11 @@ export interface Mp4Index {
   readonly packets: Uint32Array;
   /** Packets in the track. More than `frameCount` if some are hidden or lost. */
   readonly packetCount: number;
+  /**
+   * The most frames that are stored after a keyframe but shown before it: 0 unless GOPs are open.
+   * FFmpeg's seek passes such frames by, so torchcodec and PyAV cannot fetch them on their own.
+   */
+  readonly leadingFrames: number;
   readonly hasSound: boolean;
   /** The MP4's own length, without bytes that follow it in the source. */
   readonly byteLength: number;
@@ -133,6 +138,7 @@ export async function indexMp4(source: ByteSource, options: IndexOptions = {}): 
     ...byFrame(samples, packets),
     packets,
     packetCount: samples.count,
+    leadingFrames: mostLeadingFrames(samples),
     hasSound: tracks.some(({ handler }) => handler === "soun"),
     byteLength: layout.end,
     metadataRanges: layout.metadataRanges,
@@ -155,4 +161,16 @@ function byFrame(samples: Samples, packets: Uint32Array) {
     keyframes[frame] = samples.sync[packet] ?? 0;
   }
   return { offsets, sizes, keyframes };
+}
+
+function mostLeadingFrames({ count, sync, times }: Samples): number {
+  let most = 0;
+  for (let packet = 0, keyTime = 0, leading = 0; packet < count; packet++) {
+    const time = times[packet] ?? 0;
+    if (sync[packet] || packet === 0) {
+      keyTime = time;
+      leading = 0;
+    } else if (time < keyTime) most = Math.max(most, ++leading);
+  }
+  return most;
 }

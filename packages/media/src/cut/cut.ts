@@ -1,10 +1,11 @@
 import { type ByteSink, concatBytes, InvalidInputError } from "@reelhouse/io";
-import { encodeHeader, type NewTrack } from "../mp4/write-header.ts";
+import { encodeHeader } from "../mp4/write-header.ts";
 import type { Mp4Index } from "../mp4-index.ts";
 import { type PacketBlock, type PacketTable, packetOf, readPackets } from "../read-packets.ts";
 import { type FrameRange, withSource } from "./range.ts";
 import { type KeptSound, keepSound } from "./sound.ts";
-import { type KeptSpan, keepPackets, type PlacedRange } from "./spans.ts";
+import { keepPackets, type PlacedRange } from "./spans.ts";
+import { videoTrack } from "./video-track.ts";
 
 export interface CutOptions {
   /** Frames a second of the new file. By default, the first range's average. */
@@ -14,6 +15,11 @@ export interface CutOptions {
    * shows exactly that range, from time 0. The hidden packets are still in the file.
    */
   readonly exact?: boolean | undefined;
+  /**
+   * A seek to a frame just before an open GOP's keyframe lands on that keyframe and misses it. So
+   * by default the new file does not list such keyframes: seeks are right, but decode more.
+   */
+  readonly listOpenKeyframes?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Called with the bytes written so far, and the size of the new file. */
   readonly onProgress?: ((done: number, total: number) => void) | undefined;
@@ -59,7 +65,7 @@ export async function cutMp4(
 async function writeCut(
   ranges: readonly FrameRange[],
   sink: ByteSink,
-  { fps, exact, signal, onProgress }: CutOptions,
+  { fps, exact, listOpenKeyframes, signal, onProgress }: CutOptions,
 ): Promise<CutResult> {
   const [head] = ranges;
   if (!head) {
@@ -93,15 +99,8 @@ async function writeCut(
         : await withSource(head, (source) => keepSound(source, from, from + frameCount * period));
   }
 
-  const video = videoTrack(
-    head.index,
-    spans,
-    packetCount,
-    timescale,
-    frameTicks,
-    hidden,
-    frameCount,
-  );
+  const shown = { first: hidden, count: frameCount };
+  const video = videoTrack(head.index, spans, { timescale, frameTicks, shown, listOpenKeyframes });
   const { header, size } = encodeHeader([video, ...(sound ?? []).map(({ track }) => track)]);
   let done = 0;
   const write = async (bytes: Uint8Array): Promise<void> => {
@@ -165,47 +164,6 @@ function sourceTimeOfStart(
     }
   }
   return start;
-}
-
-function videoTrack(
-  { track: { stsd, geometry } }: Mp4Index,
-  spans: readonly KeptSpan[],
-  count: number,
-  timescale: number,
-  frameTicks: number,
-  hidden: number,
-  shown: number,
-): NewTrack {
-  const sizes = new Uint32Array(count);
-  const sync = new Uint8Array(count);
-  const descriptions = new Uint8Array(count);
-  const ordinals = new Uint32Array(count);
-  // No frame can be shown before it is decoded, so all are delayed by the latest one's lag.
-  let delay = 0;
-  let position = 0;
-  for (const { range, packets, frames } of spans) {
-    const { samples } = range.index.track;
-    ordinals.set(frames, position);
-    for (const packet of packets) {
-      sizes[position] = samples.sizes[packet] ?? 0;
-      sync[position] = samples.sync[packet] ?? 0;
-      descriptions[position] = samples.descriptions[packet] ?? 0;
-      delay = Math.max(delay, position - (ordinals[position] ?? 0));
-      position++;
-    }
-  }
-  return {
-    handler: "vide",
-    timescale,
-    geometry,
-    stsd,
-    sizes,
-    descriptions,
-    durations: new Uint32Array(count).fill(frameTicks),
-    sync: sync.includes(0) ? sync : undefined,
-    shifts: delay > 0 ? ordinals.map((frame, i) => (frame + delay - i) * frameTicks) : undefined,
-    edit: { pause: 0, from: (delay + hidden) * frameTicks, length: shown * frameTicks },
-  };
 }
 
 /** The block's packets without what lies between them. Mostly nothing does. */

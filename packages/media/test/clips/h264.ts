@@ -47,7 +47,7 @@ export function parameterSets({ width, height }: Size): { sps: number[]; pps: nu
   const counters = `${golomb(12)}${golomb(0)}${golomb(12)}`;
   const picture = `${golomb(width / 16 - 1)}${golomb(height / 16 - 1)}110`;
   const reordering = `11${[0, 0, 10, 10, 1, 2].map(golomb).join("")}`;
-  const sps = `${golomb(0)}${counters}${golomb(1)}0${picture}100000000${reordering}1`;
+  const sps = `${golomb(0)}${counters}${golomb(2)}0${picture}100000000${reordering}1`;
   return {
     sps: [0x67, ...guard([77, 0, 30, ...pack(sps)])],
     pps: [0x68, ...pack("11001110001110001")],
