@@ -1,0 +1,32 @@
+import type { Warning, WorkOptions } from "../options.ts";
+
+export type ExportFormat = "v3.0" | "v2.1";
+
+export interface WriteFolderOptions extends WorkOptions {
+  /** `v3.0` by default. `v2.1` is for LeRobot 0.3.3, openpi and GR00T. */
+  readonly format?: ExportFormat | undefined;
+  /** Reflinks or hard-links the videos that allow it, instead of copying them. */
+  readonly link?: boolean | undefined;
+  /** Where the recording came from, as plain JSON data. It goes into `meta/reelhouse.json`. */
+  readonly origin?: unknown;
+}
+
+export interface ExportReport {
+  /** Absolute. */
+  readonly folder: string;
+  readonly format: ExportFormat;
+  readonly episodes: number;
+  readonly frames: number;
+  /** Bytes written. A linked video counts for none. */
+  readonly bytes: number;
+  readonly videos: {
+    /** MP4s that were copied as they are. */
+    readonly copied: number;
+    readonly linked: number;
+    /** MP4s that were cut or joined by packet copy. */
+    readonly cut: number;
+    /** Frames that no episode uses, and that keyframes or a link kept in the files. */
+    readonly extraFrames: number;
+  };
+  readonly warnings: readonly Warning[];
+}

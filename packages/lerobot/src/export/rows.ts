@@ -1,0 +1,180 @@
+import { CorruptDataError } from "@reelhouse/io";
+import type { ParquetWriter } from "@reelhouse/parquet";
+import { buildColumn, castBatch, getColumn, makeBatch } from "@reelhouse/table-core/internal";
+import type { Data, RecordBatch, Schema } from "apache-arrow";
+import { numbersOf } from "../folder/column-values.ts";
+import { counted, episodesNamed } from "../folder/findings.ts";
+import type { Recording } from "../recording.ts";
+import type { Stats } from "../stats/index.ts";
+import { dataSchema } from "./footers.ts";
+import { fileLimit } from "./info.ts";
+import type { Output } from "./output.ts";
+import type { Placement, Window } from "./placement.ts";
+import type { Statistics } from "./statistics.ts";
+import { chooseTiming, hasEvenSteps, type Timing } from "./timestamps.ts";
+
+const BLOCK_EPISODES = 1000;
+/** Row groups end between episodes, once they hold this much. */
+const ROW_GROUP_BYTES = 8 << 20;
+
+/** Where an episode has gone. */
+export interface WrittenEpisode {
+  readonly episode: number;
+  readonly length: number;
+  readonly tasks: readonly string[];
+  readonly firstRow: number;
+  readonly dataFile: number;
+  /** By camera. */
+  readonly videos: ReadonlyMap<string, Window & { readonly file: number }>;
+}
+
+export interface WrittenBlock {
+  readonly episodes: readonly WrittenEpisode[];
+  /** Their statistics, and the user's own columns. */
+  readonly columns: ReadonlyMap<string, Data>;
+}
+
+/** Writes the data files, and yields the episodes' entries about a thousand at a time. */
+export async function* writeRows(
+  recording: Recording,
+  output: Output,
+  placements: ReadonlyMap<string, readonly Placement[]>,
+  statistics: Statistics,
+): AsyncGenerator<WrittenBlock> {
+  const { fps, codebaseVersion } = output.info;
+  const fileEach = codebaseVersion !== "v3.0";
+  const limit = fileEach ? 0 : fileLimit(output.info, "data_files_size_in_mb");
+  const schema = dataSchema(recording.schema, output.info);
+  const numbers = [...recording.episodes.keys()];
+  const batches = recording.readRows(numbers)[Symbol.asyncIterator]();
+  const log = new TimingLog(fps, fileEach);
+  let writer: ParquetWriter | undefined;
+  let dataFile = 0;
+  let firstRow = 0;
+
+  try {
+    for (let start = 0; start < numbers.length; start += BLOCK_EPISODES) {
+      const stored = await recording.readEpisodeColumns(
+        numbers.slice(start, start + BLOCK_EPISODES),
+      );
+      const block = recording.episodes.slice(start, start + BLOCK_EPISODES);
+      const episodes: WrittenEpisode[] = [];
+      const computed: Stats[] = [];
+      for (const [row, { length, tasks }] of block.entries()) {
+        output.signal.throwIfAborted();
+        const episode = start + row;
+        const next = await batches.next();
+        if (next.done || next.value.numRows !== length) {
+          const found = next.done ? 0 : next.value.numRows;
+          throw new CorruptDataError(
+            "ROWS_MISSING",
+            `episode ${episode} should have ${counted(length, "row")}, but has ${found}`,
+            { file: recording.name, hint: "run `reelhouse verify` on it to find the damaged file" },
+          );
+        }
+
+        const own = [...placements.values()].flatMap((all) => all[episode] ?? []);
+        const timestamps = numbersOf(getColumn(next.value, "timestamp"));
+        const timing = chooseTiming(timestamps, own, fps, fileEach);
+        log.add(episode, timing);
+        const retimed = timing.kind !== "stored";
+        const rows = withTimestamps(next.value, schema, retimed ? timing.timestamps : undefined);
+        computed.push(statistics.add(rows, stored, row, retimed));
+        const videos = [...placements.keys()].map((camera, i) => {
+          const { from = 0, to = 0 } = timing.windows[i] ?? {};
+          return [camera, { file: own[i]?.file ?? 0, from, to }] as const;
+        });
+        episodes.push({ episode, length, tasks, firstRow, dataFile, videos: new Map(videos) });
+        firstRow += length;
+
+        writer ??= await output.createParquet(output.dataPath(dataFile), schema);
+        await writer.write(rows);
+        if (writer.bufferedBytes >= ROW_GROUP_BYTES) await writer.flush();
+        if (writer.bytesWritten + writer.bufferedBytes >= limit) {
+          await output.close(writer);
+          writer = undefined;
+          dataFile++;
+        }
+        const total = numbers.length;
+        output.progress({ phase: "writing rows", done: episode + 1, total, unit: "episodes" });
+      }
+      yield { episodes, columns: statistics.complete(stored, computed) };
+    }
+    if (writer) await output.close(writer);
+    log.report(output);
+  } finally {
+    await writer?.abort();
+    await batches.return?.();
+  }
+}
+
+function withTimestamps(rows: RecordBatch, schema: Schema, timestamps?: ArrayLike<number>) {
+  const batch = castBatch(rows, schema);
+  if (!timestamps) return batch;
+  const columns = batch.data.children.map((data, i) =>
+    schema.fields[i]?.name === "timestamp" ? buildColumn(data.type, timestamps) : data,
+  );
+  return makeBatch(schema, columns);
+}
+
+/** What the choice of timestamps has changed, and what it could not mend. */
+class TimingLog {
+  readonly #changed = { nominal: [] as number[], frames: [] as number[] };
+  readonly #wrong = { frames: 0, episodes: [] as number[] };
+  readonly #refused = { frames: 0, episodes: [] as number[] };
+  readonly #uneven: number[] = [];
+
+  constructor(
+    private readonly fps: number,
+    private readonly evenSteps: boolean,
+  ) {}
+
+  add(episode: number, { kind, timestamps, wrongFrame, refused }: Timing): void {
+    if (kind !== "stored") this.#changed[kind].push(episode);
+    if (wrongFrame > 0) this.#wrong.episodes.push(episode);
+    if (refused > 0) this.#refused.episodes.push(episode);
+    this.#wrong.frames += wrongFrame;
+    this.#refused.frames += refused;
+    if (this.evenSteps && !hasEvenSteps(timestamps, this.fps)) this.#uneven.push(episode);
+  }
+
+  report(output: Output): void {
+    const { nominal, frames } = this.#changed;
+    for (const [episodes, now] of [
+      [nominal, "frame_index / fps"],
+      [frames, "the times of their frames"],
+    ] as const) {
+      if (episodes.length === 0) continue;
+      output.warn(
+        "TIMESTAMPS_REWRITTEN",
+        `the timestamps of ${episodesNamed(episodes)} are now ${now}, ` +
+          "since LeRobot would not load each row's own frame by the recorded ones",
+        "the stored version keeps the recorded timestamps",
+      );
+    }
+    if (this.#wrong.frames > 0) {
+      output.warn(
+        "FRAMES_UNREACHABLE",
+        `LeRobot will load a neighbour in place of ${counted(this.#wrong.frames, "frame")} of ` +
+          `${episodesNamed(this.#wrong.episodes)}: no timestamp fits every camera and the format`,
+        "re-encode those episodes' videos with one frame for each row",
+      );
+    }
+    if (this.#refused.frames > 0) {
+      output.warn(
+        "TOLERANCE_EXCEEDED",
+        `LeRobot will refuse ${counted(this.#refused.frames, "frame")} of ` +
+          `${episodesNamed(this.#refused.episodes)}, as further than 0.0001 s from their rows`,
+        `load the dataset with tolerance_s=${(0.5 / this.fps).toPrecision(2)}`,
+      );
+    }
+    if (this.#uneven.length > 0) {
+      output.warn(
+        "TOLERANCE_EXCEEDED",
+        `LeRobot 0.3.3 will refuse ${episodesNamed(this.#uneven)}: this late, float32 timestamps ` +
+          "are not evenly spaced to within 0.0001 s",
+        "load the dataset with tolerance_s=0.001, or export it as v3.0",
+      );
+    }
+  }
+}

@@ -1,0 +1,129 @@
+import { createHash, randomBytes } from "node:crypto";
+import { mkdir, open, readdir, realpath, rename, rm, rmdir } from "node:fs/promises";
+import { hostname } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { ConflictError, InvalidInputError } from "@reelhouse/io";
+import { translateOsError } from "@reelhouse/io/node";
+
+const STAGING_NAME = /^\.reelhouse-export-([0-9a-f]{8})-(\d+)-[0-9a-f]{8}$/;
+
+/** A hidden folder that becomes the target all at once, or vanishes. */
+export interface Staging {
+  readonly target: string;
+  readonly path: string;
+  commit(): Promise<void>;
+  /** Removes what was staged, and the folders that were made for it. Never rejects. */
+  discard(): Promise<void>;
+}
+
+/**
+ * A new target is staged beside itself and renamed. An existing, empty one may be a mount point
+ * or some shell's current folder, so it stays: it is staged inside, and the entries move up.
+ */
+export async function stageFolder(folder: string): Promise<Staging> {
+  if (folder === "" || folder.includes("\0")) {
+    throw new InvalidInputError("OPTION_INVALID", "the export has no valid folder name", {
+      hint: "name a new or empty folder; `.` is the current one",
+    });
+  }
+  const target = resolve(folder);
+  try {
+    const exists = await isEmptyFolder(target);
+    const home = exists ? await realpath(target) : dirname(target);
+    const topMade = await mkdir(home, { recursive: true });
+    await removeAbandoned(home);
+    const name = `.reelhouse-export-${machine()}-${process.pid}-${randomBytes(4).toString("hex")}`;
+    const path = join(home, name);
+    await mkdir(path);
+
+    const moved: string[] = [];
+    return {
+      target,
+      path,
+      async commit() {
+        try {
+          if (exists) await moveUp(path, home, moved);
+          else await rename(path, target);
+        } catch (error) {
+          throw hasCode(error, "ENOTEMPTY") || hasCode(error, "EEXIST")
+            ? occupied(target, [])
+            : translateOsError(error, target);
+        }
+        await syncFolder(home);
+      },
+      async discard() {
+        for (const entry of [...moved, path]) await remove(entry);
+        for (let made = home; topMade && made.startsWith(topMade); made = dirname(made)) {
+          await rmdir(made).catch(() => {});
+        }
+      },
+    };
+  } catch (error) {
+    throw translateOsError(error, target);
+  }
+}
+
+/** False if there is no such folder. Refuses one that holds anything but an export's staging. */
+async function isEmptyFolder(folder: string): Promise<boolean> {
+  const names = await readdir(folder).catch((error: unknown) => {
+    if (!hasCode(error, "ENOENT")) throw error;
+  });
+  const others = names?.filter((name) => !STAGING_NAME.test(name)) ?? [];
+  if (others.length > 0) throw occupied(folder, others);
+  return names !== undefined;
+}
+
+function occupied(folder: string, names: readonly string[]): ConflictError {
+  const holds = names.length > 0 ? `: it holds ${names.toSorted().slice(0, 3).join(", ")}` : "";
+  const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
+  return new ConflictError("FOLDER_NOT_EMPTY", `the export folder is not empty${holds}${more}`, {
+    file: folder,
+    hint: "name a new or empty folder, or remove this one first",
+  });
+}
+
+async function moveUp(staging: string, home: string, moved: string[]): Promise<void> {
+  await isEmptyFolder(home);
+  // Of two racing exports, the second fails on `data`; and without `meta` there is no dataset.
+  const rank = (name: string) => (name === "data" ? 0 : name === "meta" ? 2 : 1);
+  for (const name of (await readdir(staging)).sort((a, b) => rank(a) - rank(b))) {
+    await rename(join(staging, name), join(home, name));
+    moved.push(join(home, name));
+  }
+  await rmdir(staging);
+}
+
+/** Frees what killed exports of this machine left in `folder`. */
+async function removeAbandoned(folder: string): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    const [, host, pid] = STAGING_NAME.exec(name) ?? [];
+    if (host === machine() && !isRunning(Number(pid))) await remove(join(folder, name));
+  }
+}
+
+function machine(): string {
+  return createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, "ESRCH");
+  }
+}
+
+function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true }).catch(() => {});
+}
+
+/** The export is already in place and whole, and some systems cannot sync a folder at all. */
+async function syncFolder(folder: string): Promise<void> {
+  const handle = await open(folder).catch(() => undefined);
+  await handle?.sync().catch(() => {});
+  await handle?.close();
+}
+
+function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
+}

@@ -1,0 +1,134 @@
+import { forEachConcurrently, InvalidInputError, ReelhouseError } from "@reelhouse/io";
+import { formatJson, toJson } from "../folder/json.ts";
+import { formatPath } from "../folder/templates.ts";
+import type { Recording } from "../recording.ts";
+import { writeEpisodeLines, writeTaskLines } from "./episode-lines.ts";
+import { tasksTable, writeEpisodesTable, writeTable } from "./episodes-table.ts";
+import { exportedInfo, infoText } from "./info.ts";
+import type { ExportReport, WriteFolderOptions } from "./options.ts";
+import { Output } from "./output.ts";
+import { writeRows } from "./rows.ts";
+import { stageFolder } from "./staging.ts";
+import { Statistics } from "./statistics.ts";
+import { VideoExport } from "./videos.ts";
+import { writeWholeVideos } from "./whole-videos.ts";
+
+const ORIGIN_FILE = "meta/reelhouse.json";
+/** LeRobot would read the rows of any such file as part of the dataset. */
+const READ_AS_ROWS = /^(data|meta\/episodes)\/.*\.parquet$/;
+const FILES_AT_ONCE = 8;
+
+/**
+ * Writes a recording as a LeRobot folder, whole or not at all, and without re-encoding. The folder
+ * must be new or empty. When this resolves, the files are on disk; when it rejects, nothing is left.
+ */
+export async function writeFolder(
+  recording: Recording,
+  folder: string,
+  options: WriteFolderOptions = {},
+): Promise<ExportReport> {
+  const { format = "v3.0", signal, onProgress = () => {} } = options;
+  if (format !== "v3.0" && format !== "v2.1") {
+    throw new InvalidInputError("OPTION_INVALID", `${JSON.stringify(format)} is no export format`, {
+      hint: "use v3.0 or v2.1",
+    });
+  }
+  signal?.throwIfAborted();
+  const info = exportedInfo(recording, format);
+  const staging = await stageFolder(folder);
+  try {
+    const failure = new AbortController();
+    const stop = signal ? AbortSignal.any([signal, failure.signal]) : failure.signal;
+    const output = new Output(staging.path, info, stop, onProgress);
+    const videos = await writeContent(recording, output, options, failure);
+    await output.store.sync([...output.paths]);
+    stop.throwIfAborted();
+    await staging.commit();
+    const { totalEpisodes: episodes, totalFrames: frames } = info;
+    const { bytes, warnings } = output;
+    return { folder: staging.target, format, episodes, frames, bytes, videos, warnings };
+  } catch (error) {
+    await staging.discard();
+    // The staging folder is gone, and its name would mean nothing to the user.
+    if (error instanceof ReelhouseError && error.file?.startsWith(staging.path)) {
+      Object.assign(error, { file: staging.target + error.file.slice(staging.path.length) });
+    }
+    throw error;
+  }
+}
+
+async function writeContent(
+  recording: Recording,
+  output: Output,
+  { link = false, origin }: WriteFolderOptions,
+  failure: AbortController,
+): Promise<ExportReport["videos"]> {
+  const videos = new VideoExport(recording, output, link);
+  await videos.run();
+
+  // The kernel copies videos while this thread writes rows. One phase is shown at a time.
+  const total = videos.whole.reduce((sum, { video }) => sum + video.size, 0);
+  let rowsWritten = false;
+  let done = 0;
+  const showBytes = () => {
+    if (rowsWritten && total > 0)
+      output.progress({ phase: "writing video", done, total, unit: "bytes" });
+  };
+  const onBytes = (bytes: number) => {
+    done = bytes;
+    showBytes();
+  };
+  let linked = 0;
+  const jobs = [
+    async () => {
+      linked = await writeWholeVideos(output, videos.whole, { link, onBytes });
+    },
+    async () => {
+      await writeTables(recording, output, videos);
+      rowsWritten = true;
+      showBytes();
+    },
+  ];
+  await forEachConcurrently(jobs, jobs.length, (job) =>
+    job().catch((error: unknown) => {
+      failure.abort(error);
+      throw error;
+    }),
+  );
+
+  await output.write("meta/info.json", [infoText(recording, output.info)]);
+  if (origin !== undefined) await output.write(ORIGIN_FILE, [`${formatJson(toJson(origin), 4)}\n`]);
+  await writeOtherFiles(recording, output);
+  const { whole, cutFiles, extraFrames } = videos;
+  return { copied: whole.length - linked, linked, cut: cutFiles, extraFrames };
+}
+
+async function writeTables(recording: Recording, output: Output, videos: VideoExport) {
+  const statistics = new Statistics(recording);
+  const blocks = writeRows(recording, output, videos.placements, statistics);
+  if (output.info.codebaseVersion === "v3.0") {
+    await writeEpisodesTable(recording, output, blocks);
+    await writeTable(output, "tasks", tasksTable(recording));
+  } else {
+    await writeEpisodeLines(output, blocks, statistics.undescribedCameras());
+    await writeTaskLines(output, tasksTable(recording));
+  }
+  for (const [name, table] of recording.tables) {
+    if (name !== "tasks") await writeTable(output, name, table);
+  }
+  await statistics.write(output);
+}
+
+async function writeOtherFiles(recording: Recording, output: Output): Promise<void> {
+  // In lower case, since some file systems take `Info.json` for `info.json`.
+  const taken = new Set([...output.paths].map((path) => path.toLowerCase()));
+  const files = recording.files.filter((file) => {
+    const path = formatPath("{path}", { path: file.path });
+    if (!taken.has(path.toLowerCase()) && !READ_AS_ROWS.test(path)) return true;
+    if (path === ORIGIN_FILE) return false;
+    const message = `left out ${path}, which would replace or add to the dataset's own files`;
+    output.warn("FILE_LEFT_OUT", message, "it stays in the stored version", path);
+    return false;
+  });
+  await forEachConcurrently(files, FILES_AT_ONCE, (file) => output.copy(file.path, file));
+}
