@@ -1,0 +1,101 @@
+import { BytesSink } from "@reelhouse/io";
+import * as arrow from "apache-arrow";
+import { describe, expect, it, vi } from "vitest";
+import { createMosaicWriter } from "../src/index.ts";
+import { plainRows, readFile, writeFile } from "./rows.ts";
+import { batchOf, field, fileOf, list, map, required, struct } from "./tables.ts";
+
+describe("the writer", () => {
+  it.each([
+    new arrow.Null(),
+    new arrow.Uint8(),
+    new arrow.Uint64(),
+    new arrow.Float16(),
+    new arrow.DateMillisecond(),
+    new arrow.TimeMicrosecond(),
+    new arrow.TimestampSecond(),
+    new arrow.DurationMillisecond(),
+    new arrow.IntervalDayTime(),
+    new arrow.Decimal(0, 50, 256),
+    new arrow.DenseUnion([0], [field("x")]),
+    struct(),
+    map(required("key", list(field("item"))), field("value")),
+  ])("refuses %s by column name", async (type) => {
+    const schema = new arrow.Schema([field("outer", struct(field("inner", type)))]);
+    await expect(writeFile(schema, [])).rejects.toMatchObject({
+      code: "MOSAIC_UNSUPPORTED_TYPE",
+      message: expect.stringContaining('"outer.inner"'),
+    });
+  });
+
+  it.each([
+    ["MOSAIC_INVALID_SCHEMA", [field("a"), field("a")], {}],
+    ["MOSAIC_INVALID_OPTION", [field("a")], { numBuckets: 0 }],
+    ["MOSAIC_INVALID_OPTION", [field("a")], { buckets: 1 }],
+    ["MOSAIC_UNKNOWN_COLUMN", [field("a")], { statsColumns: ["b"] }],
+    ["MOSAIC_NO_STATISTICS", [field("a", new arrow.Binary())], { statsColumns: ["a"] }],
+  ])("starts no file that would give %s", async (code, fields, options) => {
+    await expect(writeFile(new arrow.Schema(fields), [], options)).rejects.toMatchObject({ code });
+  });
+
+  it.each([
+    ["MOSAIC_UNEXPECTED_NULL", batchOf([field("a")], [{ a: null }])],
+    ["MOSAIC_SCHEMA_MISMATCH", batchOf([field("b")], [{ b: 1 }])],
+    ["MOSAIC_SCHEMA_MISMATCH", batchOf([field("a", new arrow.Float32())], [{ a: 1 }])],
+  ])("discards the file after %s", async (code, batch) => {
+    const sink = new BytesSink();
+    const abort = vi.spyOn(sink, "abort");
+    const writer = await createMosaicWriter(sink, new arrow.Schema([required("a")]));
+    await expect(writer.write(batch)).rejects.toMatchObject({ code });
+    expect(abort).toHaveBeenCalled();
+    await expect(writer.close()).rejects.toMatchObject({ code: "MOSAIC_WRITER_CLOSED" });
+  });
+
+  it("hands each full row group to the sink, and holds no more than one", async () => {
+    const rows = Array.from({ length: 100 }, (_, a) => ({ a }));
+    const batch = batchOf([field("a")], rows);
+    const writer = await createMosaicWriter(new BytesSink(), batch.schema, {
+      rowGroupMaxSize: 999,
+    });
+    for (let i = 0; i < 9; i++) {
+      await writer.write(batch);
+      expect(writer.bufferedBytes).toBeLessThan(999);
+    }
+    expect(writer.position).toBeGreaterThan(0);
+    expect((await writer.close()).rowGroups.map((each) => each.rows)).toEqual([
+      200, 200, 200, 200, 100,
+    ]);
+  });
+
+  it("takes 64 levels of nesting, and no more", async () => {
+    const nest = (depth: number): arrow.Field =>
+      field("x", depth === 0 ? new arrow.Int32() : list(nest(depth - 1)));
+    const value = (depth: number): unknown => (depth === 0 ? 7 : [value(depth - 1)]);
+    const rows = [{ x: value(64) }];
+    expect(plainRows((await readFile(await fileOf([nest(64)], rows))).batches)).toEqual(rows);
+    await expect(fileOf([nest(65)], [])).rejects.toMatchObject({ code: "MOSAIC_SCHEMA_TOO_LARGE" });
+  });
+});
+
+describe("the reader", () => {
+  /** A file of one row, with the row count at the start of its index replaced by 2^32 - 1. */
+  async function withBillionsOfRows(value: number | null) {
+    const file = Buffer.from(await fileOf([field("a")], [{ a: value }], { compression: "none" }));
+    const index = Number(file.readBigUInt64BE(file.length - 32));
+    const rows = Uint8Array.of(0xff, 0xff, 0xff, 0xff, 0x0f);
+    return Buffer.concat([file.subarray(0, index), rows, file.subarray(index + 1)]);
+  }
+
+  it.each([null, 7])("refuses a tiny file that declares billions of %s", async (value) => {
+    const error = { code: "MOSAIC_DECODED_TOO_LARGE" };
+    await expect(readFile(await withBillionsOfRows(value))).rejects.toMatchObject(error);
+  });
+
+  it("refuses a row group above maxDecodedBytes", async () => {
+    const file = await fileOf([field("a")], new Array(1000).fill({ a: 1 }));
+    const error = { code: "MOSAIC_DECODED_TOO_LARGE" };
+    await expect(readFile(file, {}, { maxDecodedBytes: 3000 })).rejects.toMatchObject(error);
+    const { batches } = await readFile(file, {}, { maxDecodedBytes: 5000 });
+    expect(plainRows(batches)).toHaveLength(1000);
+  });
+});
