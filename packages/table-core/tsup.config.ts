@@ -1,3 +1,9 @@
 import { library } from "../../tsup.base.ts";
 
-export default library({ index: "src/index.ts", formats: "src/formats/index.ts", versions: "src/versions/index.ts", internal: "src/internal.ts" });
+export default library({
+  index: "src/index.ts",
+  formats: "src/formats/index.ts",
+  files: "src/formats/files/index.ts",
+  versions: "src/versions/index.ts",
+  internal: "src/internal.ts",
+});

@@ -1,3 +1,4 @@
+export { typeName } from "../arrow/types.ts";
 export type {
   Bound,
   ColumnStatistics,

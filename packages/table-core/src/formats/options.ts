@@ -13,6 +13,9 @@ export type OptionSpec =
 
 export type OptionSpecs = Readonly<Record<string, OptionSpec>>;
 
+/** The options that end a file and start another. */
+export const ROLLING_KEYS = ["target-file-size", "target-file-row-num"];
+
 const SIZE = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?|b|bytes)?$/i;
 const COLUMN_KEY = /^fields\.(.+)\.([^.]+)$/s;
 

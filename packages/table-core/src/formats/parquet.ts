@@ -80,7 +80,7 @@ export async function createEncoder(
     arrowSchema: options.flag("parquet.arrow-schema"),
     columns: columnOptions(schema, options),
     // Row groups end where the caller flushes.
-    rowGroupBytes: 1 << 30,
+    rowGroupBytes: 512 << 20,
     rowGroupRows: 1 << 30,
   });
   return {

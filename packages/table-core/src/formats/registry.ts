@@ -50,10 +50,14 @@ export function registerFormat(format: Format): void {
   known = [...others, format];
 }
 
+/** In lower case, without the dot; empty if there is none. */
+export function extensionOf(path: string): string {
+  return /\.([^./\\]+)$/.exec(path)?.[1]?.toLowerCase() ?? "";
+}
+
 /** The format that a file's extension stands for, if any. */
 export function formatOfPath(path: string): Format | undefined {
-  const extension = /\.([^./\\]+)$/.exec(path)?.[1]?.toLowerCase() ?? "";
-  return listFormats().find((format) => format.extensions.includes(extension));
+  return listFormats().find((format) => format.extensions.includes(extensionOf(path)));
 }
 
 /** The format with this name or extension. Any other, such as ORC, is refused by name. */
@@ -74,14 +78,13 @@ export function chooseFormat(
   given: Format | string | undefined,
   options: OptionInput | undefined,
   file: string,
-  key = "file.format",
 ): Format {
   const choice = given ?? new Map(optionEntries(options)).get("file.format") ?? formatOfPath(file);
   if (choice) return typeof choice === "string" ? formatNamed(choice, file) : choice;
   const extensions = listFormats().map((format) => `.${format.extensions[0]}`);
   throw new UnsupportedError("FORMAT_UNKNOWN", "the file's name does not tell its format", {
     file,
-    hint: `end the name in one of ${extensions.join(", ")}, or set the option ${key}`,
+    hint: `end the name in one of ${extensions.join(", ")}, or set the option file.format (input.file.format for the input of convert)`,
   });
 }
 

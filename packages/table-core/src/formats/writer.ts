@@ -1,11 +1,9 @@
 import type { ByteSink } from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
 import type { WrittenFile } from "./open-file.ts";
-import { optionEntries } from "./options.ts";
+import { optionEntries, ROLLING_KEYS } from "./options.ts";
 import { chooseFormat } from "./registry.ts";
 import { type RollingSetup, RollingWriter } from "./rolling-writer.ts";
-
-const ROLLING_KEYS = ["target-file-size", "target-file-row-num"];
 
 export interface WriterSetup extends Omit<RollingSetup, "createSink" | "allowEmpty"> {
   readonly schema: Schema;
