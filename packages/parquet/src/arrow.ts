@@ -1,5 +1,5 @@
 import {
-  type Data,
+  Data,
   DataType,
   Dictionary,
   Field,
@@ -23,6 +23,17 @@ export const FIELD_ID_KEY = "PARQUET:field_id";
 export function batchOf(schema: Schema, data: Data): RecordBatch {
   const empty = new RecordBatch(new Schema([]), makeData({ type: new Struct([]), children: [] }));
   return Object.assign(empty, { schema, data });
+}
+
+/** Arrow forgets the null count of a sliced column of nulls, and then writes IPC that is invalid. */
+export function nullsOf(type: DataType, length: number): Data {
+  const slice = (_: number, rows: number): Data => nullsOf(type, rows);
+  return Object.defineProperty(new Data(type, 0, length, length), "slice", { value: slice });
+}
+
+/** The class of `Data.values`. A dictionary's own `ArrayType` is that of its entries. */
+export function arrayTypeOf(type: DataType): DataType["ArrayType"] {
+  return DataType.isDictionary(type) ? type.indices.ArrayType : type.ArrayType;
 }
 
 export function encodeIpc(schema: Schema, batches: readonly RecordBatch[]): Uint8Array {

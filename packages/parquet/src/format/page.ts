@@ -54,8 +54,13 @@ export function newPageHeader(fields: Partial<PageHeader>): PageHeader {
   };
 }
 
-export function isDataPage(header: PageHeader): boolean {
+function isDataPage(header: PageHeader): boolean {
   return header.type === PageType.DATA || header.type === PageType.DATA_V2;
+}
+
+/** pyarrow can write a data page without values in the middle of a chunk. */
+export function isEmptyPage(header: PageHeader): boolean {
+  return header.type === PageType.INDEX || (isDataPage(header) && header.numValues === 0);
 }
 
 /** Decodes the header at `at`, and gives the offset of the body. */

@@ -1,6 +1,6 @@
 import { Encoding, PageType } from "../format/enums.ts";
 import type { ChunkMetadata } from "../format/footer.ts";
-import type { PageHeader } from "../format/page.ts";
+import { isEmptyPage, type PageHeader } from "../format/page.ts";
 import { type Leaf, plainWidth } from "../format/schema.ts";
 import { Malformed } from "../format/thrift.ts";
 
@@ -37,7 +37,7 @@ export class PageTally {
 
   /** Returns the page's decoded size, which a dictionary of long values makes far larger. */
   add(header: PageHeader): number {
-    if (header.type === PageType.INDEX) return 0;
+    if (isEmptyPage(header)) return 0;
     if (header.type === PageType.DICTIONARY) {
       if (this.values > 0 || this.#entryBytes !== undefined) {
         throw new Malformed("a dictionary page is not the first of its column");

@@ -1,6 +1,6 @@
 import { type ByteSource, CorruptDataError, UnsupportedError } from "@reelhouse/io";
 import type { Data } from "apache-arrow";
-import { decodePages } from "../format/page.ts";
+import { decodePages, isEmptyPage } from "../format/page.ts";
 import { asMalformed } from "../format/thrift.ts";
 import { decodeRows, type PageGroup } from "../wasm/decode.ts";
 import { WasmFailure, withWasm } from "../wasm/instance.ts";
@@ -106,9 +106,10 @@ function checkPages(group: Group, fetched: Map<Range, Uint8Array>): Weighed & { 
   const runs = group.chunks.map((chunk) => {
     const stored = fetched.get(chunk.metadata) ?? new Uint8Array(0);
     const tally = new PageTally(chunk);
-    for (const page of decodePages(stored)) bytes += tally.add(page.header);
+    const pages = decodePages(stored).filter((page) => !isEmptyPage(page.header));
+    for (const page of pages) bytes += tally.add(page.header);
     tally.finish();
-    return { codec: chunk.metadata.codec, parts: [stored] };
+    return { codec: chunk.metadata.codec, parts: pages.map((page) => page.bytes) };
   });
   return { group, bytes, pages: { numRows: group.numRows, runs } };
 }

@@ -2,7 +2,7 @@ import type { ByteSource } from "@reelhouse/io";
 import type { Data } from "apache-arrow";
 import { PageType } from "../format/enums.ts";
 import { countLevels, splitLevels } from "../format/levels.ts";
-import { encodePageHeader, isDataPage, newPageHeader, type Page } from "../format/page.ts";
+import { encodePageHeader, isEmptyPage, newPageHeader, type Page } from "../format/page.ts";
 import { PageStream } from "../format/page-stream.ts";
 import { Malformed } from "../format/thrift.ts";
 import { decodeRows, decompress, type Layout, type PageRun } from "../wasm/decode.ts";
@@ -54,7 +54,7 @@ class ChunkCursor {
     const page = await this.#stream.next();
     const weight = this.#tally.add(page.header);
     if (page.header.type === PageType.DICTIONARY) this.#dictionary = [page.bytes];
-    else if (isDataPage(page.header) && page.header.numValues > 0) {
+    else if (!isEmptyPage(page.header)) {
       const { first, zeros } = await this.#rowStarts(page);
       const firstRow = this.#rowsBegun - (first > 0 ? 1 : 0);
       if (firstRow < 0) throw new Malformed("a column begins in the middle of a row");

@@ -197,7 +197,7 @@ export class Grouping {
       const size = pageEnd - start;
       if (header.type === PageType.DICTIONARY) chunk.dictionaryBytes = size;
       else chunk.numValues += header.numValues;
-      chunk.compressedBytes += size;
+      chunk.compressedBytes = pageEnd - chunk.start;
       chunk.uncompressedBytes += size - header.compressedBytes + header.uncompressedBytes;
     }
     return chunk;

@@ -1,7 +1,7 @@
 import { VarintReader } from "@reelhouse/varint";
 import { Encoding, PageType, Physical } from "../format/enums.ts";
 import { countLevels, splitLevels, uint32At } from "../format/levels.ts";
-import { isDataPage, type PageHeader } from "../format/page.ts";
+import type { PageHeader } from "../format/page.ts";
 import { type Leaf, plainWidth, type SchemaNode } from "../format/schema.ts";
 import { asMalformed } from "../format/thrift.ts";
 
@@ -22,7 +22,6 @@ export function fitOf(header: PageHeader, body: Uint8Array, leaf: Leaf): Fit | u
     const fits = holdsPlain(body, header.numValues, leaf.node, false);
     return fits ? { rows: 0, continues: false } : undefined;
   }
-  if (!isDataPage(header) || header.numValues === 0) return undefined;
   try {
     return fitOfData(header, body, leaf);
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { ByteSource } from "@reelhouse/io";
 import { MAGIC } from "../format/footer.ts";
-import type { PageHeader } from "../format/page.ts";
+import { isEmptyPage, type PageHeader } from "../format/page.ts";
 import { PageStream } from "../format/page-stream.ts";
 import { asMalformed, Malformed, ThriftReader } from "../format/thrift.ts";
 
@@ -63,7 +63,8 @@ export async function walkPages(source: ByteSource): Promise<Walk> {
         continue;
       }
       const { header, bytes } = await stream.next();
-      pages.push({ header, start, end: stream.position, endsChunk: false });
+      if (!isEmptyPage(header))
+        pages.push({ header, start, end: stream.position, endsChunk: false });
       lastByte = bytes.at(-1);
     } catch (error) {
       const { truncated, message } = asMalformed(error);

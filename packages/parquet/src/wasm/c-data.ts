@@ -1,4 +1,5 @@
 import { Data, DataType, FixedSizeBinary, Vector } from "apache-arrow";
+import { arrayTypeOf, nullsOf } from "../arrow.ts";
 import { INT96_BYTES, isInt96, timestampsOf } from "./int96.ts";
 
 // The fields of an `ArrowArray` on wasm32: https://arrow.apache.org/docs/format/CDataInterface.html
@@ -17,7 +18,7 @@ export function importArray(memory: DataView, address: number, type: DataType): 
     // Unlike `slice`, this does not clear the memory before filling it.
     return new Uint8Array(new Uint8Array(memory.buffer, start, bytes)).buffer;
   };
-  if (DataType.isNull(type)) return new Data(type, 0, length - offset, length - offset);
+  if (DataType.isNull(type)) return nullsOf(type, length - offset);
 
   const nullCount = memory.getInt32(address + NULL_COUNT, true);
   const bitmapBytes = Math.ceil(length / 8);
@@ -38,7 +39,8 @@ export function importArray(memory: DataView, address: number, type: DataType): 
   else if (DataType.isBool(type)) values = new Uint8Array(copy(1, bitmapBytes));
   else if (children.length === 0) {
     const { stride } = new Data(type, 0, 0, 0);
-    values = new type.ArrayType(copy(1, length * stride * type.ArrayType.BYTES_PER_ELEMENT));
+    const Values = arrayTypeOf(type);
+    values = new Values(copy(1, length * stride * Values.BYTES_PER_ELEMENT));
   }
   const dictionary = DataType.isDictionary(type)
     ? new Vector([importArray(memory, word(address + DICTIONARY), type.dictionary)])

@@ -5,6 +5,7 @@ import {
   DataType,
   DateDay,
   DateUnit,
+  type Decimal,
   type Field,
   TimeMillisecond,
   Timestamp,
@@ -12,7 +13,7 @@ import {
   Utf8,
   Vector,
 } from "apache-arrow";
-import { FIELD_ID_KEY, mapLeafTypes } from "../arrow.ts";
+import { arrayTypeOf, FIELD_ID_KEY, mapLeafTypes, nullsOf } from "../arrow.ts";
 import { uint32At } from "../format/levels.ts";
 import { MAX_SCHEMA_DEPTH } from "../format/schema.ts";
 
@@ -24,6 +25,8 @@ const DAY_MS = 86_400_000n;
  */
 export function storableField(field: Field): Field {
   checkField(field, field.name, 1);
+  // Arrow's `Table` can infer that a column of the null type is not nullable.
+  if (DataType.isNull(field.type)) return field.clone({ nullable: true });
   return mapLeafTypes(field, (type) => {
     if (DataType.isUtf8View(type)) return new Utf8();
     if (DataType.isBinaryView(type)) return new Binary();
@@ -80,11 +83,13 @@ export function sameLayout(given: DataType, wanted: DataType): boolean {
 
 /** `data` as `type`, the result of `storableField` for its column. */
 export function storableData(data: Data, type: DataType, column: string): Data {
-  if (data.type === type) return data;
+  if (DataType.isNull(type)) return nullsOf(type, data.length);
+  if (DataType.isDecimal(type)) checkDigits(data, type, column);
+  if (data.type === type && !type.children) return data;
   if (DataType.isDictionary(type) && data.dictionary) {
     const stored = data.clone(type);
-    if (sameLayout(data.dictionary.type, type.dictionary)) return stored;
     const chunks = data.dictionary.data.map((part) => storableData(part, type.dictionary, column));
+    if (sameLayout(data.dictionary.type, type.dictionary)) return stored;
     stored.dictionary = new Vector(chunks);
     return stored;
   }
@@ -99,6 +104,23 @@ export function storableData(data: Data, type: DataType, column: string): Data {
   const stored = new Data(type, data.offset, data.length, data.nullCount, { 2: data.nullBitmap });
   const views = DataType.isUtf8(type) || DataType.isBinary(type);
   return Object.assign(stored, views ? unviewed(data) : { values: rescaled(data, type, column) });
+}
+
+/** The wasm stores only as many bytes as the precision needs, and drops the rest unseen. */
+function checkDigits(data: Data, type: Decimal, column: string): void {
+  const limit = 10n ** BigInt(type.precision);
+  const words: Uint32Array = data.values;
+  for (let row = 0; row < data.length; row++) {
+    if (!data.getValid(row)) continue;
+    let at = (row + 1) * data.stride - 1;
+    let value = BigInt((words[at] ?? 0) | 0);
+    while (at-- > row * data.stride) value = (value << 32n) + BigInt(words[at] ?? 0);
+    if (value < limit && value > -limit) continue;
+    const message = `a decimal in column ${JSON.stringify(column)} has over ${type.precision} digits`;
+    throw new InvalidInputError("VALUE_OUT_OF_RANGE", message, {
+      hint: "give the column a higher precision",
+    });
+  }
 }
 
 function rescaled(data: Data, type: DataType, column: string): Int32Array | BigInt64Array {
@@ -155,5 +177,5 @@ export function weigh(data: Data, start: number, end: number): number {
     return data.children.reduce(sum, 0);
   }
   if (DataType.isBool(type) || DataType.isNull(type)) return rows;
-  return rows * stride * type.ArrayType.BYTES_PER_ELEMENT;
+  return rows * stride * arrayTypeOf(type).BYTES_PER_ELEMENT;
 }

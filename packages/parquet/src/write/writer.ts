@@ -196,7 +196,7 @@ class Writer implements ParquetWriter {
     if (batch.numCols !== fields.length) {
       throw mismatch(`a batch has ${batch.numCols} columns, but the file has ${fields.length}`);
     }
-    const children = fields.map(({ name, type, nullable }, index) => {
+    const children = fields.map(({ name, type }, index) => {
       const [given, data] = [batch.schema.fields[index], batch.data.children[index]];
       if (!data || given?.name !== name || !sameLayout(data.type, type)) {
         const found = `${JSON.stringify(given?.name)} of ${data?.type}`;
@@ -204,10 +204,11 @@ class Writer implements ParquetWriter {
           `a batch has ${found} where the file has ${JSON.stringify(name)} of ${type}`,
         );
       }
-      if (!nullable && data.nullCount > 0) {
+      const stored = this.#stored.children[index];
+      if (!stored?.nullable && data.nullCount > 0) {
         throw mismatch(`column ${JSON.stringify(name)} is not nullable, but a batch has nulls`);
       }
-      return storableData(data, this.#stored.children[index]?.type ?? type, name);
+      return storableData(data, stored?.type ?? type, name);
     });
     return makeData({ type: this.#stored, length: batch.numRows, children });
   }
