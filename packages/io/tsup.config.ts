@@ -2,6 +2,8 @@ import { library } from "../../tsup.base.ts";
 
 export default library({
   index: "src/index.ts",
+  http: "src/http.ts",
+  s3: "src/s3.ts",
   memory: "src/memory.ts",
   node: "src/node.ts",
   zstd: "src/zstd.ts",

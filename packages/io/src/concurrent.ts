@@ -17,3 +17,24 @@ export async function forEachConcurrently<T>(
   await Promise.all(Array.from({ length: limit }, work));
   if (failures.length > 0) throw failures[0];
 }
+
+/** A fixed number of permits, granted in the order asked. */
+export class Permits {
+  #free: number;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(count: number) {
+    this.#free = count;
+  }
+
+  async acquire(): Promise<void> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((grant) => this.#waiting.push(grant));
+  }
+
+  release(): void {
+    const grant = this.#waiting.shift();
+    if (grant) grant();
+    else this.#free++;
+  }
+}

@@ -16,6 +16,12 @@ export async function openStore(location: string): Promise<ObjectStore> {
       return openFolder(location);
     case "file":
       return openFolder(pathOfUrl(location));
+    case "s3":
+    case "s3a":
+      return new (await import("./s3/store.ts")).S3Store(location);
+    case "http":
+    case "https":
+      return new (await import("./http/store.ts")).HttpStore(location);
     default:
       throw new UnsupportedError("STORE_UNSUPPORTED", `there is no store for ${scheme}://`, {
         hint: "use a folder or s3://bucket/prefix",

@@ -5,6 +5,8 @@ export interface ByteSource {
   /** The path or URI, for error messages. */
   readonly name: string;
   readonly size: number;
+  /** How many large reads to keep in flight for full speed. Default: 1. */
+  readonly concurrency?: number | undefined;
   /**
    * Returns exactly `length` bytes, or rejects. Reads may overlap in time.
    * The result may share memory with the source: do not modify it.
@@ -47,6 +49,7 @@ export function sliceSource(source: ByteSource, start: number, size: number): By
   return {
     name: source.name,
     size,
+    concurrency: source.concurrency,
     async read(offset, length) {
       checkRange({ name: source.name, size }, offset, length);
       return source.read(start + offset, length);
@@ -55,22 +58,25 @@ export function sliceSource(source: ByteSource, start: number, size: number): By
   };
 }
 
-/** Yields the whole source in order, reading one chunk ahead of the consumer. */
+/** Yields the whole source in order, reading `source.concurrency` chunks ahead of the consumer. */
 export async function* readChunks(
   source: ByteSource,
   chunkSize = 4 << 20,
 ): AsyncGenerator<Uint8Array> {
-  const start = (offset: number): Promise<Uint8Array> | undefined => {
-    if (offset >= source.size) return undefined;
-    const read = source.read(offset, Math.min(chunkSize, source.size - offset));
-    // The consumer meets a failure when it reaches this chunk, or never if it stops early.
-    read.catch(() => {});
-    return read;
+  const reads: Promise<Uint8Array>[] = [];
+  let offset = 0;
+  const readAhead = (): void => {
+    for (; offset < source.size && reads.length < (source.concurrency ?? 1); offset += chunkSize) {
+      const read = source.read(offset, Math.min(chunkSize, source.size - offset));
+      // The consumer meets a failure when it reaches this chunk, or never if it stops early.
+      read.catch(() => {});
+      reads.push(read);
+    }
   };
-  let next = start(0);
-  for (let offset = chunkSize; next; offset += chunkSize) {
+  readAhead();
+  for (let next = reads.shift(); next; next = reads.shift()) {
     const chunk = await next;
-    next = start(offset);
+    readAhead();
     yield chunk;
   }
 }

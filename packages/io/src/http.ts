@@ -1,0 +1,3 @@
+export type { HttpOptions } from "./http/client.ts";
+export { openUrl } from "./http/source.ts";
+export { HttpStore } from "./http/store.ts";

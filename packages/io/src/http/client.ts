@@ -1,0 +1,127 @@
+import { InvalidInputError, ReelhouseError, StorageError } from "../errors.ts";
+import { type RetryOptions, RetryPolicy, TRANSIENT_STATUSES } from "../remote/retry.ts";
+import { concatBytes } from "../sink.ts";
+import { fileNotFound } from "../store.ts";
+
+export interface HttpOptions extends RetryOptions {
+  /** Sent with every request, such as `authorization`. */
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  /** How long the server may stay silent before an attempt is given up. Default: 60,000. */
+  readonly timeoutMs?: number | undefined;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly header: (name: string) => string | undefined;
+  /** Undefined if it is longer than the request's limit. */
+  readonly body: Uint8Array | undefined;
+}
+
+/** A page may name a URL relative to itself. */
+export function parseUrl(location: string | URL): URL {
+  const base: string | undefined = globalThis.location?.href;
+  const url = URL.canParse(location, base) ? new URL(location, base) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  // The location is left out, since it may hold a password.
+  throw new InvalidInputError("LOCATION_INVALID", "the location is not a plain HTTP URL", {
+    hint: "use https://host/path, and pass any credentials as a header",
+  });
+}
+
+/** The URL without its query, which may be a signature. */
+export function publicName(url: URL): string {
+  return url.origin + url.pathname;
+}
+
+export class HttpClient {
+  readonly #retry: RetryPolicy;
+  readonly #headers: Headers;
+  readonly #timeoutMs: number;
+
+  constructor(options: HttpOptions) {
+    this.#retry = new RetryPolicy(options);
+    this.#timeoutMs = options.timeoutMs ?? 60_000;
+    try {
+      this.#headers = new Headers(options.headers);
+    } catch {
+      // The platform's error quotes the value, which may be a token.
+      throw new InvalidInputError("STORE_OPTION_INVALID", "a header cannot be sent over HTTP", {
+        hint: "look for a line break or a character outside ASCII in it",
+      });
+    }
+  }
+
+  /** Resolves to a success or a 416, and reads at most `limit` bytes of it. */
+  async request(url: URL, method: string, limit: number, range?: string): Promise<HttpReply> {
+    const file = publicName(url);
+    for (let attempt = 1; ; attempt++) {
+      const last = attempt === this.#retry.maxAttempts;
+      try {
+        const reply = await this.#attempt(url, method, limit, range);
+        if (reply.status < 300 || reply.status === 416) return reply;
+        if (last || !TRANSIENT_STATUSES.includes(reply.status)) throw refused(reply.status, file);
+      } catch (cause) {
+        if (cause instanceof ReelhouseError) throw cause;
+        if (last) {
+          throw new StorageError("NETWORK_FAILED", `no whole reply came in ${attempt} attempts`, {
+            file,
+            hint: "check the address and the network; in a browser, also the server's CORS rules",
+            cause,
+          });
+        }
+      }
+      await this.#retry.pause(attempt);
+    }
+  }
+
+  async #attempt(url: URL, method: string, limit: number, range?: string): Promise<HttpReply> {
+    const headers = new Headers(this.#headers);
+    if (range) headers.set("range", range);
+    const control = new AbortController();
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const restartTimer = (): void => {
+      clearTimeout(timer);
+      timer = setTimeout(() => control.abort(), this.#timeoutMs);
+    };
+    try {
+      restartTimer();
+      // Pointers such as a table's latest snapshot change, so a cached copy must be revalidated.
+      const response = await fetch(url, {
+        method,
+        headers,
+        signal: control.signal,
+        cache: "no-cache",
+      });
+      const header = (name: string) => response.headers.get(name) ?? undefined;
+      const reader = response.body?.getReader();
+      const parts: Uint8Array[] = [];
+      let size = 0;
+      for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
+        restartTimer();
+        size += next.value.length;
+        if (size > limit) {
+          control.abort();
+          return { status: response.status, header, body: undefined };
+        }
+        parts.push(next.value);
+      }
+      return { status: response.status, header, body: concatBytes(parts) };
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function refused(status: number, file: string): ReelhouseError {
+  if (status === 404 || status === 410) return fileNotFound(file);
+  if (status === 401 || status === 403) {
+    return new StorageError("PERMISSION_DENIED", `the server refused access (${status})`, {
+      file,
+      hint: "check the credentials, and that the file exists",
+    });
+  }
+  return new StorageError("HTTP_FAILED", `the server answered ${status}`, {
+    file,
+    hint: "check the address, or try again later",
+  });
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { Permits } from "../concurrent.ts";
+import { StorageError, UnsupportedError } from "../errors.ts";
+import { tooLargeToReadWhole } from "../remote/whole-read.ts";
+import type { ByteSink } from "../sink.ts";
+import type { ByteSource } from "../source.ts";
+import {
+  checkFilePath,
+  checkStorePath,
+  fileNotFound,
+  folderPrefix,
+  type ObjectInfo,
+  type ObjectStore,
+} from "../store.ts";
+import { S3Client } from "./client.ts";
+import { copyObject } from "./copy.ts";
+import { headObject, WRITE_ID_HEADER } from "./head.ts";
+import { listPages } from "./listing.ts";
+import { resolveSettings, type S3Options } from "./settings.ts";
+import { S3Sink } from "./sink.ts";
+import { objectSource } from "./source.ts";
+
+/** A store at `s3://bucket/prefix`. The prefix is taken as typed, without percent-decoding. */
+export class S3Store implements ObjectStore {
+  readonly #client: S3Client;
+  readonly #uploads: Permits;
+
+  constructor(location: string, options: S3Options = {}) {
+    const settings = resolveSettings(location, options);
+    this.#client = new S3Client(settings);
+    this.#uploads = new Permits(settings.concurrency);
+  }
+
+  uri(path: string): string {
+    const key = checkStorePath(path) === "" ? this.#client.settings.prefix : this.#key(path);
+    return this.#client.uri(key);
+  }
+
+  /** With a `size` nothing is requested, so a missing file shows at the first read. */
+  async open(path: string, size?: number): Promise<ByteSource> {
+    const key = this.#key(path);
+    const head = size === undefined ? await headObject(this.#client, key) : { size };
+    if (!head) throw fileNotFound(this.uri(path));
+    return objectSource(this.#client, key, head);
+  }
+
+  async read(path: string): Promise<Uint8Array> {
+    const { body, length } = await this.#client.send({ method: "GET", key: this.#key(path) });
+    if (body.length === length) return body;
+    throw tooLargeToReadWhole(this.uri(path));
+  }
+
+  async stat(path: string): Promise<ObjectInfo | undefined> {
+    const head = path === "" ? undefined : await headObject(this.#client, this.#key(path));
+    return head && { path, size: head.size, modified: head.modified };
+  }
+
+  async *list(folder: string): AsyncGenerator<ObjectInfo> {
+    const rootLength = this.#prefix("").length;
+    for await (const { objects } of listPages(this.#client, this.#prefix(folder), false)) {
+      for (const object of objects) yield { ...object, path: object.path.slice(rootLength) };
+    }
+  }
+
+  async listFolders(folder: string): Promise<string[]> {
+    const prefix = this.#prefix(folder);
+    const names = new Set<string>();
+    for await (const { folders } of listPages(this.#client, prefix, true)) {
+      for (const key of folders) names.add(key.slice(prefix.length, -1));
+    }
+    names.delete("");
+    return [...names].sort();
+  }
+
+  async create(path: string): Promise<ByteSink> {
+    return new S3Sink(this.#client, this.#key(path), this.#uploads);
+  }
+
+  async put(path: string, bytes: Uint8Array): Promise<void> {
+    await this.#client.send({ method: "PUT", key: this.#key(path), body: [bytes] });
+  }
+
+  async putIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
+    const key = this.#key(path);
+    const writeId = randomUUID();
+    const { refusal, repeated } = await this.#client.send({
+      method: "PUT",
+      key,
+      headers: { "if-none-match": "*", [WRITE_ID_HEADER]: writeId },
+      body: [bytes],
+      accept: ({ status }) => status === 412 || status === 501,
+    });
+    if (refusal?.status === 501) {
+      throw new UnsupportedError(
+        "EXCLUSIVE_CREATE_UNSUPPORTED",
+        "the server does not support If-None-Match on writes",
+        { file: this.uri(path), hint: "upgrade the server, or use a commit lock" },
+      );
+    }
+    if (!refusal || !repeated) return !refusal;
+    // The file exists, perhaps through an attempt of ours whose reply was lost.
+    const head = await headObject(this.#client, key);
+    if (head) return head.writeId === writeId;
+    throw new StorageError("OUTCOME_UNKNOWN", "the file was deleted before its writer was known", {
+      file: this.uri(path),
+      hint: "run again",
+    });
+  }
+
+  async link(from: string, to: string): Promise<"linked" | "copied"> {
+    await copyObject(this.#client, this.#key(from), this.#key(to));
+    return "copied";
+  }
+
+  /** An object is durable once S3 has acknowledged it. */
+  async sync(paths: readonly string[]): Promise<void> {
+    for (const path of paths) checkFilePath(path);
+  }
+
+  async delete(path: string): Promise<void> {
+    await this.#client.send({
+      method: "DELETE",
+      key: this.#key(path),
+      accept: ({ code }) => code === "NoSuchKey",
+    });
+  }
+
+  #key(path: string): string {
+    return this.#prefix("") + checkFilePath(path);
+  }
+
+  #prefix(folder: string): string {
+    return folderPrefix(this.#client.settings.prefix) + folderPrefix(folder);
+  }
+}
