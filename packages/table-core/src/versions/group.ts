@@ -1,0 +1,139 @@
+import type { ObjectStore } from "@reelhouse/io";
+import type { Environment } from "../table/environment.ts";
+import type { PendingVersion, Publication, ReserveOptions } from "./pending.ts";
+import type { Checksum, FrameFile, StoredVersion, Version } from "./version.ts";
+
+export interface GroupDefinition<Column extends string> {
+  /** The caller's own string columns of the version row. They may be large. */
+  readonly columns: readonly Column[];
+  readonly environment?: Environment | undefined;
+}
+
+export interface PublishOptions extends ReserveOptions {
+  /** Whether a lost race runs the operation again on the new head. Default: `retry`. */
+  readonly onHeadMoved?: "retry" | "fail" | undefined;
+}
+
+/** A video that some pack of the frames table holds. */
+export interface StoredVideo extends Checksum {
+  readonly fileName: string;
+  readonly offset: number;
+  /** The version that wrote or linked the pack, unless it has been dropped. */
+  readonly version: Version | undefined;
+}
+
+export interface GcOptions {
+  /** Revokes pending versions without a heartbeat for this many milliseconds. Default: a day. */
+  readonly olderThan?: number | undefined;
+  /** Drops all but the newest versions of each branch, sparing named ones. At least 1. */
+  readonly keepLast?: number | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface GcReport {
+  readonly dropped: readonly Version[];
+  /** The ids of the pending versions that were given up. */
+  readonly revoked: readonly string[];
+  /** The data files, packs and attachments that no version uses. */
+  readonly files: number;
+  /** Of those. A file that another hard link keeps on disk counts for nothing. */
+  readonly bytes: number;
+  /** Of superseded manifests and the like. A dry run cannot foresee those of gc's own commits. */
+  readonly metadataBytes: number;
+}
+
+export interface VerifyOptions {
+  /** Default: every version. A file that several share is read once. */
+  readonly versions?: readonly Version[] | undefined;
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((bytesDone: number, bytesTotal: number) => void) | undefined;
+}
+
+/** Rows `start` to `end`, exclusive. */
+export interface RowRange {
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Damage {
+  /** The path in the store. */
+  readonly path: string;
+  readonly problem: string;
+  /** The videos of a pack that no longer match. Empty if the damage lies elsewhere in it. */
+  readonly videos: readonly { readonly offset: number; readonly size: number }[];
+  readonly affects: readonly {
+    readonly version: Version;
+    /** `frames`, `files`, `attachments`, `metadata` or a companion's name. */
+    readonly component: string;
+    /** Positions among the version's frames or in its partition. Absent if all may be affected. */
+    readonly rows?: RowRange | undefined;
+    /** The video or blob column of a frames file; the file's path or the attachment's name. */
+    readonly name?: string | undefined;
+  }[];
+}
+
+export interface VerifyReport {
+  readonly versions: readonly Version[];
+  readonly files: number;
+  readonly bytes: number;
+  readonly damage: readonly Damage[];
+}
+
+/**
+ * A dataset: a frames table, its companion tables, and the versions that select from them.
+ * Every call sees the latest state. A handle caches what cannot change, so keep it.
+ */
+export interface VersionGroup<Column extends string = string> {
+  readonly store: ObjectStore;
+  readonly name: string;
+
+  /** The versions of all branches, newest first. Empty if nothing is published. */
+  versions(): Promise<Version[]>;
+  /** Each branch's head. */
+  heads(): Promise<Map<string, Version>>;
+  /**
+   * Finds a version by sequence number, name, branch or id. Default: the head of `main`.
+   * Rejects with `DATASET_NOT_FOUND`, `VERSION_NOT_FOUND` or `VERSION_DROPPED`.
+   */
+  resolve(ref?: string | number): Promise<Version>;
+  /** A version and its ancestors that have not been dropped, newest first. */
+  log(ref?: string | number): Promise<Version[]>;
+  open(version: Version): Promise<StoredVersion<Column>>;
+  /** The recorded checksums of data files of the frames table. */
+  checksums(fileNames: Iterable<string>): Promise<Map<string, FrameFile>>;
+  /** The stored videos that have one of these sizes: the candidates for reuse. */
+  findVideos(sizes: Iterable<number>): Promise<StoredVideo[]>;
+
+  /** Points a name at a version, taking it from any other. */
+  setName(name: string, version: Version): Promise<Version>;
+  removeName(name: string): Promise<void>;
+
+  /**
+   * Reserves a version, runs `operation` and publishes what it returns; on `undefined` or a failure
+   * it aborts. After a lost race `operation` runs again, with the same version rebased.
+   */
+  publish(
+    options: PublishOptions,
+    operation: (version: PendingVersion<Column>) => Promise<Publication<Column> | undefined>,
+  ): Promise<Version | undefined>;
+  /** The first step of `publish` alone. The caller must publish or abort the result. */
+  reserve(options: ReserveOptions): Promise<PendingVersion<Column>>;
+
+  /** Takes a version out of the log; `gc` frees its files. A head or a named one needs `force`. */
+  drop(version: Version, options?: { readonly force?: boolean | undefined }): Promise<void>;
+  gc(options?: GcOptions): Promise<GcReport>;
+  verify(options?: VerifyOptions): Promise<VerifyReport>;
+  /** Merges the small files and manifests of the metadata tables. Publishes no version. */
+  compactMetadata(): Promise<void>;
+  /** Asks a watcher to compact a branch. Cheap, and repeated requests count as one. */
+  scheduleCompaction(branch: string): Promise<void>;
+  /**
+   * Calls `compact` for each branch that was scheduled, until `signal` aborts. Without a signal,
+   * it returns when no request is left. A request stays if `compact` rejects.
+   */
+  runCompactions(
+    compact: (branch: string) => Promise<void>,
+    watch?: { readonly signal: AbortSignal; readonly interval?: number | undefined },
+  ): Promise<void>;
+}

@@ -1,0 +1,35 @@
+export type {
+  Damage,
+  GcOptions,
+  GcReport,
+  GroupDefinition,
+  PublishOptions,
+  RowRange,
+  StoredVideo,
+  VerifyOptions,
+  VerifyReport,
+  VersionGroup,
+} from "./group.ts";
+export { checkGroupName, checkRefName, DEFAULT_BRANCH } from "./names.ts";
+export { listGroups, openGroup } from "./open-group.ts";
+export type {
+  FilesChange,
+  FramesChange,
+  FramesDefinition,
+  NewFile,
+  PartSource,
+  PendingVersion,
+  Publication,
+  ReserveOptions,
+} from "./pending.ts";
+export type {
+  Checksum,
+  ColumnValues,
+  FrameFile,
+  Part,
+  Partition,
+  StoredFile,
+  StoredVersion,
+  Version,
+  VersionBytes,
+} from "./version.ts";

@@ -1,0 +1,323 @@
+import { CorruptDataError } from "@reelhouse/io";
+import { commit, type SnapshotPlan } from "../../commit/commit.ts";
+import type { FileEntry } from "../../manifest/entry.ts";
+import { listFiles } from "../../manifest/manifest.ts";
+import type { TableSchema } from "../../schema/schema.ts";
+import { schemaOf } from "../../schema/schema-files.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import { findSnapshot, latestSnapshot, snapshotPath } from "../../snapshot/snapshot-files.ts";
+import { damaged } from "../../table/fields.ts";
+import type { TableHandle, TableLocation } from "../../table/handle.ts";
+import { hasCode, mapConcurrently } from "../../table/storage.ts";
+import { type GroupLocation, groupOptions, tableOf, VERSION_ID, VERSIONS } from "../layout.ts";
+import { growingFrom, provideSchema } from "../metadata/evolution.ts";
+import { isOvertaken, readLatest } from "../metadata/latest.ts";
+import { planListing, planTiered } from "../metadata/plans.ts";
+import { rowFilePath } from "../metadata/row-files.ts";
+import { SchemaCache } from "../metadata/schema-cache.ts";
+import { packGroups } from "../metadata/tiers.ts";
+import type { Version } from "../version.ts";
+import { type Ledger, requireReady } from "./ledger.ts";
+import {
+  type Change,
+  decodeIndex,
+  encodeIndex,
+  INDEX_PROPERTY,
+  type LedgerIndex,
+  readPage,
+  readyVersions,
+  spillIndex,
+} from "./ledger-index.ts";
+import {
+  decodeReservation,
+  decodeRow,
+  decodeVersion,
+  encodeReservation,
+  encodeRow,
+  fieldsOf,
+  type Reservation,
+  smallFields,
+  type VersionRow,
+  versionFields,
+} from "./row.ts";
+import {
+  findRow,
+  MERGE_LIMIT,
+  mergeRowFiles,
+  mergeRows,
+  readRows,
+  writeRows,
+} from "./row-table.ts";
+
+/** What one commit does to the table. An empty one still takes the next snapshot. */
+export interface LedgerChange {
+  readonly reserve?: Reservation;
+  readonly ready?: readonly VersionRow[];
+  /** The ids of pending or ready versions. */
+  readonly remove?: readonly string[];
+}
+
+type Decide = (ledger: Ledger) => LedgerChange | undefined | Promise<LedgerChange | undefined>;
+type IndexedLedger = Ledger & { readonly index: LedgerIndex };
+
+function ledgerOf(snapshot: Snapshot | undefined, index: LedgerIndex): IndexedLedger {
+  const pending = new Map(index.pending.map((reservation) => [reservation.id, reservation]));
+  return {
+    snapshot,
+    index,
+    lastSequence: index.lastSequence,
+    ready: readyVersions(index),
+    pending,
+  };
+}
+
+function applyChange({ index, ready }: IndexedLedger, change: LedgerChange): LedgerIndex {
+  const versions = (change.ready ?? []).map(({ version }) => version);
+  const removed = change.remove ?? [];
+  const ended = new Set([...removed, ...versions.map(({ id }) => id)]);
+  return {
+    lastSequence: Math.max(index.lastSequence, ...versions.map(({ sequence }) => sequence)),
+    pending: index.pending.filter(({ id }) => !ended.has(id)).concat(change.reserve ?? []),
+    pages: index.pages,
+    recent: [
+      ...index.recent,
+      ...versions.map((version): Change => [version.id, version]),
+      ...removed.filter((id) => ready.has(id)).map((id): Change => [id, undefined]),
+    ],
+  };
+}
+
+/** The table `<group>__versions`, the one place where conflicts are decided. */
+export class VersionsTable {
+  readonly table: TableLocation;
+  readonly #group: GroupLocation;
+  readonly #columns: readonly string[];
+  readonly #schemas: SchemaCache;
+  #known: IndexedLedger | undefined;
+  #writeSchema: TableSchema | undefined;
+  #listed: { snapshot: Snapshot; files: FileEntry[] } | undefined;
+
+  constructor(group: GroupLocation, columns: readonly string[]) {
+    this.table = tableOf(group, VERSIONS);
+    this.#group = group;
+    this.#columns = columns;
+    this.#schemas = new SchemaCache(this.table);
+  }
+
+  read(): Promise<Ledger> {
+    return readLatest(this.table, (latest) => this.at(latest));
+  }
+
+  /** As `read`, in one request if nothing was committed since the last. */
+  async refresh(): Promise<Ledger> {
+    const known = this.#known;
+    const next = known?.snapshot && snapshotPath(this.table, known.snapshot.id + 1);
+    return known && next && !(await this.table.store.stat(next)) ? known : this.read();
+  }
+
+  /** As `refresh`, for a caller that will delete: no power cut can take this state back. */
+  async durable(): Promise<Ledger> {
+    const ledger = await this.refresh();
+    if (ledger.snapshot)
+      await this.table.store.sync([snapshotPath(this.table, ledger.snapshot.id)]);
+    return ledger;
+  }
+
+  async at(snapshot: Snapshot | undefined): Promise<IndexedLedger> {
+    const known = this.#known;
+    if (snapshot?.uuid !== undefined && snapshot.uuid === known?.snapshot?.uuid) return known;
+    const index = (await this.#readIndex(snapshot)) ?? (await this.indexFromRows(snapshot));
+    this.#known = ledgerOf(snapshot, index);
+    return this.#known;
+  }
+
+  async #readIndex(snapshot: Snapshot | undefined): Promise<LedgerIndex | undefined> {
+    const known = new Map(this.#known?.index.pages.map((page) => [page.name, page]));
+    try {
+      const stored = snapshot && decodeIndex(snapshot, this.#uriOf(snapshot));
+      if (!stored) return undefined;
+      const read = async (name: string) => known.get(name) ?? readPage(this.table, name);
+      return { ...stored, pages: await mapConcurrently(stored.pageNames, read) };
+    } catch (error) {
+      const unreadable = error instanceof CorruptDataError || hasCode(error, "FILE_NOT_FOUND");
+      if (!unreadable || (await isOvertaken(this.table, snapshot, error))) throw error;
+      return undefined;
+    }
+  }
+
+  /** What the index should say, read the slow way. */
+  async indexFromRows(snapshot: Snapshot | undefined): Promise<LedgerIndex> {
+    const pending: Reservation[] = [];
+    const recent: Change[] = [];
+    if (!snapshot) return { lastSequence: 0, pending, pages: [], recent };
+    const query = { columns: smallFields().map(({ name }) => name), checked: false };
+    const rows = await mergeRows(
+      await this.handleAt(snapshot),
+      await this.filesAt(snapshot),
+      query,
+    );
+    let lastSequence = await this.#recordedSequence(snapshot);
+    for (const { id, values } of rows.values()) {
+      const row = values && fieldsOf(values, this.#uriOf(snapshot));
+      if (row?.string("status") === "READY") {
+        const version = decodeVersion(row);
+        recent.push([id, version]);
+        lastSequence = Math.max(lastSequence, version.sequence);
+      } else if (row) pending.push(decodeReservation(row));
+    }
+    return { lastSequence, pending, pages: [], recent };
+  }
+
+  /** The rows do not show the sequences of dropped versions; the last readable index does. */
+  async #recordedSequence(from: Snapshot): Promise<number> {
+    for (let at: Snapshot | undefined = from; at; at = await findSnapshot(this.table, at.id - 1)) {
+      try {
+        const index = decodeIndex(at, this.#uriOf(at));
+        if (index) return index.lastSequence;
+      } catch (error) {
+        if (!(error instanceof CorruptDataError)) throw error;
+      }
+    }
+    return 0;
+  }
+
+  #uriOf(snapshot: Snapshot): string {
+    return this.table.store.uri(snapshotPath(this.table, snapshot.id));
+  }
+
+  handleAt(snapshot: Snapshot): Promise<TableHandle> {
+    return this.#schemas.handle(snapshot.schemaId);
+  }
+
+  async filesAt(snapshot: Snapshot | undefined): Promise<FileEntry[]> {
+    if (!snapshot) return [];
+    const listed = this.#listed;
+    if (listed?.snapshot.deltaManifestList === snapshot.deltaManifestList) return listed.files;
+    const files = await listFiles(this.table, snapshot);
+    this.#listed = { snapshot, files };
+    return files;
+  }
+
+  /** A ready version's whole row. `checked` is for a row that will be written again. */
+  async rowAt(ledger: Ledger, version: Version, checked: boolean): Promise<VersionRow> {
+    const { snapshot } = ledger;
+    requireReady(ledger, this.#group.name, version);
+    const table = snapshot && (await this.handleAt(snapshot));
+    const values =
+      table && (await findRow(table, await this.filesAt(snapshot), version.id, checked));
+    const file = this.table.store.uri(this.table.path);
+    if (values?.get("status") === "READY") return decodeRow(values, file);
+    throw damaged(file, `the row of version ${version.sequence} is missing`);
+  }
+
+  /**
+   * The whole rows of all ready versions, a file at a time. With `onDamage`, files are checked
+   * against their seals, and one that cannot be read is passed over unless that throws.
+   */
+  async *rowsAt({ snapshot }: Ledger, onDamage?: (error: unknown, file: FileEntry) => void) {
+    if (!snapshot) return;
+    const table = await this.handleAt(snapshot);
+    const files = await this.filesAt(snapshot);
+    const seen = new Set<string>();
+    for (const entry of files.toSorted((a, b) => b.file.maxSequence - a.file.maxSequence)) {
+      const uri = table.store.uri(rowFilePath(table, entry.file));
+      const rows: VersionRow[] = [];
+      try {
+        for (const { id, values } of await readRows(table, entry, { checked: !!onDamage })) {
+          if (!seen.has(id) && values?.get("status") === "READY") rows.push(decodeRow(values, uri));
+          seen.add(id);
+        }
+      } catch (error) {
+        if (!onDamage) throw error;
+        onDamage(error, entry);
+      }
+      yield* rows;
+    }
+  }
+
+  row(version: Version): Promise<VersionRow> {
+    return readLatest(this.table, async (latest) =>
+      this.rowAt(await this.at(latest), version, false),
+    );
+  }
+
+  async #writer(): Promise<TableHandle> {
+    if (!this.#writeSchema) {
+      const snapshot = this.#known?.snapshot ?? (await latestSnapshot(this.table));
+      const current = snapshot && (await this.handleAt(snapshot)).schema;
+      const options = groupOptions(this.#group).set("bucket", "1");
+      const wanted = { fields: versionFields(this.#columns), primaryKeys: [VERSION_ID], options };
+      this.#writeSchema = await provideSchema(this.table, wanted, growingFrom(current));
+    }
+    return this.#schemas.adopt(this.#writeSchema);
+  }
+
+  async #commit(
+    plan: (
+      attempt: TableHandle,
+      ledger: IndexedLedger,
+    ) => Promise<[SnapshotPlan, LedgerIndex] | undefined>,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    let next: LedgerIndex | undefined;
+    const planner = async (handle: TableHandle, latest: Snapshot | undefined) => {
+      const ledger = await this.at(latest);
+      // Rows that are written again must keep columns that another program has added.
+      const schema = await schemaOf(handle, Math.max(handle.schema.id, latest?.schemaId ?? 0));
+      const attempt = { ...handle, schema };
+      const planned = await plan(attempt, ledger);
+      if (!planned) return undefined;
+      next = await spillIndex(attempt, planned[1]);
+      const properties = new Map([[INDEX_PROPERTY, encodeIndex(next)]]);
+      return { ...planned[0], schemaId: schema.id, properties };
+    };
+    const snapshot = await commit(await this.#writer(), planner, { signal });
+    if (snapshot && next) this.#known = ledgerOf(snapshot, next);
+  }
+
+  /**
+   * Asks `decide` on snapshot N and creates exactly N + 1. After a lost race it asks again, and
+   * writes its rows afresh with higher sequence numbers. `undefined` commits nothing.
+   */
+  change(decide: Decide, signal?: AbortSignal): Promise<void> {
+    return this.#commit(async (attempt, ledger) => {
+      const change = await decide(ledger);
+      if (!change) return undefined;
+      const live = await this.filesAt(ledger.snapshot);
+      const sequence = live.reduce((max, { file }) => Math.max(max, file.maxSequence), 0) + 1;
+      const { reserve, ready = [], remove = [] } = change;
+      const rows = [
+        ...(reserve
+          ? [{ id: reserve.id, values: new Map(Object.entries(encodeReservation(reserve))) }]
+          : []),
+        ...ready.map((row) => ({ id: row.version.id, values: encodeRow(row) })),
+        ...remove.map((id) => ({ id, values: undefined })),
+      ].map((row, position) => ({ ...row, sequence: sequence + position }));
+      const added = rows.length > 0 ? [await writeRows(attempt, rows)] : [];
+      const merge = (run: readonly FileEntry[]) =>
+        mergeRowFiles(attempt, run, run.length < live.length);
+      // A writer reads its parent's row right after reserving, so that stays in its own file.
+      const merger = reserve ? undefined : { limit: MERGE_LIMIT, merge };
+      const plan = await planTiered(attempt, ledger.snapshot, live, added, merger);
+      return [plan, applyChange(ledger, change)];
+    }, signal);
+  }
+
+  /** Rewrites the table without dead rows, in few files, and rebuilds the index. */
+  compact(): Promise<void> {
+    return this.#commit(async (attempt, { snapshot }) => {
+      const live = await this.filesAt(snapshot);
+      const current = await mergeRows(attempt, live, { columns: [], checked: true });
+      const kept: FileEntry[] = [];
+      for (const run of packGroups(live, ({ file }) => file.size, MERGE_LIMIT)) {
+        const rows = [...(await mergeRows(attempt, run, { checked: true })).values()].filter(
+          ({ id, sequence, values }) => values && sequence === current.get(id)?.sequence,
+        );
+        const untouched = run.length === 1 && rows.length === run[0]?.file.rowCount;
+        if (untouched) kept.push(...run);
+        else if (rows.length > 0) kept.push(await writeRows(attempt, rows));
+      }
+      return [await planListing(attempt, kept), await this.indexFromRows(snapshot)];
+    });
+  }
+}

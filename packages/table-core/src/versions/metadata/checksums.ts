@@ -1,0 +1,167 @@
+import { CorruptDataError } from "@reelhouse/io";
+import { Field, Int64, type RecordBatch, Schema, Utf8 } from "apache-arrow";
+import { filterBatch, getColumn, getValue, getValues } from "../../arrow/index.ts";
+import { type CommitOptions, commit } from "../../commit/commit.ts";
+import type { FileEntry } from "../../manifest/entry.ts";
+import { listFiles } from "../../manifest/manifest.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { mapConcurrently } from "../../table/storage.ts";
+import { CHECKSUMS, type GroupLocation, tableOf, VERSION_ID } from "../layout.ts";
+import type { ByteRange, FileChecksum } from "../storage/sha256.ts";
+import type { Checksum } from "../version.ts";
+import { readLatest } from "./latest.ts";
+import { planListing, planTiered } from "./plans.ts";
+import {
+  batchOfRows,
+  loadRowFile,
+  readBatches,
+  rowFilePath,
+  storedSchema,
+  writeSealedFile,
+} from "./row-files.ts";
+import { packGroups } from "./tiers.ts";
+
+const MERGE_LIMIT = 2 << 20;
+
+export const checksumFields = () => [
+  new Field(VERSION_ID, new Utf8(), true),
+  new Field("path", new Utf8(), true),
+  new Field("video_offset", new Int64(), true),
+  new Field("size", new Int64(), true),
+  new Field("sha256", new Utf8(), true),
+];
+
+/** The checksum of a file or, with an offset, of a video in a pack. */
+export interface ChecksumRow extends Checksum {
+  /** The version that wrote or linked the file. */
+  readonly versionId: string;
+  readonly path: string;
+  readonly offset: number | undefined;
+}
+
+function decodeRow(batch: RecordBatch, row: number): ChecksumRow {
+  const value = (name: string) => getValue(getColumn(batch, name), row);
+  const offset = value("video_offset");
+  return {
+    versionId: String(value(VERSION_ID)),
+    path: String(value("path")),
+    offset: offset === null ? undefined : Number(offset),
+    size: Number(value("size")),
+    sha256: String(value("sha256")),
+  };
+}
+
+/** The rows with one of these paths or sizes. Of a file without any, only that column is read. */
+export function findChecksums(
+  group: GroupLocation,
+  column: "path" | "size",
+  wanted: ReadonlySet<string | bigint>,
+): Promise<ChecksumRow[]> {
+  const table = tableOf(group, CHECKSUMS);
+  const schema = new Schema(checksumFields());
+  const matches = (batch: RecordBatch) =>
+    getValues(getColumn(batch, column)).flatMap((value, row) =>
+      (wanted as ReadonlySet<unknown>).has(value) ? row : [],
+    );
+  const search = async ({ file }: FileEntry) => {
+    const open = () => table.store.open(rowFilePath(table, file), file.size);
+    let any = false;
+    for await (const batch of readBatches(await open(), schema.select([column]))) {
+      any ||= matches(batch).length > 0;
+    }
+    const rows: ChecksumRow[] = [];
+    if (!any) return rows;
+    for await (const batch of readBatches(await loadRowFile(table, file, true), schema)) {
+      for (const row of matches(batch)) rows.push(decodeRow(batch, row));
+    }
+    return rows;
+  };
+  if (wanted.size === 0) return Promise.resolve([]);
+  return readLatest(table, async (latest) =>
+    (await mapConcurrently(await listFiles(table, latest), search)).flat(),
+  );
+}
+
+/** Every row of one file of the table. */
+export async function readChecksumFile(group: GroupLocation, { file }: FileEntry) {
+  const source = await loadRowFile(tableOf(group, CHECKSUMS), file, true);
+  const rows: ChecksumRow[] = [];
+  for await (const batch of readBatches(source, new Schema(checksumFields()))) {
+    for (let row = 0; row < batch.numRows; row++) rows.push(decodeRow(batch, row));
+  }
+  return rows;
+}
+
+export function checksumsByPath(rows: readonly ChecksumRow[]): Map<string, FileChecksum> {
+  const files = new Map<string, Checksum & { videos: (Checksum & ByteRange)[] }>();
+  for (const { path, offset, size, sha256 } of rows) {
+    if (offset === undefined) files.set(path, { size, sha256, videos: [] });
+  }
+  for (const { path, offset, size, sha256 } of rows) {
+    if (offset !== undefined) files.get(path)?.videos.push({ offset, size, sha256 });
+  }
+  return files;
+}
+
+async function mergeFiles(
+  attempt: TableHandle,
+  files: readonly FileEntry[],
+  without?: ReadonlySet<string>,
+): Promise<FileEntry[]> {
+  const schema = storedSchema(attempt.schema.columns);
+  const sources = await mapConcurrently(files, ({ file }) => loadRowFile(attempt, file, true));
+  const batches: RecordBatch[] = [];
+  for (const source of sources) {
+    for await (const batch of readBatches(source, schema)) {
+      const paths = without && getValues(getColumn(batch, "path"));
+      const keep = paths?.map((path) => !without?.has(String(path)));
+      batches.push(keep ? filterBatch(batch, keep) : batch);
+    }
+  }
+  if (batches.every((batch) => batch.numRows === 0)) return [];
+  return [await writeSealedFile(attempt, schema, batches)];
+}
+
+export async function commitChecksums(
+  table: TableHandle,
+  versionId: string,
+  files: ReadonlyMap<string, FileChecksum>,
+  options: CommitOptions,
+): Promise<void> {
+  const schema = storedSchema(table.schema.columns);
+  const rows = [...files].flatMap(([path, file]) =>
+    [{ ...file, offset: undefined }, ...file.videos].map(({ offset, size, sha256 }) => {
+      const row = { [VERSION_ID]: versionId, path, video_offset: offset, size, sha256 };
+      return new Map(Object.entries(row));
+    }),
+  );
+  const planner = async (attempt: TableHandle, latest: Snapshot | undefined) => {
+    const live = await listFiles(attempt, latest);
+    const added = await writeSealedFile(attempt, schema, [batchOfRows(schema, rows)]);
+    const merge = (run: readonly FileEntry[]) => mergeFiles(attempt, run);
+    return planTiered(attempt, latest, live, [added], { limit: MERGE_LIMIT, merge });
+  };
+  await commit(table, planner, options);
+}
+
+/** Plans the table in as few files as the limit allows, without the rows of some paths. */
+export async function planChecksumCompaction(
+  attempt: TableHandle,
+  latest: Snapshot | undefined,
+  without: ReadonlySet<string> = new Set(),
+) {
+  const runs = packGroups(await listFiles(attempt, latest), ({ file }) => file.size, MERGE_LIMIT);
+  const kept: FileEntry[] = [];
+  for (const run of runs) {
+    const unchanged = run.length === 1 && without.size === 0;
+    try {
+      kept.push(...(unchanged ? run : await mergeFiles(attempt, run, without)));
+    } catch (error) {
+      // A damaged file stays as it is, for `verify` to report.
+      if (!(error instanceof CorruptDataError)) throw error;
+      kept.push(...run);
+    }
+  }
+  return planListing(attempt, kept);
+}

@@ -1,0 +1,62 @@
+import { planChanges } from "../../commit/changes.ts";
+import type { SnapshotPlan } from "../../commit/commit.ts";
+import { countRows, type FileEntry, newDataFile } from "../../manifest/entry.ts";
+import {
+  asAdded,
+  type EntryFilter,
+  liveEntries,
+  readManifest,
+  writeManifests,
+} from "../../manifest/manifest.ts";
+import { manifestsOf } from "../../manifest/manifest-list.ts";
+import { encodeRow } from "../../row/binary-row.ts";
+import { inPartitions } from "../../scan/prune.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { dataFilePath, partitionValues } from "../../table/paths.ts";
+import { mapConcurrently } from "../../table/storage.ts";
+import type { PartRecord } from "../ledger/contents.ts";
+
+const partitionOf = (id: string) => encodeRow([{ kind: "STRING", nullable: false }], [id]);
+
+/** The version that an entry of a companion table belongs to. */
+export const ownerOf = (table: TableHandle, entry: FileEntry) =>
+  String(partitionValues(table, entry.partition)[0]);
+
+export function partEntry(table: TableHandle, id: string, part: PartRecord): FileEntry {
+  const { name, size, rowCount, schemaId } = part;
+  const file = newDataFile(table, { name, size, rowCount, schemaId });
+  return { partition: partitionOf(id), bucket: 0, totalBuckets: -1, file };
+}
+
+export const inVersion = (table: TableHandle, id: string) => inPartitions(table, [partitionOf(id)]);
+
+/** Plans `latest` without the entries that `remove` selects, and with `add`. */
+export async function planPartitions(
+  attempt: TableHandle,
+  latest: Snapshot | undefined,
+  add: readonly FileEntry[],
+  remove?: EntryFilter,
+): Promise<SnapshotPlan> {
+  if (!remove || !latest) return planChanges(attempt, latest, { add });
+  let removedRows = 0;
+  const base = await mapConcurrently(await manifestsOf(attempt, latest), async (manifest) => {
+    const entries = remove.manifest(manifest) ? await readManifest(attempt, manifest) : [];
+    const removed = entries.filter((entry) => remove.entry(entry));
+    if (removed.length === 0) return [manifest];
+    removedRows += countRows(liveEntries(removed));
+    const kept = entries.filter((entry) => !remove.entry(entry));
+    return writeManifests(attempt, kept);
+  });
+  return {
+    kind: "OVERWRITE",
+    base: base.flat(),
+    delta: await writeManifests(attempt, asAdded(add)),
+    indexManifest: undefined,
+    totalRecordCount: (latest.totalRecordCount ?? 0) - removedRows + countRows(add),
+    deltaRecordCount: countRows(add),
+    nextRowId: undefined,
+    newFiles: add.map((entry) => dataFilePath(attempt, entry)),
+    schemaId: Math.max(attempt.schema.id, latest.schemaId),
+  };
+}

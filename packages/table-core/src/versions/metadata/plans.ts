@@ -1,0 +1,62 @@
+import { CorruptDataError } from "@reelhouse/io";
+import { planChanges } from "../../commit/changes.ts";
+import type { SnapshotPlan } from "../../commit/commit.ts";
+import { countRows, type FileEntry } from "../../manifest/entry.ts";
+import { asAdded, writeManifests } from "../../manifest/manifest.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { settle } from "../storage/settle.ts";
+import { mergeStart } from "./tiers.ts";
+
+/**
+ * A snapshot of exactly these files, listed afresh. A group's tables never get DELETE entries:
+ * they would let Java's expiry remove files.
+ */
+export async function planListing(
+  attempt: TableHandle,
+  kept: readonly FileEntry[],
+  added: readonly FileEntry[] = [],
+): Promise<SnapshotPlan> {
+  const [base, delta] = await settle([
+    writeManifests(attempt, asAdded(kept)),
+    writeManifests(attempt, asAdded(added)),
+  ]);
+  return {
+    kind: added.length > 0 ? "APPEND" : "COMPACT",
+    base,
+    delta,
+    indexManifest: undefined,
+    totalRecordCount: countRows(kept) + countRows(added),
+    deltaRecordCount: countRows(added),
+    nextRowId: undefined,
+    newFiles: [],
+  };
+}
+
+export interface Merger {
+  /** No file is merged beyond this many bytes. */
+  readonly limit: number;
+  merge(files: readonly FileEntry[]): Promise<FileEntry[]>;
+}
+
+/** Adds files written in this attempt to `live`, whose newest small files merge when it is due. */
+export async function planTiered(
+  attempt: TableHandle,
+  latest: Snapshot | undefined,
+  live: readonly FileEntry[],
+  added: readonly FileEntry[],
+  merger: Merger | undefined,
+): Promise<SnapshotPlan> {
+  const sizes = live.map(({ file }) => file.size);
+  const start = merger ? mergeStart(sizes, merger.limit) : live.length;
+  if (merger && start < live.length) {
+    try {
+      const merged = await merger.merge(live.slice(start));
+      return await planListing(attempt, [...live.slice(0, start), ...merged], added);
+    } catch (error) {
+      // A damaged file stays as it is, for `verify` to report. It must not stop publishing.
+      if (!(error instanceof CorruptDataError)) throw error;
+    }
+  }
+  return planChanges(attempt, latest, { add: added });
+}

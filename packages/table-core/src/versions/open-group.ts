@@ -1,0 +1,117 @@
+import { InvalidInputError, type ObjectStore } from "@reelhouse/io";
+import { hasCode, mapConcurrently } from "../table/storage.ts";
+import type { GroupDefinition, StoredVideo, VersionGroup } from "./group.ts";
+import { baseName, DATABASE, framesFilePath, VERSIONS } from "./layout.ts";
+import {
+  ancestry,
+  datasetNotFound,
+  headsOf,
+  type Ledger,
+  newestFirst,
+  resolveRef,
+} from "./ledger/ledger.ts";
+import { versionFields } from "./ledger/row.ts";
+import { checksumsByPath, findChecksums } from "./metadata/checksums.ts";
+import { checkGroupName, isGroupName } from "./names.ts";
+import { publish, reserve } from "./publish/publish.ts";
+import { openVersion } from "./read/open-version.ts";
+import { GroupTables } from "./tables.ts";
+import { compactMetadata, runCompactions, scheduleCompaction } from "./upkeep/compaction.ts";
+import { collectGarbage } from "./upkeep/gc.ts";
+import { dropVersion, removeName, setName } from "./upkeep/refs.ts";
+import { verify } from "./verify/verify.ts";
+import type { FrameFile } from "./version.ts";
+
+function checkColumns(columns: readonly string[]): void {
+  const taken = new Set(versionFields([]).map(({ name }) => name));
+  for (const name of columns) {
+    if (taken.has(name) || !/^[a-z][a-z0-9_]*$/.test(name)) {
+      const message = `${JSON.stringify(name)} cannot be a column of the version row`;
+      throw new InvalidInputError("SCHEMA_INVALID", message, {
+        hint: "use a lower-case name that the row does not have yet",
+      });
+    }
+    taken.add(name);
+  }
+}
+
+async function publishedLedger(tables: GroupTables): Promise<Ledger> {
+  const ledger = await tables.versions.read();
+  if (ledger.ready.size > 0) return ledger;
+  throw datasetNotFound(tables.name, tables.store.uri(""));
+}
+
+async function checksumsOf(tables: GroupTables, fileNames: Iterable<string>) {
+  const paths = new Set([...fileNames].map((name) => framesFilePath(tables, name)));
+  const files = new Map<string, FrameFile>();
+  for (const [path, file] of checksumsByPath(await findChecksums(tables, "path", paths))) {
+    files.set(baseName(path), { ...file, fileName: baseName(path) });
+  }
+  return files;
+}
+
+async function findVideos(tables: GroupTables, sizes: Iterable<number>): Promise<StoredVideo[]> {
+  const rows = await findChecksums(tables, "size", new Set([...sizes].map(BigInt)));
+  const { ready } = await tables.versions.refresh();
+  const found = await mapConcurrently(rows, async ({ path, offset, size, sha256, versionId }) => {
+    const version = ready.get(versionId);
+    // The rows of an aborted version stay until the next `gc`, and its packs do not.
+    if (offset === undefined || (!version && !(await tables.store.stat(path)))) return [];
+    return { fileName: baseName(path), offset, size, sha256, version };
+  });
+  return found.flat();
+}
+
+/** A handle on the dataset `name` in a warehouse. It need not exist yet, and nothing is read. */
+export function openGroup<const Column extends string = never>(
+  store: ObjectStore,
+  name: string,
+  { columns, environment }: GroupDefinition<Column> = { columns: [] },
+): VersionGroup<Column> {
+  checkColumns(columns);
+  const tables = new GroupTables(store, checkGroupName(name), columns, environment);
+  return {
+    store,
+    name,
+    versions: async () => newestFirst(await tables.versions.read()),
+    heads: async () => headsOf(await tables.versions.read()),
+    resolve: async (ref) => resolveRef(await publishedLedger(tables), name, ref?.toString()),
+    async log(ref) {
+      const ledger = await publishedLedger(tables);
+      return ancestry(ledger, resolveRef(ledger, name, ref?.toString()));
+    },
+    open: (version) => openVersion(tables, version),
+    checksums: (fileNames) => checksumsOf(tables, fileNames),
+    findVideos: (sizes) => findVideos(tables, sizes),
+    setName: (label, version) => setName(tables, label, version),
+    removeName: (label) => removeName(tables, label),
+    publish: (options, operation) => publish(tables, columns, options, operation),
+    reserve: (options) => reserve(tables, columns, options),
+    drop: (version, options) => dropVersion(tables, version, options?.force ?? false),
+    gc: (options) => collectGarbage(tables, options ?? {}),
+    verify: (options) => verify(tables, options ?? {}),
+    compactMetadata: () => compactMetadata(tables),
+    scheduleCompaction: (branch) => scheduleCompaction(tables, branch),
+    runCompactions: (compact, watch) => runCompactions(tables, compact, watch),
+  };
+}
+
+/**
+ * The names of the datasets that have a published version, in order. One of a newer layout is
+ * listed too, and refused when it is opened.
+ */
+export async function listGroups(store: ObjectStore): Promise<string[]> {
+  const suffix = `__${VERSIONS}`;
+  const names = (await store.listFolders(DATABASE))
+    .flatMap((folder) => (folder.endsWith(suffix) ? folder.slice(0, -suffix.length) : []))
+    .filter(isGroupName);
+  const listed = await mapConcurrently(names.sort(), async (name) => {
+    try {
+      return (await new GroupTables(store, name, []).versions.read()).ready.size > 0 ? name : [];
+    } catch (error) {
+      if (hasCode(error, "LAYOUT_VERSION_UNSUPPORTED")) return name;
+      throw error;
+    }
+  });
+  return listed.flat();
+}

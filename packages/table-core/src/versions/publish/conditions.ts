@@ -1,0 +1,37 @@
+import { ConflictError } from "@reelhouse/io";
+import { headsOf, type Ledger, requireReady } from "../ledger/ledger.ts";
+import type { Version } from "../version.ts";
+
+/** What must still be true for a pending version to become ready. */
+export interface Conditions {
+  readonly group: string;
+  readonly id: string;
+  readonly branch: string;
+  /** The id of the branch's head; `undefined` if the version starts the branch. */
+  readonly head: string | undefined;
+  /** The parent, and every other version whose files it uses. */
+  readonly reused: ReadonlyMap<string, Version>;
+}
+
+export function checkPending(ledger: Ledger, { group, id }: Conditions): void {
+  if (ledger.pending.has(id)) return;
+  const message = `gc gave up on this writer of ${group}, having heard nothing from it for too long`;
+  throw new ConflictError("VERSION_REVOKED", message, {
+    hint: "nothing was published; run it again, and give gc a longer --older-than",
+  });
+}
+
+export function checkConditions(ledger: Ledger, conditions: Conditions): void {
+  const { group, branch, reused } = conditions;
+  checkPending(ledger, conditions);
+  if (headsOf(ledger).get(branch)?.id !== conditions.head) {
+    throw new ConflictError(
+      "HEAD_MOVED",
+      `another writer changed the branch ${branch} of ${group}`,
+      {
+        hint: "nothing was published; look at the log, and run it again if it still applies",
+      },
+    );
+  }
+  for (const version of reused.values()) requireReady(ledger, group, version);
+}

@@ -1,0 +1,58 @@
+import { type ByteSource, readChunks } from "@reelhouse/io";
+import { privateFolder } from "../layout.ts";
+import { objectsOf, type StoredObject } from "../ledger/contents.ts";
+import { findChecksums } from "../metadata/checksums.ts";
+import { hashSource } from "../storage/sha256.ts";
+import type { Version } from "../version.ts";
+import { type Draft, misuse } from "./draft.ts";
+
+type Candidate = StoredObject & { readonly keeper?: Version };
+
+/** Stored objects of this size, with the version that must stay for each, if it is not the parent. */
+async function candidates(draft: Draft, size: number, search: boolean): Promise<Candidate[]> {
+  const { tables, own, parent } = draft;
+  const isObject = (path: string) => path.startsWith(`${privateFolder(tables, "objects")}/`);
+  const found: Candidate[] = [
+    ...(parent ? objectsOf(parent.contents) : []),
+    ...[...own.checksums].map(([path, { size, sha256 }]) => ({ path, size, sha256 })),
+  ];
+  if (search) {
+    const rows = await findChecksums(tables, "size", new Set([BigInt(size)]));
+    const { ready } = await tables.versions.refresh();
+    for (const { path, size, sha256, versionId } of rows) {
+      const keeper = ready.get(versionId);
+      if (keeper) found.push({ path, size, sha256, keeper });
+    }
+  }
+  return found.filter((object) => object.size === size && isObject(object.path));
+}
+
+/**
+ * Stores bytes unless the parent has them or, with `search`, the version that first stored them is
+ * still there. A source that can have no twin is read only once.
+ */
+export async function storeObject(
+  draft: Draft,
+  source: ByteSource,
+  search: boolean,
+): Promise<StoredObject> {
+  const { tables, own } = draft;
+  const alike = await candidates(draft, source.size, search);
+  const wanted = alike.length > 0 ? (await hashSource(source)).sha256 : undefined;
+  const twin = alike.find(({ sha256 }) => sha256 === wanted);
+  if (twin) {
+    if (twin.keeper) draft.reused.set(twin.keeper.id, twin.keeper);
+    return { path: twin.path, size: twin.size, sha256: twin.sha256 };
+  }
+  const path = `${privateFolder(tables, "objects")}/${draft.id}-${tables.environment.uuid()}`;
+  const sink = await own.store.create(path, { readOnly: true });
+  try {
+    for await (const chunk of readChunks(source)) await sink.write(chunk);
+    await sink.close();
+  } finally {
+    await sink.abort();
+  }
+  const checksum = own.checksums.get(path);
+  if (!checksum) throw misuse(`${source.name} was not stored`);
+  return { path, size: checksum.size, sha256: checksum.sha256 };
+}

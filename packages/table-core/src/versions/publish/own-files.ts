@@ -1,0 +1,96 @@
+import type { ByteSink, CreateOptions, ObjectStore } from "@reelhouse/io";
+import { openVideoPack } from "@reelhouse/video-pack";
+import { overlay } from "../storage/overlay.ts";
+import {
+  type ByteRange,
+  checksumOf,
+  type FileChecksum,
+  FileHasher,
+  hashingSink,
+  hashSource,
+} from "../storage/sha256.ts";
+
+/** Manifests come and go with each attempt at a commit, and are covered by a digest instead. */
+const holdsData = (path: string) => /\/(bucket-0|index|objects)\/[^/]+$/.test(path);
+
+const isPack = (path: string) => path.endsWith(".video");
+
+/** The data files that a pending version has written or linked, and their checksums. */
+export class OwnFiles {
+  /** Checksums each data file that is written through it. */
+  readonly store: ObjectStore;
+  readonly checksums = new Map<string, FileChecksum>();
+  readonly #plain: ObjectStore;
+  readonly #hashers = new Map<string, FileHasher>();
+  readonly #linked = new Set<string>();
+
+  constructor(store: ObjectStore, signal: AbortSignal | undefined) {
+    this.#plain = store;
+    this.store = overlay(store, {
+      create: (path, options) => this.#create(path, options, signal),
+      put: async (path, bytes) => {
+        await store.put(path, bytes);
+        if (holdsData(path)) this.checksums.set(path, { ...checksumOf(bytes), videos: [] });
+      },
+      link: async (from, to) => {
+        const how = await store.link(from, to);
+        this.checksums.set(to, await this.#readBack(to));
+        return how;
+      },
+      delete: (path) => {
+        this.checksums.delete(path);
+        return store.delete(path);
+      },
+    });
+  }
+
+  async #create(path: string, options?: CreateOptions, signal?: AbortSignal): Promise<ByteSink> {
+    const sink = await this.#plain.create(path, options);
+    if (!holdsData(path)) return sink;
+    const hasher = new FileHasher();
+    this.#hashers.set(path, hasher);
+    return hashingSink(sink, hasher, signal, async () => {
+      this.#hashers.delete(path);
+      const written = hasher.finish();
+      this.checksums.set(path, written);
+      if (!isPack(path) || written.videos.length > 0) return;
+      this.checksums.set(path, { ...written, videos: (await this.#readBack(path)).videos });
+    });
+  }
+
+  async #readBack(path: string): Promise<FileChecksum> {
+    const source = await this.#plain.open(path);
+    try {
+      const pack = isPack(path) ? await openVideoPack(source) : undefined;
+      const videos: ByteRange[] = [];
+      for (let ordinal = 0; pack && ordinal < pack.videoCount; ordinal++) {
+        const { offset, length } = pack.video(ordinal);
+        videos.push({ offset, size: length });
+      }
+      return await hashSource(source, videos);
+    } finally {
+      await source.close();
+    }
+  }
+
+  /** Announces a video before its bytes are written to the pack at `path`. */
+  expectVideo(path: string, size: number): void {
+    const hasher = this.#hashers.get(path);
+    hasher?.expectVideo({ offset: hasher.position, size });
+  }
+
+  /** Links a file whose checksum is known, without reading it. */
+  async link(from: string, to: string, checksum: FileChecksum): Promise<void> {
+    // Recorded first: a link that seems to fail may exist, and is then cleaned up with the rest.
+    this.checksums.set(to, checksum);
+    await this.#plain.link(from, to);
+    this.#linked.add(to);
+  }
+
+  /** A commit syncs the files that it takes for new, and a linked file may not look it. */
+  async syncLinks(folder: string): Promise<void> {
+    const paths = [...this.#linked].filter((path) => path.startsWith(`${folder}/`));
+    if (paths.length > 0) await this.#plain.sync(paths);
+    for (const path of paths) this.#linked.delete(path);
+  }
+}

@@ -1,0 +1,195 @@
+import { type ByteSource, bytesSource, CorruptDataError, type ObjectStore } from "@reelhouse/io";
+import { arrowSchema } from "../../schema/arrow-types.ts";
+import { listSegments, type Segment } from "../../segment/segment.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import { RESTORE_HINT } from "../../table/fields.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { hasCode } from "../../table/storage.ts";
+import { FILES, partPath, tableOf } from "../layout.ts";
+import { type Contents, decodeContents, objectsOf } from "../ledger/contents.ts";
+import { requireReady } from "../ledger/ledger.ts";
+import type { VersionRow } from "../ledger/row.ts";
+import { decodeFileRows } from "../metadata/file-rows.ts";
+import { overlay } from "../storage/overlay.ts";
+import { sha256 } from "../storage/sha256.ts";
+import type { GroupTables } from "../tables.ts";
+import type {
+  ColumnValues,
+  Partition,
+  StoredFile,
+  StoredVersion,
+  Version,
+  VersionBytes,
+} from "../version.ts";
+import { frameEntries, framesSnapshot, sizesByPath } from "./frames.ts";
+import { StoredPart } from "./stored-part.ts";
+
+/** A store on which a missing file says that the version was dropped, if it was. */
+function readerStore(group: GroupTables, version: Version): ObjectStore {
+  const explain = async (error: unknown): Promise<never> => {
+    if (hasCode(error, "FILE_NOT_FOUND")) {
+      requireReady(await group.versions.refresh(), group.name, version);
+    }
+    throw error;
+  };
+  // A remote store finds out only at the first read that the file is gone.
+  const watched = (source: ByteSource): ByteSource => ({
+    name: source.name,
+    size: source.size,
+    read: (offset, length) => source.read(offset, length).catch(explain),
+    close: () => source.close(),
+  });
+  return overlay(group.store, {
+    open: (path, size) => group.store.open(path, size).then(watched, explain),
+    read: (path) => group.store.read(path).catch(explain),
+  });
+}
+
+type Reading = Omit<StoredVersion, keyof Version | "columns">;
+
+/** Reads what one version reaches. */
+export class VersionReader implements Reading {
+  readonly group: GroupTables;
+  readonly version: Version;
+  readonly contents: Contents;
+  readonly companions: readonly string[];
+  readonly attachments: ReadonlyMap<string, Contents["attachments"][number]>;
+  readonly #store: ObjectStore;
+  #snapshot: Snapshot | undefined;
+
+  constructor(group: GroupTables, { version, contentsJson }: VersionRow) {
+    this.group = group;
+    this.version = version;
+    this.contents = decodeContents(contentsJson, group.store.uri(group.versions.table.path));
+    this.companions = this.contents.partitions.flatMap(({ companion }) =>
+      companion === FILES ? [] : companion,
+    );
+    this.attachments = new Map(this.contents.attachments.map((object) => [object.name, object]));
+    this.#store = readerStore(group, version);
+  }
+
+  async frames(): Promise<TableHandle> {
+    const table = await this.group.schemas().handle(this.contents.frames.schemaId);
+    return { ...table, store: this.#store };
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const table = { ...tableOf(this.group), store: this.#store };
+    this.#snapshot ??= await framesSnapshot(table, this.version);
+    return this.#snapshot;
+  }
+
+  async segments(): Promise<Segment[]> {
+    return listSegments(await this.frames(), await this.snapshot());
+  }
+
+  /** The size of each data file of the frames, by path. */
+  async frameFiles(): Promise<Map<string, number>> {
+    const table = { ...tableOf(this.group), store: this.#store };
+    return sizesByPath(table, await frameEntries(table, await this.snapshot()));
+  }
+
+  /** The companion's table under the schema that this version has of it. */
+  async companionTable(companion: string): Promise<TableHandle | undefined> {
+    const record = this.contents.partitions.find((partition) => partition.companion === companion);
+    return record && this.group.schemas(companion).handle(record.schemaId);
+  }
+
+  async partition(companion: string): Promise<(Partition & { parts: StoredPart[] }) | undefined> {
+    const record = this.contents.partitions.find((partition) => partition.companion === companion);
+    const table = await this.companionTable(companion);
+    if (!record || !table) return undefined;
+    const byId = new Map(table.schema.columns.map((column) => [column.id, column]));
+    const columns = record.fieldIds.flatMap((id) => byId.get(id) ?? []);
+    const parts = record.parts.map((part) => {
+      const path = partPath(this.group, companion, this.version.id, part.name);
+      return new StoredPart(this.#store, path, part, columns);
+    });
+    return {
+      schema: arrowSchema(columns),
+      rowCount: parts.reduce((sum, part) => sum + part.rowCount, 0),
+      parts,
+      async *read(names) {
+        for (const part of parts) yield* part.read(names);
+      },
+    };
+  }
+
+  async *files(): AsyncGenerator<StoredFile> {
+    for await (const batch of (await this.partition(FILES))?.read() ?? []) {
+      for (const { content, ...file } of decodeFileRows(batch)) {
+        const open = async () =>
+          typeof content === "string"
+            ? this.#store.open(content, file.size)
+            : bytesSource(content, file.path);
+        yield { ...file, open };
+      }
+    }
+  }
+
+  async readAttachment(name: string): Promise<Uint8Array | undefined> {
+    const object = this.attachments.get(name);
+    if (!object) return undefined;
+    const bytes = await this.#store.read(object.path);
+    if (sha256(bytes) === object.sha256) return bytes;
+    throw new CorruptDataError("CHECKSUM_MISMATCH", "the file no longer matches its checksum", {
+      file: this.#store.uri(object.path),
+      hint: RESTORE_HINT,
+    });
+  }
+
+  /** Linked parts have other paths, so they are told apart by content. */
+  async #sizes(): Promise<Map<string, number>> {
+    const parts = this.contents.partitions.flatMap((partition) => partition.parts);
+    const others = [...parts, ...objectsOf(this.contents)];
+    return new Map([
+      ...(await this.frameFiles()),
+      ...others.map((o) => [o.sha256, o.size] as const),
+    ]);
+  }
+
+  async bytes(): Promise<VersionBytes> {
+    const { group, version } = this;
+    const parent = (await group.versions.refresh()).ready.get(version.parentId ?? "");
+    const inherited =
+      parent && (await new VersionReader(group, await group.versions.row(parent)).#sizes());
+    let [total, shared] = [0, 0];
+    for (const [key, size] of await this.#sizes()) {
+      total += size;
+      if (inherited?.has(key)) shared += size;
+    }
+    return { total, shared, added: total - shared };
+  }
+}
+
+const readers = new WeakMap<StoredVersion, VersionReader>();
+
+/** The reader behind a version that `openVersion` returned for this group. */
+export function readerOf(group: GroupTables, version: StoredVersion): VersionReader | undefined {
+  const reader = readers.get(version);
+  const folder = ({ store, versions }: GroupTables) => store.uri(versions.table.path);
+  return reader && folder(reader.group) === folder(group) ? reader : undefined;
+}
+
+export async function openVersion<Column extends string>(
+  group: GroupTables,
+  version: Version,
+): Promise<StoredVersion<Column>> {
+  const row = await group.versions.row(version);
+  const reader = new VersionReader(group, row);
+  const stored: StoredVersion<Column> = {
+    ...row.version,
+    columns: Object.fromEntries(row.columns) as ColumnValues<Column>,
+    companions: reader.companions,
+    attachments: reader.attachments,
+    frames: () => reader.frames(),
+    snapshot: () => reader.snapshot(),
+    segments: () => reader.segments(),
+    partition: (companion) => reader.partition(companion),
+    files: () => reader.files(),
+    readAttachment: (name) => reader.readAttachment(name),
+    bytes: () => reader.bytes(),
+  };
+  readers.set(stored, reader);
+  return stored;
+}

@@ -1,0 +1,55 @@
+import { CorruptDataError, type ObjectStore } from "@reelhouse/io";
+import { type RecordBatch, Schema } from "apache-arrow";
+import { columnNotFound } from "../../arrow/batch.ts";
+import { arrowField } from "../../schema/arrow-types.ts";
+import type { Column } from "../../schema/data-type.ts";
+import { RESTORE_HINT } from "../../table/fields.ts";
+import type { PartRecord } from "../ledger/contents.ts";
+import { readBatches } from "../metadata/row-files.ts";
+import type { Part } from "../version.ts";
+
+/** A file of a companion partition. */
+export class StoredPart implements Part {
+  readonly size: number;
+  readonly sha256: string;
+  readonly rowCount: number;
+  readonly record: PartRecord;
+  readonly path: string;
+  readonly #store: ObjectStore;
+  readonly #columns: readonly Column[];
+
+  constructor(store: ObjectStore, path: string, record: PartRecord, columns: readonly Column[]) {
+    this.size = record.size;
+    this.sha256 = record.sha256;
+    this.rowCount = record.rowCount;
+    this.record = record;
+    this.path = path;
+    this.#store = store;
+    this.#columns = columns;
+  }
+
+  get uri(): string {
+    return this.#store.uri(this.path);
+  }
+
+  async *read(names?: readonly string[]): AsyncGenerator<RecordBatch> {
+    const known = new Map(this.#columns.map((column) => [column.name, column]));
+    const columns = (names ?? [...known.keys()]).map((name) => {
+      const column = known.get(name);
+      if (!column) throw columnNotFound(name, [...known.keys()], this.uri);
+      return column;
+    });
+    let rows = 0;
+    const source = await this.#store.open(this.path, this.size);
+    for await (const batch of readBatches(source, new Schema(columns.map(arrowField)))) {
+      rows += batch.numRows;
+      yield batch;
+    }
+    if (rows === this.rowCount) return;
+    const message = `the file has ${rows} rows, but its version records ${this.rowCount}`;
+    throw new CorruptDataError("ROW_COUNT_MISMATCH", message, {
+      file: this.uri,
+      hint: RESTORE_HINT,
+    });
+  }
+}

@@ -1,0 +1,102 @@
+import type { Hash } from "node:crypto";
+import { type ByteSink, type ByteSource, readChunks } from "@reelhouse/io";
+import type { Checksum } from "../version.ts";
+
+export interface ByteRange {
+  readonly offset: number;
+  readonly size: number;
+}
+
+export interface FileChecksum extends Checksum {
+  readonly videos: readonly (Checksum & ByteRange)[];
+}
+
+// Not an import, so that reading a version needs no Node. Web Crypto cannot hash a stream.
+const newHash = (): Hash => process.getBuiltinModule("node:crypto").createHash("sha256");
+
+export const sha256 = (data: Uint8Array | string) => newHash().update(data).digest("hex");
+
+export const checksumOf = (bytes: Uint8Array): Checksum => ({
+  size: bytes.length,
+  sha256: sha256(bytes),
+});
+
+/** Hashes a file, and the videos in it, in one pass. */
+export class FileHasher {
+  readonly #file = newHash();
+  readonly #ahead: ByteRange[] = [];
+  readonly #videos: (Checksum & ByteRange)[] = [];
+  #video: Hash | undefined;
+  #position = 0;
+
+  get position(): number {
+    return this.#position;
+  }
+
+  /** Videos are announced in order, each before its first byte. */
+  expectVideo(range: ByteRange): void {
+    this.#ahead.push(range);
+  }
+
+  update(bytes: Uint8Array): void {
+    for (let rest = bytes; rest.length > 0; ) {
+      const video = this.#ahead[0];
+      const inside = video !== undefined && this.#position >= video.offset;
+      const boundary = video ? video.offset + (inside ? video.size : 0) : Number.POSITIVE_INFINITY;
+      const piece = rest.subarray(0, Math.min(rest.length, boundary - this.#position));
+      this.#file.update(piece);
+      // The hash of a video at the start of the file is the file's own so far.
+      if (inside && video.offset > 0) this.#video = (this.#video ?? newHash()).update(piece);
+      this.#position += piece.length;
+      rest = rest.subarray(piece.length);
+      if (inside && this.#position === boundary) {
+        const sha256 = (this.#video ?? this.#file.copy()).digest("hex");
+        this.#videos.push({ offset: video.offset, size: video.size, sha256 });
+        this.#video = undefined;
+        this.#ahead.shift();
+      }
+    }
+  }
+
+  finish(): FileChecksum {
+    return { size: this.#position, sha256: this.#file.digest("hex"), videos: this.#videos };
+  }
+}
+
+/** Passes everything written through `hasher`, and calls `onClosed` once the file exists. */
+export function hashingSink(
+  sink: ByteSink,
+  hasher: FileHasher,
+  signal: AbortSignal | undefined,
+  onClosed: () => Promise<void>,
+): ByteSink {
+  return {
+    name: sink.name,
+    get position() {
+      return sink.position;
+    },
+    async write(bytes) {
+      signal?.throwIfAborted();
+      // The write is under way while this thread hashes.
+      const writing = sink.write(bytes);
+      hasher.update(bytes);
+      await writing;
+    },
+    close: () => sink.close().then(onClosed),
+    abort: () => sink.abort(),
+  };
+}
+
+export async function hashSource(
+  source: ByteSource,
+  videos: readonly ByteRange[] = [],
+  onChunk?: (size: number) => void,
+): Promise<FileChecksum> {
+  const hasher = new FileHasher();
+  for (const video of videos) hasher.expectVideo(video);
+  for await (const chunk of readChunks(source)) {
+    hasher.update(chunk);
+    onChunk?.(chunk.length);
+  }
+  return hasher.finish();
+}

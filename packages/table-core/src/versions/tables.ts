@@ -1,0 +1,50 @@
+import type { ObjectStore } from "@reelhouse/io";
+import type { TableSchema } from "../schema/schema.ts";
+import { type Environment, systemEnvironment } from "../table/environment.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { CHECKSUMS, type GroupLocation, groupOptions, privateFolder, tableOf } from "./layout.ts";
+import { VersionsTable } from "./ledger/versions-table.ts";
+import { checksumFields } from "./metadata/checksums.ts";
+import { growingFrom, provideSchema } from "./metadata/evolution.ts";
+import { SchemaCache } from "./metadata/schema-cache.ts";
+import { withExclusiveCreate } from "./storage/commit-lock.ts";
+
+/** The tables of one group, and what has been read of them. */
+export class GroupTables implements GroupLocation {
+  readonly store: ObjectStore;
+  readonly name: string;
+  readonly environment: Environment;
+  readonly versions: VersionsTable;
+  readonly #schemas = new Map<string | undefined, SchemaCache>();
+  #checksums: TableSchema | undefined;
+
+  constructor(
+    store: ObjectStore,
+    name: string,
+    columns: readonly string[],
+    environment = systemEnvironment,
+  ) {
+    this.store = withExclusiveCreate(store, privateFolder({ name }, "commit"), environment);
+    this.name = name;
+    this.environment = environment;
+    this.versions = new VersionsTable(this, columns);
+  }
+
+  /** Of the frames table, or with a suffix of another. */
+  schemas(suffix?: string): SchemaCache {
+    const cache = this.#schemas.get(suffix) ?? new SchemaCache(tableOf(this, suffix));
+    this.#schemas.set(suffix, cache);
+    return cache;
+  }
+
+  /** The checksums table, which is created at the first call. */
+  async checksumsTable(): Promise<TableHandle> {
+    const wanted = { fields: checksumFields(), options: groupOptions(this) };
+    this.#checksums ??= await provideSchema(
+      tableOf(this, CHECKSUMS),
+      wanted,
+      growingFrom(undefined),
+    );
+    return this.schemas(CHECKSUMS).adopt(this.#checksums);
+  }
+}

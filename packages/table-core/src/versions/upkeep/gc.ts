@@ -1,0 +1,142 @@
+import { CorruptDataError } from "@reelhouse/io";
+import { planChanges } from "../../commit/changes.ts";
+import { commit } from "../../commit/commit.ts";
+import { listFiles } from "../../manifest/manifest.ts";
+import { snapshotPath } from "../../snapshot/snapshot-files.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { mapConcurrently } from "../../table/storage.ts";
+import type { GcOptions, GcReport } from "../group.ts";
+import { CHECKSUMS, tableOf, VERSIONS } from "../layout.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { decodeIndex, pagePath } from "../ledger/ledger-index.ts";
+import { planChecksumCompaction, readChecksumFile } from "../metadata/checksums.ts";
+import { isOvertaken, readLatest } from "../metadata/latest.ts";
+import type { GroupTables } from "../tables.ts";
+import { fenceCompanion, fenceFrames } from "./fence.ts";
+import {
+  bytesFreed,
+  type GroupFile,
+  listGroupFiles,
+  type TablesBySuffix,
+  tablesOf,
+} from "./group-files.ts";
+import { Reach } from "./reach.ts";
+import { DEFAULT_OLDER_THAN, idsOf, retire } from "./retention.ts";
+
+/** A temporary file of nobody's version may be a live writer's hint or snapshot in the making. */
+const MIN_TEMPORARY_AGE = 60_000;
+const CONCURRENT_DELETES = 16;
+
+/** The version that recorded each path in the checksums table. */
+function recordedPaths(group: GroupTables): Promise<Map<string, string>> {
+  const table = tableOf(group, CHECKSUMS);
+  return readLatest(table, async (latest) => {
+    const owners = new Map<string, string>();
+    for (const entry of await listFiles(table, latest)) {
+      try {
+        for (const row of await readChecksumFile(group, entry)) owners.set(row.path, row.versionId);
+      } catch (error) {
+        if (!(error instanceof CorruptDataError)) throw error;
+      }
+    }
+    return owners;
+  });
+}
+
+/**
+ * Says whether a file that existed before the call can still be needed. A version that becomes
+ * ready later has only its own files, and those of versions that are ready or pending now.
+ */
+async function findNeeded(group: GroupTables, tables: TablesBySuffix, gone: ReadonlySet<string>) {
+  const reach = new Reach(group);
+  for (const table of tables.values()) await reach.addForeignTags(table);
+  let ledger: Ledger;
+  for (;;) {
+    ledger = await group.versions.durable();
+    try {
+      await reach.addVersions(ledger, gone);
+      break;
+    } catch (error) {
+      if (!(await isOvertaken(group.versions.table, ledger.snapshot, error))) throw error;
+    }
+  }
+  const owns = (id = "") => ledger.pending.has(id) && !gone.has(id);
+  return (path: string, owner: string | undefined) => reach.paths.has(path) || owns(owner);
+}
+
+/** What a table's latest snapshot needs. No power cut can bring an earlier one back. */
+function reachOfLatest(group: GroupTables, table: TableHandle): Promise<ReadonlySet<string>> {
+  return readLatest(table, async (latest) => {
+    const reach = new Reach(group);
+    if (!latest) return reach.paths;
+    const path = snapshotPath(table, latest.id);
+    await table.store.sync([path]);
+    await reach.addSnapshot(table, latest);
+    for (const name of decodeIndex(latest, table.store.uri(path))?.pageNames ?? []) {
+      reach.paths.add(pagePath(table, name));
+    }
+    return reach.paths;
+  });
+}
+
+async function fence(
+  group: GroupTables,
+  suffix: string | undefined,
+  table: TableHandle,
+  unrecord: ReadonlySet<string>,
+): Promise<void> {
+  if (suffix === undefined) await fenceFrames(group);
+  else if (suffix === VERSIONS) await group.versions.change(() => ({}));
+  else if (suffix !== CHECKSUMS) await fenceCompanion(group, suffix);
+  else {
+    await commit(table, (attempt, latest) =>
+      unrecord.size > 0
+        ? planChecksumCompaction(attempt, latest, unrecord)
+        : planChanges(attempt, latest, {}),
+    );
+  }
+}
+
+/** Revokes, then lists, then reads the versions, then fences, and deletes only what was listed. */
+export async function collectGarbage(group: GroupTables, options: GcOptions): Promise<GcReport> {
+  const { olderThan = DEFAULT_OLDER_THAN, dryRun, signal } = options;
+  const retired = await retire(group, options);
+  const tables = await tablesOf(group);
+  const listed = await listGroupFiles(tables);
+  const recorded = await recordedPaths(group);
+  signal?.throwIfAborted();
+  const isNeeded = await findNeeded(group, tables, new Set(idsOf(retired)));
+
+  const recent = group.environment.now() - Math.max(olderThan, MIN_TEMPORARY_AGE);
+  const unneeded = listed.filter(
+    ({ path, owner, kind, modified }) =>
+      !isNeeded(path, owner) && (kind !== "temporary" || modified < recent),
+  );
+  const unrecord = new Set([...recorded].flatMap(([path, id]) => (isNeeded(path, id) ? [] : path)));
+  const garbage: GroupFile[][] = [];
+  for (const [suffix, table] of tables) {
+    signal?.throwIfAborted();
+    const select = async () => {
+      const latest = await reachOfLatest(group, table);
+      const isCurrent = ({ kind, path }: GroupFile) => kind === "metadata" && latest.has(path);
+      return unneeded.filter((file) => file.suffix === suffix && !isCurrent(file));
+    };
+    const files = await select();
+    const changes = files.length > 0 || (suffix === CHECKSUMS && unrecord.size > 0);
+    if (changes && !dryRun) await fence(group, suffix, table, unrecord);
+    garbage.push(changes && !dryRun ? await select() : files);
+  }
+
+  const remove = async ({ path }: GroupFile) => {
+    signal?.throwIfAborted();
+    await group.store.delete(path);
+  };
+  const metadata = garbage.flat().filter(({ kind }) => kind !== "data");
+  const data = garbage.flat().filter(({ kind }) => kind === "data");
+  // Tags go before the files that they lead to.
+  for (const files of dryRun ? [] : [metadata, data]) {
+    await mapConcurrently(files, remove, CONCURRENT_DELETES);
+  }
+  const bytes = { bytes: bytesFreed(data), metadataBytes: bytesFreed(metadata) };
+  return { ...retired, files: data.length, ...bytes };
+}

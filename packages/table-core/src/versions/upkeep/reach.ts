@@ -1,0 +1,104 @@
+import type { FileEntry } from "../../manifest/entry.ts";
+import { listIndexFiles } from "../../manifest/index-manifest.ts";
+import { readManifest } from "../../manifest/manifest.ts";
+import { manifestsOf } from "../../manifest/manifest-list.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import { findTag, tagNames, tagPath } from "../../snapshot/tags.ts";
+import { damaged } from "../../table/fields.ts";
+import type { TableHandle } from "../../table/handle.ts";
+import { dataFilePath, indexFilePath, manifestPath } from "../../table/paths.ts";
+import { mapConcurrently } from "../../table/storage.ts";
+import { partPath, tableOf } from "../layout.ts";
+import { decodeContents, objectsOf } from "../ledger/contents.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
+import { addToDigest, EMPTY_DIGEST, sumEntries } from "../metadata/digests.ts";
+import { isVersionId } from "../names.ts";
+import { framesSnapshot } from "../read/frames.ts";
+import type { GroupTables } from "../tables.ts";
+
+/** The paths that some snapshots and versions reach. A manifest is read once for all of them. */
+export class Reach {
+  readonly paths = new Set<string>();
+  readonly #group: GroupTables;
+  readonly #versions = new Set<string>();
+  /** What each manifest that was read adds to a digest. */
+  readonly #sums = new Map<string, bigint>();
+
+  constructor(group: GroupTables) {
+    this.#group = group;
+  }
+
+  /** Adds a snapshot's manifests and every file that they name. Returns its entries' digest. */
+  async addSnapshot(table: TableHandle, snapshot: Snapshot): Promise<string> {
+    const manifests = await manifestsOf(table, snapshot);
+    const names = [snapshot.baseManifestList, snapshot.deltaManifestList];
+    for (const { name, extraFiles = [] } of manifests) names.push(name, ...extraFiles);
+    if (snapshot.indexManifest !== undefined) names.push(snapshot.indexManifest);
+    for (const name of names) this.paths.add(manifestPath(table, name));
+    const indexFiles = await listIndexFiles(table, snapshot);
+    for (const entry of indexFiles) this.paths.add(indexFilePath(table, entry));
+    const sums = await mapConcurrently(manifests, async (manifest) => {
+      const known = this.#sums.get(manifest.name);
+      if (known !== undefined) return known;
+      const files = await readManifest(table, manifest);
+      for (const entry of files) this.#addEntry(table, entry);
+      const sum = sumEntries({ files, indexFiles: [] });
+      this.#sums.set(manifest.name, sum);
+      return sum;
+    });
+    const total = sums.reduce((a, b) => a + b, sumEntries({ files: [], indexFiles }));
+    return addToDigest(EMPTY_DIGEST, total);
+  }
+
+  #addEntry(table: TableHandle, entry: FileEntry): void {
+    for (const name of [entry.file.name, ...entry.file.extraFiles]) {
+      this.paths.add(dataFilePath(table, { ...entry, file: { ...entry.file, name } }));
+    }
+  }
+
+  /** Tags that another program made keep what they reach. */
+  async addForeignTags(table: TableHandle): Promise<void> {
+    for (const name of await tagNames(table)) {
+      if (isVersionId(name) || name.endsWith(".tmp")) continue;
+      const snapshot = await findTag(table, name);
+      if (snapshot) await this.addSnapshot(table, snapshot);
+    }
+  }
+
+  /**
+   * Adds the ledger's ready versions. Rejects unless each still matches its checksums: a damaged
+   * name would make a file that it needs look unused.
+   */
+  async addVersions(ledger: Ledger, except: ReadonlySet<string>): Promise<void> {
+    const { versions, store } = this.#group;
+    const file = store.uri(versions.table.path);
+    const isWanted = (id: string) => !except.has(id) && !this.#versions.has(id);
+    const wanted = new Set([...ledger.ready.keys()].filter(isWanted));
+    for await (const row of versions.rowsAt(ledger)) {
+      if (wanted.delete(row.version.id)) await this.#addVersion(row, file);
+    }
+    for (const id of wanted) throw damaged(file, `the row of version ${id} is missing`);
+  }
+
+  async #addVersion(row: VersionRow, file: string): Promise<void> {
+    const group = this.#group;
+    const { version } = row;
+    if (metadataChecksum(row) !== version.metadataChecksum) {
+      throw damaged(file, `the row of version ${version.sequence} no longer matches its checksum`);
+    }
+    const contents = decodeContents(row.contentsJson, file);
+    const frames = await group.schemas().handle(contents.frames.schemaId);
+    const digest = await this.addSnapshot(frames, await framesSnapshot(frames, version));
+    if (digest !== contents.frames.digest) {
+      const message = `the manifests no longer give the frames of version ${version.sequence}`;
+      throw damaged(group.store.uri(`${frames.path}/manifest`), message);
+    }
+    this.paths.add(tagPath(tableOf(group), version.id));
+    for (const { companion, parts } of contents.partitions) {
+      for (const { name } of parts) this.paths.add(partPath(group, companion, version.id, name));
+    }
+    for (const { path } of objectsOf(contents)) this.paths.add(path);
+    this.#versions.add(version.id);
+  }
+}
