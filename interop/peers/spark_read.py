@@ -1,0 +1,76 @@
+"""Runs SQL, in order, in one local Spark session with Paimon's catalog, in UTC.
+
+The request is `{"warehouse": …, "queries": [sql or Query, …]}`. Tables of that warehouse go by
+their bare names; `"catalogs": {"other": …}` adds warehouses, as `other.default.name`. The reply
+has, for each query, `{"rows": […]}` (see table_replies.py), or `{"count": n}` if it names an
+`output`, or `{"error": …}`.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from typing import NotRequired, TypedDict
+
+from pyspark.sql import SparkSession
+from table_replies import Reply, answer, reply_with
+
+
+class Query(TypedDict):
+    sql: str
+    output: NotRequired[str]
+    """The path of an Arrow IPC file to write the rows to."""
+
+
+class Request(TypedDict):
+    warehouse: str
+    catalogs: NotRequired[dict[str, str]]
+    queries: list[str | Query]
+
+
+def start(warehouses: dict[str, str], scratch: str) -> SparkSession:
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ["TZ"] = "UTC"
+    settings = {
+        "spark.jars": os.environ["PAIMON_SPARK_JAR"],
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        # The queries are tiny, so starting and compiling is all of the cost.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.local.dir": scratch,
+        "spark.sql.warehouse.dir": scratch,
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.extensions": "org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions",
+        "spark.sql.defaultCatalog": "paimon",
+    }
+    for name, location in warehouses.items():
+        settings[f"spark.sql.catalog.{name}"] = "org.apache.paimon.spark.SparkCatalog"
+        settings[f"spark.sql.catalog.{name}.warehouse"] = location
+    session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    return session
+
+
+def run(session: SparkSession, query: str | Query) -> Reply:
+    job: Query = {"sql": query} if isinstance(query, str) else query
+    frame = session.sql(job["sql"])
+    return reply_with(frame.toArrow(), job.get("output")) if frame.columns else {"rows": []}
+
+
+def main() -> None:
+    request: Request = json.load(sys.stdin)
+    with tempfile.TemporaryDirectory() as scratch:
+        session = start({"paimon": request["warehouse"], **request.get("catalogs", {})}, scratch)
+        try:
+            answer(request["queries"], lambda query: run(session, query))
+        finally:
+            session.stop()
+
+
+if __name__ == "__main__":
+    main()
