@@ -14,7 +14,7 @@ const firstSeed = fuzzing ? Date.now() % 1e9 : 1;
 // The released library has no STRUCT.
 const cases = Array.from({ length: fuzzing ? 2000 : 300 }, (_, i) => ({
   seed: firstSeed + i,
-  ...randomTable(firstSeed + i, { structs: false, disguises: false }),
+  ...randomTable(firstSeed + i, { structs: false, disguises: false, large: true }),
 }));
 
 describe("Mosaic and paimon-mosaic, over seeded random schemas", () => {

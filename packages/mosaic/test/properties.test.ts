@@ -24,7 +24,7 @@ const PLAIN = { structs: true, disguises: false };
 describe("random tables", { timeout }, () => {
   it("come back bit for bit, in batches of any size", async () => {
     const property = fc.asyncProperty(seeds, fc.integer({ min: 1, max: 200 }), async (seed, n) => {
-      const { schema, batches, options, rows } = randomTable(seed, PLAIN);
+      const { schema, batches, options, rows } = randomTable(seed, { ...PLAIN, large: true });
       const read = await readFile(await writeFile(schema, batches, options), { batchRows: n });
       expect(shapeOf(read.reader.schema.fields)).toEqual(shapeOf(schema.fields));
       expect(JSON.stringify(exactRows(read.batches))).toBe(JSON.stringify(rows));
@@ -40,7 +40,11 @@ describe("random tables", { timeout }, () => {
 
   it("give the same bytes when sliced, dictionary-encoded, large or fixed in size", async () => {
     const property = fc.asyncProperty(seeds, async (seed) => {
-      const { schema, batches, options, rows } = randomTable(seed, { ...PLAIN, disguises: true });
+      const { schema, batches, options, rows } = randomTable(seed, {
+        structs: true,
+        disguises: true,
+        large: true,
+      });
       const file = await writeFile(schema, batches, options);
       const read = await readFile(file);
       expect(JSON.stringify(exactRows(read.batches))).toBe(JSON.stringify(rows));

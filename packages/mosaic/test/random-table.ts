@@ -33,15 +33,21 @@ export interface Features {
   readonly structs: boolean;
   /** Slices at every level, and Arrow types that the writer converts. */
   readonly disguises: boolean;
+  readonly large?: boolean;
 }
 
 /** A table, options to write it with, and its rows in the form that `exactRows` gives. */
 export function randomTable(seed: number, features: Features) {
   const random = new Random(seed);
-  const fields = randomFields(random, 1 + random.below(random.pick([3, 12])), 3, features);
+  // A few tables are long enough for the writer to take them in several runs, or wide enough to
+  // use up the BPE rules.
+  const shape = features.large && random.chance(5) ? random.pick(["long", "wide"]) : "small";
+  const width = shape === "wide" ? 400 : shape === "long" ? 2 : random.pick([3, 12]);
+  const fields = randomFields(random, 1 + random.below(width), shape === "small" ? 3 : 1, features);
   const schema = new arrow.Schema(fields);
   const makers = fields.map((field) => valueMaker(random, field));
-  const sizes = random.times(random.below(4), () => random.below(random.pick([3, 20, 150])));
+  const most = shape === "long" ? [150, 12_000] : shape === "wide" ? [3, 20] : [3, 20, 150];
+  const sizes = random.times(random.below(4), () => random.below(random.pick(most)));
   const groups = sizes.map((size) => random.times(size, () => makers.map((make) => make())));
   const batches = groups.map((rows) => {
     const data = build(random, new Field("", new arrow.Struct(fields), false), rows, features);
@@ -57,10 +63,10 @@ export function randomTable(seed: number, features: Features) {
     compression: random.pick(["none", "zstd", "zstd"] as const),
     zstdLevel: random.pick([1, 3]),
     numBuckets: random.pick([1, 2, 5, 100]),
-    rowGroupMaxSize: random.pick([1, 600, 1 << 28]),
+    rowGroupMaxSize: random.pick([1, 1 + random.below(3000), 1 << 28]),
     maxDictEntries: random.pick([2, 5, 255, 255, 1000]),
-    maxDictTotalBytes: random.pick([1, 60, 32768, 32768]),
-    pageSizeThreshold: random.pick([1, 40, 32768]),
+    maxDictTotalBytes: random.pick([1, 1 + random.below(200), 32768, 32768]),
+    pageSizeThreshold: random.pick([1, 1 + random.below(100), 32768]),
     statsColumns: comparable
       .filter(({ name }) => random.chance(50) && !(features.structs && name.includes(".")))
       .map(({ name }) => name),
@@ -119,7 +125,7 @@ function valueMaker(random: Random, { type, nullable }: Field): () => unknown {
     const fixed = random.chance(25) ? random.below(3) : undefined;
     make = () => random.times(fixed ?? random.below(4), children[0]);
   } else if (random.chance(70)) {
-    const pool = random.times(random.pick([1, 2, 3, 9, 70]), make);
+    const pool = random.times(random.pick([1, 2, 3, 9, 70, 270]), make);
     make = () => random.pick(pool);
   }
   return () => (random.chance(nulls) ? null : make());

@@ -31,7 +31,11 @@ export function invertBits(from: Uint8Array, start: number, count: number, to: U
   const shift = start & 7;
   const size = bitmapSize(count) | 0;
   if (shift === 0) {
-    for (let i = 0; i < size; i++) to[i] = ~(from[first + i] ?? 0);
+    const source = viewOf(from);
+    const target = viewOf(to);
+    let i = 0;
+    for (; i + 4 <= size; i += 4) target.setInt32(i, ~source.getInt32(first + i, true), true);
+    for (; i < size; i++) to[i] = ~(from[first + i] ?? 0);
   } else {
     for (let i = 0; i < size; i++) {
       const next = first + i + 1 < from.length ? (from[first + i + 1] ?? 0) : 0;
