@@ -3,13 +3,18 @@ import { InvalidInputError, UnsupportedError } from "./errors.ts";
 import { statIfPresent } from "./file/listing.ts";
 import { notAFolder } from "./file/os-error.ts";
 import { FileStore } from "./file/store.ts";
+import type { HubOptions } from "./hub/settings.ts";
 import type { ObjectStore } from "./store.ts";
 
 /**
- * The store at a folder, a `file://` URL, `s3://bucket/prefix` or, for reading, an HTTP URL.
- * The folder need not exist yet, and nothing is written or requested.
+ * The store at a folder, a `file://` URL or `s3://bucket/prefix`; or, for reading, at an HTTP URL
+ * or `hf://datasets/owner/name`. A folder need not exist yet. Nothing is written, and only the Hub
+ * is asked anything: for the commit to pin.
  */
-export async function openStore(location: string): Promise<ObjectStore> {
+export async function openStore(
+  location: string,
+  options: Pick<HubOptions, "defaultRevision"> = {},
+): Promise<ObjectStore> {
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
   switch (scheme) {
     case undefined:
@@ -22,9 +27,11 @@ export async function openStore(location: string): Promise<ObjectStore> {
     case "http":
     case "https":
       return new (await import("./http/store.ts")).HttpStore(location);
+    case "hf":
+      return (await import("./hub/store.ts")).openHub(location, options);
     default:
       throw new UnsupportedError("STORE_UNSUPPORTED", `there is no store for ${scheme}://`, {
-        hint: "use a folder or s3://bucket/prefix",
+        hint: "use a folder, s3://bucket/prefix or hf://datasets/owner/name",
       });
   }
 }

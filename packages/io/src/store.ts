@@ -8,6 +8,8 @@ export interface ObjectInfo {
   readonly size: number;
   /** Milliseconds since the epoch, by the store's clock. */
   readonly modified: number;
+  /** Lowercase hex. Set only where the store knows it without reading the file. */
+  readonly sha256?: string;
   /** Set only for a file with several hard links: their number, and an id that they share. */
   readonly hardLinks?: { readonly count: number; readonly id: string };
 }
@@ -26,6 +28,8 @@ export interface CreateOptions {
  * A missing file rejects with the code `FILE_NOT_FOUND`.
  */
 export interface ObjectStore {
+  /** The commit that a store of a versioned repository is pinned to. */
+  readonly revision?: string;
   /** The absolute path or URI of `path`, as other programs would name it. */
   uri(path: string): string;
   /** Opens a file for ranged reads. A known `size` may spare a remote store a request. */

@@ -1,5 +1,10 @@
 import { InvalidInputError, ReelhouseError, StorageError } from "../errors.ts";
-import { type RetryOptions, RetryPolicy, TRANSIENT_STATUSES } from "../remote/retry.ts";
+import {
+  askedDelayMs,
+  type RetryOptions,
+  RetryPolicy,
+  TRANSIENT_STATUSES,
+} from "../remote/retry.ts";
 import { concatBytes } from "../sink.ts";
 import { fileNotFound } from "../store.ts";
 
@@ -11,11 +16,16 @@ export interface HttpOptions extends RetryOptions {
 }
 
 export interface HttpReply {
+  /** Where the reply came from, after redirects. */
+  readonly url: URL;
   readonly status: number;
   readonly header: (name: string) => string | undefined;
   /** Undefined if it is longer than the request's limit. */
   readonly body: Uint8Array | undefined;
 }
+
+/** Gives a refusal the error that a service's own conventions call for, if there is one. */
+export type Explain = (reply: HttpReply) => ReelhouseError | undefined;
 
 /** A page may name a URL relative to itself. */
 export function parseUrl(location: string | URL): URL {
@@ -37,8 +47,10 @@ export class HttpClient {
   readonly #retry: RetryPolicy;
   readonly #headers: Headers;
   readonly #timeoutMs: number;
+  readonly #explain: Explain | undefined;
 
-  constructor(options: HttpOptions) {
+  constructor(options: HttpOptions, explain?: Explain) {
+    this.#explain = explain;
     this.#retry = new RetryPolicy(options);
     this.#timeoutMs = options.timeoutMs ?? 60_000;
     try {
@@ -56,10 +68,14 @@ export class HttpClient {
     const file = publicName(url);
     for (let attempt = 1; ; attempt++) {
       const last = attempt === this.#retry.maxAttempts;
+      let askedMs = 0;
       try {
         const reply = await this.#attempt(url, method, limit, range);
         if (reply.status < 300 || reply.status === 416) return reply;
-        if (last || !TRANSIENT_STATUSES.includes(reply.status)) throw refused(reply.status, file);
+        if (last || !TRANSIENT_STATUSES.includes(reply.status)) {
+          throw this.#explain?.(reply) ?? refused(reply.status, file);
+        }
+        askedMs = askedDelayMs(reply.header);
       } catch (cause) {
         if (cause instanceof ReelhouseError) throw cause;
         if (last) {
@@ -70,7 +86,7 @@ export class HttpClient {
           });
         }
       }
-      await this.#retry.pause(attempt);
+      await this.#retry.pause(attempt, askedMs);
     }
   }
 
@@ -93,6 +109,7 @@ export class HttpClient {
         cache: "no-cache",
       });
       const header = (name: string) => response.headers.get(name) ?? undefined;
+      const head = { url: new URL(response.url || url), status: response.status, header };
       const reader = response.body?.getReader();
       const parts: Uint8Array[] = [];
       let size = 0;
@@ -101,11 +118,11 @@ export class HttpClient {
         size += next.value.length;
         if (size > limit) {
           control.abort();
-          return { status: response.status, header, body: undefined };
+          return { ...head, body: undefined };
         }
         parts.push(next.value);
       }
-      return { status: response.status, header, body: concatBytes(parts) };
+      return { ...head, body: concatBytes(parts) };
     } finally {
       clearTimeout(timer);
     }

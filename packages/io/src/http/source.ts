@@ -6,6 +6,8 @@ import { HttpClient, type HttpOptions, type HttpReply, parseUrl, publicName } fr
 const MAX_KEPT_BYTES = 64 << 20;
 const CONCURRENT_READS = 4;
 
+export type Requester = Pick<HttpClient, "request">;
+
 /** Opens a URL for ranged reads. A known `size` spares a request. */
 export async function openUrl(
   url: string | URL,
@@ -15,7 +17,7 @@ export async function openUrl(
 }
 
 /** Asks for one byte rather than for HEAD, which may give a compressed length or be unsigned. */
-export async function probe(client: HttpClient, url: URL): Promise<HttpReply & { size: number }> {
+export async function probe(client: Requester, url: URL): Promise<HttpReply & { size: number }> {
   const reply = await client.request(url, "GET", MAX_KEPT_BYTES, rangeHeader(0, 1));
   if (reply.status === 416) return { ...reply, size: 0 };
   const stated =
@@ -26,12 +28,13 @@ export async function probe(client: HttpClient, url: URL): Promise<HttpReply & {
 }
 
 export async function openRemote(
-  client: HttpClient,
+  client: Requester,
   url: URL,
   known?: number,
+  name = publicName(url),
 ): Promise<ByteSource> {
   const first = known === undefined ? await probe(client, url) : undefined;
-  const extent = { name: publicName(url), size: first?.size ?? known ?? 0 };
+  const extent = { name, size: first?.size ?? known ?? 0 };
   const checker = new RangeChecker(extent.name, extent.size, first?.header("etag"));
   let whole = first?.status === 200 ? first.body : undefined;
   return {

@@ -1,9 +1,9 @@
 import { NotFoundError, UnsupportedError } from "../errors.ts";
+import { ReadOnlyStore } from "../remote/read-only.ts";
 import { encodePath } from "../remote/url-path.ts";
 import { MAX_WHOLE_READ, tooLargeToReadWhole } from "../remote/whole-read.ts";
-import type { ByteSink } from "../sink.ts";
 import type { ByteSource } from "../source.ts";
-import { checkFilePath, checkStorePath, type ObjectInfo, type ObjectStore } from "../store.ts";
+import { checkFilePath, checkStorePath, type ObjectInfo } from "../store.ts";
 import { HttpClient, type HttpOptions, parseUrl, publicName } from "./client.ts";
 import { openRemote, probe } from "./source.ts";
 
@@ -11,11 +11,12 @@ import { openRemote, probe } from "./source.ts";
  * A folder on a web server. Writing rejects with `STORE_READ_ONLY`, listing with
  * `LISTING_UNSUPPORTED`. The base URL's query goes with every request, and into no error.
  */
-export class HttpStore implements ObjectStore {
+export class HttpStore extends ReadOnlyStore {
   readonly #base: URL;
   readonly #client: HttpClient;
 
   constructor(base: string | URL, options: HttpOptions = {}) {
+    super("use the folder or bucket behind the server");
     this.#base = parseUrl(base);
     this.#client = new HttpClient(options);
   }
@@ -55,28 +56,6 @@ export class HttpStore implements ObjectStore {
     return this.#refuseListing(folder);
   }
 
-  async create(path: string): Promise<ByteSink> {
-    return this.#refuseWriting(path);
-  }
-
-  async put(path: string, _bytes: Uint8Array): Promise<void> {
-    this.#refuseWriting(path);
-  }
-
-  async putIfAbsent(path: string, _bytes: Uint8Array): Promise<boolean> {
-    return this.#refuseWriting(path);
-  }
-
-  async link(_from: string, to: string): Promise<"linked" | "copied"> {
-    return this.#refuseWriting(to);
-  }
-
-  async sync(_paths: readonly string[]): Promise<void> {}
-
-  async delete(path: string): Promise<void> {
-    this.#refuseWriting(path);
-  }
-
   #url(path: string): URL {
     return new URL(this.uri(checkFilePath(path)) + this.#base.search);
   }
@@ -85,13 +64,6 @@ export class HttpStore implements ObjectStore {
     throw new UnsupportedError("LISTING_UNSUPPORTED", "a folder cannot be listed over HTTP", {
       file: this.uri(folder),
       hint: "name what to read, or use the folder or bucket behind the server",
-    });
-  }
-
-  #refuseWriting(path: string): never {
-    throw new UnsupportedError("STORE_READ_ONLY", "files cannot be changed over HTTP", {
-      file: this.uri(path),
-      hint: "use the folder or bucket behind the server",
     });
   }
 }

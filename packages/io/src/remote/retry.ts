@@ -8,6 +8,7 @@ export interface RetryOptions {
 }
 
 const MAX_DELAY_MS = 10_000;
+const MAX_ASKED_DELAY_MS = 300_000;
 
 export const TRANSIENT_STATUSES: readonly number[] = [408, 429, 500, 502, 503, 504];
 
@@ -21,10 +22,18 @@ export class RetryPolicy {
   }
 
   /** Waits a random time, so that clients that failed together do not return together. */
-  pause(failedAttempts: number): Promise<void> {
+  pause(failedAttempts: number, askedMs = 0): Promise<void> {
     const longest = Math.min(MAX_DELAY_MS, this.#delay * 2 ** (failedAttempts - 1));
-    return new Promise((resume) => setTimeout(resume, Math.random() * longest));
+    return new Promise((resume) => setTimeout(resume, askedMs + Math.random() * longest));
   }
+}
+
+/** How long a server asks to be left alone, by `Retry-After` or a used-up `RateLimit`. */
+export function askedDelayMs(header: (name: string) => string | undefined): number {
+  const seconds =
+    /^\d+$/.exec(header("retry-after") ?? "")?.[0] ??
+    /\br=0\s*;\s*t=(\d+)/.exec(header("ratelimit") ?? "")?.[1];
+  return Math.min(MAX_ASKED_DELAY_MS, Number(seconds ?? 0) * 1000);
 }
 
 export function positiveOption(name: string, value: number): number {

@@ -1,0 +1,118 @@
+import { NotFoundError, ReelhouseError } from "../errors.ts";
+import type { HttpClient } from "../http/client.ts";
+import { checkFilePath, folderPrefix, type ObjectInfo } from "../store.ts";
+import { malformedReply } from "./failure.ts";
+import type { HubOptions, HubSettings } from "./settings.ts";
+
+const MAX_REPLY_BYTES = 64 << 20;
+const COMMIT = /^[0-9a-f]{40}$/;
+const SHA256 = /^[0-9a-f]{64}$/;
+
+export interface Pin {
+  readonly commit: string;
+  /** When the repository last changed, in milliseconds since the epoch. */
+  readonly modified: number;
+}
+
+/** The official client, over a transport that retries, times out and explains refusals. */
+export class HubApi {
+  readonly #settings: HubSettings;
+  readonly #client: HttpClient;
+
+  constructor(settings: HubSettings, client: HttpClient) {
+    this.#settings = settings;
+    this.#client = client;
+  }
+
+  /** Resolves the revision to a commit, and makes sure that its files may be read. */
+  async pin(choose: HubOptions["defaultRevision"]): Promise<Pin> {
+    const { repo, endpoint } = this.#settings;
+    const revision = this.#settings.revision ?? choose?.(await this.#refs()) ?? "main";
+    const { datasetInfo } = await import("@huggingface/hub");
+    const { sha, gated, updatedAt } = await this.#parsing("commit", () =>
+      datasetInfo({
+        name: repo,
+        revision,
+        additionalFields: ["sha"],
+        hubUrl: endpoint,
+        fetch: this.#fetcher(),
+      }),
+    );
+    if (typeof sha !== "string" || !COMMIT.test(sha)) throw malformedReply("commit", repo);
+    // A gated dataset shows its listing to anyone, and would refuse only the first download.
+    if (gated) await this.#get("auth-check").catch(unlessUnknownRoute);
+    return { commit: sha, modified: updatedAt.getTime() || 0 };
+  }
+
+  /** Every file below the location's folder, by its path from there. */
+  async files({ commit, modified }: Pin): Promise<Map<string, ObjectInfo>> {
+    const { repo, folder, endpoint } = this.#settings;
+    const { listFiles } = await import("@huggingface/hub");
+    const entries = listFiles({
+      repo: { type: "dataset", name: repo },
+      revision: commit,
+      path: folder,
+      recursive: true,
+      hubUrl: endpoint,
+      fetch: this.#fetcher(),
+    });
+    const prefix = folderPrefix(folder);
+    const files = new Map<string, ObjectInfo>();
+    await this.#parsing("listing", async () => {
+      for await (const { type, path: whole, size: listed, lfs } of entries) {
+        if (type === "directory") continue;
+        const size = lfs?.size ?? listed;
+        if (!whole.startsWith(prefix) || !Number.isSafeInteger(size) || size < 0) {
+          throw malformedReply("listing", repo);
+        }
+        const path = checkFilePath(whole.slice(prefix.length));
+        const known = lfs && SHA256.test(lfs.oid) && { sha256: lfs.oid };
+        files.set(path, { path, size, modified, ...known });
+      }
+    });
+    return files;
+  }
+
+  /** The client has no call for this. */
+  async #refs(): Promise<string[]> {
+    return this.#parsing("branches and tags", async () => {
+      const refs: Record<"branches" | "tags", { name: unknown }[]> = JSON.parse(
+        await this.#get("refs"),
+      );
+      return [...refs.branches, ...refs.tags].map(({ name }) => String(name));
+    });
+  }
+
+  async #get(route: string): Promise<string> {
+    const { endpoint, repo } = this.#settings;
+    return (await this.#fetcher()(`${endpoint}/api/datasets/${repo}/${route}`)).text();
+  }
+
+  /** A `fetch` for one call and its pages. */
+  #fetcher(): (input: string | URL | Request) => Promise<Response> {
+    const { endpoint, repo } = this.#settings;
+    const asked = new Set<string>();
+    return async (input) => {
+      // A mirror's link to the next page may name another host, which must not see the token.
+      const route = /\/api\/datasets\/.*/s.exec(String(input))?.[0];
+      if (!route || asked.has(route)) throw malformedReply("link to the next page", repo);
+      asked.add(route);
+      const reply = await this.#client.request(new URL(endpoint + route), "GET", MAX_REPLY_BYTES);
+      const headers = { link: reply.header("link") ?? "" };
+      return new Response(new TextDecoder().decode(reply.body), { headers });
+    };
+  }
+
+  /** The client trusts a reply's shape, and throws a `TypeError` or `SyntaxError` at a wrong one. */
+  async #parsing<T>(what: string, call: () => Promise<T>): Promise<T> {
+    try {
+      return await call();
+    } catch (error) {
+      throw error instanceof ReelhouseError ? error : malformedReply(what, this.#settings.repo);
+    }
+  }
+}
+
+function unlessUnknownRoute(error: unknown): void {
+  if (!(error instanceof NotFoundError && error.code === "FILE_NOT_FOUND")) throw error;
+}

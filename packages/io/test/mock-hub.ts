@@ -1,0 +1,215 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { devNull } from "node:os";
+import { join, relative } from "node:path";
+import { serve } from "./loopback.ts";
+
+type Files = Map<string, Uint8Array>;
+
+export interface Repo {
+  private?: boolean;
+  gated?: boolean;
+  /** The tokens that may read it, if it is private or gated. */
+  readers: string[];
+  branches: Map<string, string>;
+  tags: Map<string, string>;
+  commits: Map<string, Files>;
+}
+
+export interface Seen {
+  /** `storage` is the second server, to which the Hub redirects large files. */
+  server: "hub" | "storage";
+  /** Decoded, and without the query. On `storage` it ends with the file's path. */
+  path: string;
+  authorization: string | undefined;
+  range: string | undefined;
+}
+
+export type Fault = "drop" | { status: number; headers?: Record<string, string>; body?: string };
+
+const LFS = /\.(parquet|mp4|png|jpg|bin)$/;
+const API =
+  /^\/api\/datasets\/([^/]+\/[^/]+)\/(refs|auth-check|revision|tree)(?:\/([^/]+))?\/?(.*)$/;
+const RESOLVE = /^\/datasets\/([^/]+\/[^/]+)\/(resolve)\/([^/]+)\/(.+)$/;
+
+const hash = (name: string, bytes: Uint8Array | string) =>
+  createHash(name).update(bytes).digest("hex");
+
+/** The files of a local folder, to `push`. */
+export function filesOf(folder: string): Files {
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name));
+  return new Map(paths.map((path) => [relative(folder, path), readFileSync(path)]));
+}
+
+/** The read side of the Hub's HTTP API for datasets, on loopback. */
+export class MockHub {
+  /** For `openHub`, a child process or `vi.stubEnv`. It hides any token of the real user. */
+  env = { HF_ENDPOINT: "", HF_TOKEN: "", HF_TOKEN_PATH: devNull };
+  storageUrl = "";
+  requests: Seen[] = [];
+  /** The tokens of accounts that exist. */
+  tokens = ["hf_reader", "hf_stranger"];
+  pageSize = 1000;
+  /** The host in links to the next page. Default: the Hub's own. */
+  linkOrigin = "";
+  /** Raise it to expire every signed address. */
+  signature = 1;
+  /** Makes each signed address valid for one range only. */
+  signRanges = false;
+  fault: (request: Seen) => Fault | undefined = () => undefined;
+  #repos = new Map<string, Repo>();
+  #stops: (() => void)[] = [];
+
+  static async start(): Promise<MockHub> {
+    const mock = new MockHub();
+    const hub = await serve((request, response) => mock.#handle("hub", request, response));
+    const storage = await serve((request, response) => mock.#handle("storage", request, response));
+    mock.env.HF_ENDPOINT = hub.url;
+    mock.storageUrl = storage.url;
+    mock.#stops = [hub.stop, storage.stop];
+    return mock;
+  }
+
+  stop(): void {
+    for (const stop of this.#stops) stop();
+  }
+
+  /** The repository `owner/name`, made at first use. */
+  repo(name: string): Repo {
+    const repo = this.#repos.get(name) ?? {
+      readers: ["hf_reader"],
+      branches: new Map(),
+      tags: new Map(),
+      commits: new Map(),
+    };
+    this.#repos.set(name, repo);
+    return repo;
+  }
+
+  /** Makes `files` the whole content of a branch, and returns the commit. */
+  push(name: string, files: Files, { branch = "main", tag = "" } = {}): string {
+    const repo = this.repo(name);
+    const commit = hash("sha1", `${name} ${repo.commits.size}`);
+    repo.commits.set(commit, files);
+    repo.branches.set(branch, commit);
+    if (tag) repo.tags.set(tag, commit);
+    return commit;
+  }
+
+  #handle(server: Seen["server"], request: IncomingMessage, response: ServerResponse): void {
+    const url = new URL(request.url ?? "", this.env.HF_ENDPOINT);
+    const { authorization, range } = request.headers;
+    const seen = { server, path: decodeURIComponent(url.pathname), authorization, range };
+    this.requests.push(seen);
+    const fault = this.fault(seen);
+    if (fault === "drop") request.socket.destroy();
+    else if (fault) response.writeHead(fault.status, fault.headers).end(fault.body);
+    else if (server === "hub") this.#answer(url, seen, response);
+    else if (url.searchParams.get("signature") !== this.#sign(range)) response.writeHead(403).end();
+    else {
+      const [, owner, name, commit, ...path] = seen.path.split("/");
+      const bytes = this.repo(`${owner}/${name}`).commits.get(commit)?.get(path.join("/"));
+      sendBytes(response, bytes ?? new Uint8Array(0), range, `"storage-${this.signature}"`);
+    }
+  }
+
+  #sign(range: string | undefined): string {
+    return hash("sha1", `${this.signature} ${this.signRanges && range}`);
+  }
+
+  #answer(url: URL, { authorization, range }: Seen, response: ServerResponse): unknown {
+    const json = (value: unknown, headers = {}, status = 200) =>
+      response
+        .writeHead(status, { "content-type": "application/json", ...headers })
+        .end(JSON.stringify(value));
+    const refuse = (status: number, code: string, error = code) =>
+      json({ error }, { ...(code && { "x-error-code": code }), "x-error-message": error }, status);
+
+    const match = API.exec(url.pathname) ?? RESOLVE.exec(url.pathname);
+    if (!match) return refuse(404, "", "Sorry, we can't find the page you are looking for.");
+    const [, name, route, ref, path] = match.map((part) => decodeURIComponent(part ?? ""));
+    const token = authorization?.replace("Bearer ", "");
+    if (token && !this.tokens.includes(token)) {
+      return refuse(401, "", "Invalid credentials in Authorization header");
+    }
+    const repo = this.#repos.get(name);
+    const allowed = repo?.readers.includes(token ?? "");
+    if (!repo || (repo.private && !allowed)) {
+      return token ? refuse(404, "RepoNotFound") : refuse(401, "", "Invalid username or password.");
+    }
+    if (repo.gated && !allowed && (route === "resolve" || route === "auth-check")) {
+      return refuse(token ? 403 : 401, "GatedRepo");
+    }
+    if (route === "auth-check") return response.end("OK");
+    if (route === "refs") {
+      const refs = (kind: string, commits: Map<string, string>) =>
+        [...commits].map(([name, targetCommit]) => ({
+          name,
+          ref: `refs/${kind}/${name}`,
+          targetCommit,
+        }));
+      const [branches, tags] = [refs("heads", repo.branches), refs("tags", repo.tags)];
+      return json({ branches, tags, converts: [] });
+    }
+
+    const commit = repo.tags.get(ref) ?? repo.branches.get(ref) ?? ref;
+    const files = repo.commits.get(commit);
+    if (!files) return refuse(404, "RevisionNotFound");
+    if (route === "revision") {
+      const gated = repo.gated ? "manual" : false;
+      const lastModified = "2025-03-04T05:06:07.000Z";
+      return json({ id: name, sha: commit, private: Boolean(repo.private), gated, lastModified });
+    }
+    if (route === "tree") {
+      const entries = treeOf(files, path, url.searchParams.get("recursive")?.toLowerCase());
+      if (path && entries.length === 0) return refuse(404, "EntryNotFound");
+      const start = Number(url.searchParams.get("cursor"));
+      const end = start + this.pageSize;
+      url.searchParams.set("cursor", String(end));
+      const link = `<${this.linkOrigin || url.origin}${url.pathname}${url.search}>; rel="next"`;
+      return json(entries.slice(start, end), end < entries.length ? { link } : {});
+    }
+
+    const bytes = files.get(path);
+    if (!bytes) return refuse(404, "EntryNotFound");
+    response.setHeader("x-repo-commit", commit);
+    if (!LFS.test(path)) return sendBytes(response, bytes, range, `"${hash("sha1", bytes)}"`);
+    const place = `${this.storageUrl}/${name}/${commit}/${match[4]}`;
+    response.writeHead(302, {
+      location: `${place}?signature=${this.#sign(range)}`,
+      "x-linked-etag": `"${hash("sha256", bytes)}"`,
+      "x-linked-size": bytes.length,
+    });
+    return response.end();
+  }
+}
+
+function treeOf(files: Files, folder: string, recursive: string | undefined) {
+  const prefix = folder && `${folder}/`;
+  const entries = new Map<string, object>();
+  for (const [path, bytes] of files) {
+    if (!path.startsWith(prefix)) continue;
+    for (let at = path.indexOf("/", prefix.length); at >= 0; at = path.indexOf("/", at + 1)) {
+      const parent = path.slice(0, at);
+      entries.set(parent, { type: "directory", oid: hash("sha1", parent), size: 0, path: parent });
+    }
+    const size = bytes.length;
+    const lfs = LFS.test(path) ? { oid: hash("sha256", bytes), size, pointerSize: 130 } : undefined;
+    entries.set(path, { type: "file", oid: hash("sha1", bytes), size, path, lfs });
+  }
+  return [...entries]
+    .filter(([path]) => recursive === "true" || !path.includes("/", prefix.length))
+    .map(([, entry]) => entry);
+}
+
+function sendBytes(response: ServerResponse, bytes: Uint8Array, range = "", etag = ""): void {
+  const [, first, last] = /^bytes=(\d+)-(\d*)$/.exec(range) ?? [];
+  const start = Number(first ?? 0);
+  const part = bytes.subarray(start, last ? Number(last) + 1 : undefined);
+  const place = `bytes ${start}-${start + part.length - 1}/${bytes.length}`;
+  const headers = { etag, "content-length": part.length, ...(first && { "content-range": place }) };
+  response.writeHead(first ? 206 : 200, headers).end(part);
+}
