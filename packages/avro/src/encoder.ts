@@ -59,13 +59,17 @@ export class AvroEncoder {
   }
 
   /** Also writes a string that is UTF-8 already. */
-  writeBytes(bytes: Uint8Array): void {
-    this.#output.writeInt64(bytes.length);
-    this.#output.writeRaw(bytes);
+  writeBytes(bytes: Uint8Array, start = 0, end = bytes.length): void {
+    this.writeLong(end - start);
+    this.writeFixed(bytes, start, end);
   }
 
-  writeFixed(bytes: Uint8Array): void {
-    this.#output.writeRaw(bytes);
+  writeFixed(bytes: Uint8Array, start = 0, end = bytes.length): void {
+    try {
+      this.#output.writeRaw(bytes, start, end);
+    } catch (error) {
+      throw translate(error);
+    }
   }
 
   writeString(text: string): void {

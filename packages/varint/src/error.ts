@@ -14,6 +14,6 @@ export class VarintError extends Error {
   }
 }
 
-export function outOfRange(value: number | bigint, type: string): VarintError {
+export function outOfRange(value: number | bigint | string, type: string): VarintError {
   return new VarintError("VARINT_OUT_OF_RANGE", `${value} is not ${type}`);
 }

@@ -3,6 +3,8 @@ import { zigzagEncode32, zigzagEncode64 } from "./zigzag.ts";
 
 /** Below this magnitude, zigzag's doubling stays exact in a double. */
 const EXACT_ZIGZAG = 2 ** 52;
+/** Up to this length a loop is cheaper than making a view to copy from. */
+const SHORT_COPY = 64;
 
 /**
  * A growing buffer of LEB128 values, always in their shortest form. The signed methods apply
@@ -55,10 +57,17 @@ export class VarintWriter {
     this.#reserve(1)[this.#length++] = byte;
   }
 
-  /** Appends bytes as they are, without a length. */
-  writeRaw(bytes: Uint8Array): void {
-    this.#reserve(bytes.length).set(bytes, this.#length);
-    this.#length += bytes.length;
+  /** Appends `bytes`, or those from `start` to `end`, as they are, without a length. */
+  writeRaw(bytes: Uint8Array, start = 0, end = bytes.length): void {
+    const count = end - start;
+    if (!(start >= 0 && count >= 0 && end <= bytes.length && start % 1 === 0 && end % 1 === 0)) {
+      throw outOfRange(`${start} to ${end}`, `a range of ${bytes.length} bytes`);
+    }
+    const buffer = this.#reserve(count);
+    const at = this.#length;
+    if (count <= SHORT_COPY) for (let i = 0; i < count; i++) buffer[at + i] = bytes[start + i] ?? 0;
+    else buffer.set(count === bytes.length ? bytes : bytes.subarray(start, end), at);
+    this.#length += count;
   }
 
   /** A copy of everything written. */
