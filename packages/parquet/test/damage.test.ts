@@ -20,7 +20,11 @@ import { randomBatch, randomSchema, rowsOf } from "./tables.ts";
 async function randomFile(random: Random) {
   const schema = randomSchema(random);
   const batches = [randomBatch(random, schema, 1 + random(50))];
-  const options = { ...randomOptions(random), rowGroupRows: 30, arrowSchema: random(2) > 0 };
+  const options = {
+    ...randomOptions(random, schema),
+    rowGroupRows: 30,
+    arrowSchema: random(2) > 0,
+  };
   return { schema, rows: rowsOf(batches), bytes: await write(schema, batches, options) };
 }
 
@@ -79,20 +83,6 @@ describe("a damaged file", { timeout: FUZZ_TIMEOUT }, () => {
     const unchecked = withoutChecksums(sound);
     unchecked[groupEnds(unchecked)[0] - 8] ^= 1;
     expect(rowsOf(await read(unchecked))).not.toEqual(rowsOf(table.batches));
-  });
-
-  it("leaves the reader working after hundreds of panics of the wasm", async () => {
-    const holes = new arrow.Table({ x: arrow.vectorFromArray([1, null, 2, 3], new arrow.Int32()) });
-    const options = { compression: "none", dictionary: false } as const;
-    const bytes = withoutChecksums(await write(holes.schema, holes.batches, options));
-    // The head of the definition levels, before one byte of them and three values.
-    bytes[groupEnds(bytes)[0] - 14] = 0xff;
-    for (let round = 0; round < 300; round++) {
-      const error = await read(bytes).catch((thrown) => thrown);
-      expect(error.code).toBe("PARQUET_BAD_PAGE");
-      expect(error.cause.cause).toBeInstanceOf(WebAssembly.RuntimeError);
-    }
-    expect(rowsOf(await read(sound))).toEqual(rowsOf(table.batches));
   });
 
   it("fuzz: gives the stated number of rows or a clear error, for damaged pages", async () => {

@@ -1,5 +1,5 @@
 import { BytesSink, bytesSource, concatBytes } from "@reelhouse/io";
-import type { RecordBatch, Schema } from "apache-arrow";
+import { DataType, type RecordBatch, type Schema } from "apache-arrow";
 import { encodeFooter, footerOf, MAGIC } from "../src/format/footer.ts";
 import { decodePages, encodePageHeader } from "../src/format/page.ts";
 import { leavesOf } from "../src/format/schema.ts";
@@ -14,8 +14,17 @@ import { pick, type Random } from "./fuzz.ts";
 
 export const COMPRESSIONS = ["none", "snappy", "gzip", "brotli", "lz4", "zstd"] as const;
 
-export function randomOptions(random: Random): WriteOptions {
-  return { compression: pick(random, COMPRESSIONS), dictionary: pick(random, [true, false]) };
+function holdsIntegers(type: DataType): boolean {
+  return type.children?.every((child) => holdsIntegers(child.type)) ?? DataType.isInt(type);
+}
+
+export function randomOptions(random: Random, schema: Schema): WriteOptions {
+  const deltas = schema.fields.filter(({ type }) => holdsIntegers(type) && random(2));
+  return {
+    compression: pick(random, COMPRESSIONS),
+    dictionary: pick(random, [true, false]),
+    columns: new Map(deltas.map(({ name }) => [name, { encoding: "DELTA_BINARY_PACKED" }])),
+  };
 }
 
 export async function write(schema: Schema, batches: RecordBatch[], options?: WriteOptions) {

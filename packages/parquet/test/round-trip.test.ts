@@ -22,7 +22,7 @@ describe("a round trip", { timeout: FUZZ_TIMEOUT }, () => {
       const batches = Array.from({ length: random(4) }, () =>
         randomBatch(random, schema, random(40), random(10)),
       );
-      const options = { ...randomOptions(random), rowGroupRows: pick(random, [13, 1000]) };
+      const options = { ...randomOptions(random, schema), rowGroupRows: pick(random, [13, 1000]) };
       const file = await open(await write(schema, batches, options));
       expect(describeFields(file.schema.fields)).toEqual(describeFields(schema.fields));
       const got = await batchesOf(file, { batchBytes: pick(random, [60, 2000, undefined]) });

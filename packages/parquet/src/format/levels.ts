@@ -60,3 +60,11 @@ export function uint32At(bytes: Uint8Array, at: number): number {
   const low = (bytes[at] ?? 0) | ((bytes[at + 1] ?? 0) << 8) | ((bytes[at + 2] ?? 0) << 16);
   return low + (bytes[at + 3] ?? 0) * 0x1000000;
 }
+
+/** A delta header is the block size, the number of miniblocks, and the count of values. */
+export function deltaCount(bytes: Uint8Array): number {
+  const input = new VarintReader(bytes);
+  input.readUint32();
+  input.readUint32();
+  return input.readUint32();
+}

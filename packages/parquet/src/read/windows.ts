@@ -1,6 +1,6 @@
 import type { ByteSource } from "@reelhouse/io";
 import type { Data } from "apache-arrow";
-import { PageType } from "../format/enums.ts";
+import { Codec, PageType } from "../format/enums.ts";
 import { countLevels, splitLevels } from "../format/levels.ts";
 import { encodePageHeader, isEmptyPage, newPageHeader, type Page } from "../format/page.ts";
 import { PageStream } from "../format/page-stream.ts";
@@ -8,6 +8,7 @@ import { Malformed } from "../format/thrift.ts";
 import { decodeRows, decompress, type Layout, type PageRun } from "../wasm/decode.ts";
 import { withWasm } from "../wasm/instance.ts";
 import { type Chunk, type Group, PageTally } from "./chunk.ts";
+import { hasDeltas, withoutDeltas } from "./deltas.ts";
 import { forEachConcurrently } from "./ranges.ts";
 
 /** The wasm decodes, rather than skips, a short run of unwanted rows. Padding must be skipped. */
@@ -28,6 +29,8 @@ class ChunkCursor {
   readonly #stream: PageStream;
   readonly #tally: PageTally;
   readonly #numRows: number;
+  /** That of the pages as they are held. */
+  readonly #codec: number;
   #dictionary: Uint8Array[] = [];
   #held: HeldPage[] = [];
   #rowsBegun = 0;
@@ -38,6 +41,7 @@ class ChunkCursor {
     this.#stream = new PageStream(source, start, start + compressedBytes, blockBytes);
     this.#tally = new PageTally(chunk);
     this.#numRows = numRows;
+    this.#codec = hasDeltas(chunk) ? Codec.none : chunk.metadata.codec;
   }
 
   /** Rows whose values have all been loaded. The last row of a list may go on in the next page. */
@@ -51,8 +55,11 @@ class ChunkCursor {
   }
 
   async loadPage(): Promise<void> {
-    const page = await this.#stream.next();
+    let page = await this.#stream.next();
     const weight = this.#tally.add(page.header);
+    if (hasDeltas(this.#chunk) && !isEmptyPage(page.header)) {
+      page = await withWasm((wasm) => withoutDeltas(wasm, this.#chunk, page));
+    }
     if (page.header.type === PageType.DICTIONARY) this.#dictionary = [page.bytes];
     else if (!isEmptyPage(page.header)) {
       const { first, zeros } = await this.#rowStarts(page);
@@ -94,16 +101,16 @@ class ChunkCursor {
     const padding = newPageHeader({ type: PageType.DATA_V2, numRows, numValues: numRows });
     const pages = this.#held.filter((page) => page.firstRow < end).map((page) => page.bytes);
     const parts = [...this.#dictionary, encodePageHeader(padding), ...pages];
-    return { codec: this.#chunk.metadata.codec, parts };
+    return { codec: this.#codec, parts };
   }
 
   async #rowStarts({ header, body }: Page): Promise<{ first: number; zeros: number }> {
-    const { leaf, metadata } = this.#chunk;
+    const { leaf } = this.#chunk;
     if (leaf.maxRepetition === 0) return { first: 0, zeros: header.numValues };
     let levels = body.subarray(0, header.repetitionBytes);
     if (header.type === PageType.DATA) {
       const size = header.uncompressedBytes;
-      [levels] = splitLevels(await withWasm((w) => decompress(w, metadata.codec, body, size)));
+      [levels] = splitLevels(await withWasm((w) => decompress(w, this.#codec, body, size)));
     }
     return countLevels(levels, header.numValues, leaf.maxRepetition);
   }

@@ -1,6 +1,5 @@
-import { VarintReader } from "@reelhouse/varint";
 import { Encoding, PageType, Physical } from "../format/enums.ts";
-import { countLevels, splitLevels, uint32At } from "../format/levels.ts";
+import { countLevels, deltaCount, splitLevels, uint32At } from "../format/levels.ts";
 import type { PageHeader } from "../format/page.ts";
 import { type Leaf, plainWidth, type SchemaNode } from "../format/schema.ts";
 import { asMalformed } from "../format/thrift.ts";
@@ -88,12 +87,4 @@ function holdsPlain(bytes: Uint8Array, count: number, node: SchemaNode, padded: 
   }
   if (end === bytes.length) return true;
   return padded && end + PADDING === bytes.length && bytes.subarray(end).every((byte) => !byte);
-}
-
-/** A delta header is the block size, the number of miniblocks, and the count of values. */
-function deltaCount(bytes: Uint8Array): number {
-  const input = new VarintReader(bytes);
-  input.readUint32();
-  input.readUint32();
-  return input.readUint32();
 }
