@@ -45,6 +45,13 @@ install_jars() {
     -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0
 }
 
+install_parquet() {
+  python3 -m venv "$1"
+  pip_install "$1" pyarrow==27.0.0 duckdb==2.0.1 polars==2.2.0 fastparquet==2026.11.0
+}
+
 install_minio() { conda_create "$1" minio-server rclone; }
 
-for peer in lerobot lerobot-v21 paimon jars minio; do ensure "$peer"; done
+install_node_av() { npm install --silent --ignore-scripts --prefix "$1" node-av@6.1.1; }
+
+for peer in lerobot lerobot-v21 paimon parquet jars minio node-av; do ensure "$peer"; done
