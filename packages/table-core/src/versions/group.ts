@@ -1,6 +1,7 @@
 import type { ObjectStore } from "@reelhouse/io";
 import type { Environment } from "../table/environment.ts";
 import type { PendingVersion, Publication, ReserveOptions } from "./pending.ts";
+import type { PendingRow, Staging } from "./staging.ts";
 import type { Checksum, FrameFile, StoredVersion, Version } from "./version.ts";
 
 export interface GroupDefinition<Column extends string> {
@@ -119,6 +120,16 @@ export interface VersionGroup<Column extends string = string> {
   ): Promise<Version | undefined>;
   /** The first step of `publish` alone. The caller must publish or abort the result. */
   reserve(options: ReserveOptions): Promise<PendingVersion<Column>>;
+
+  /** Starts a staging, for work that several processes share or that may be interrupted. */
+  stage(options: ReserveOptions): Promise<Staging<Column>>;
+  /** Joins a staging by its id. */
+  attach(
+    id: string,
+    options?: { readonly signal?: AbortSignal | undefined },
+  ): Promise<Staging<Column>>;
+  /** The `PENDING` rows, oldest first. */
+  pending(): Promise<PendingRow[]>;
 
   /** Takes a version out of the log; `gc` frees its files. A head or a named one needs `force`. */
   drop(version: Version, options?: { readonly force?: boolean | undefined }): Promise<void>;

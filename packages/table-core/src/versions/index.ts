@@ -22,6 +22,7 @@ export type {
   Publication,
   ReserveOptions,
 } from "./pending.ts";
+export type { PendingRow, SavedWork, StagedWork, Staging } from "./staging.ts";
 export type {
   Checksum,
   ColumnValues,

@@ -27,7 +27,7 @@ export function tableOf(
 }
 
 /** Folders of our own inside the versions table. Paimon's cleaning does not look into them. */
-type PrivateFolder = "ledger" | "objects" | "heartbeat" | "compaction" | "commit";
+type PrivateFolder = "ledger" | "objects" | "heartbeat" | "staged" | "compaction" | "commit";
 
 export const privateFolder = (group: Pick<GroupLocation, "name">, folder: PrivateFolder) =>
   `${DATABASE}/${group.name}__${VERSIONS}/${folder}`;

@@ -15,6 +15,7 @@ import { checksumsByPath, findChecksums } from "./metadata/checksums.ts";
 import { checkGroupName, isGroupName } from "./names.ts";
 import { publish, reserve } from "./publish/publish.ts";
 import { openVersion } from "./read/open-version.ts";
+import { attach, stage } from "./staging/attached.ts";
 import { GroupTables } from "./tables.ts";
 import { compactMetadata, runCompactions, scheduleCompaction } from "./upkeep/compaction.ts";
 import { collectGarbage } from "./upkeep/gc.ts";
@@ -87,6 +88,9 @@ export function openGroup<const Column extends string = never>(
     removeName: (label) => removeName(tables, label),
     publish: (options, operation) => publish(tables, columns, options, operation),
     reserve: (options) => reserve(tables, columns, options),
+    stage: (options) => stage(tables, options),
+    attach: (id, options) => attach(tables, id, options?.signal),
+    pending: async () => [...(await tables.versions.read()).pending.values()],
     drop: (version, options) => dropVersion(tables, version, options?.force ?? false),
     gc: (options) => collectGarbage(tables, options ?? {}),
     verify: (options) => verify(tables, options ?? {}),

@@ -3,6 +3,7 @@ import type { RecordBatch, Schema } from "apache-arrow";
 import type { Segment } from "../segment/segment.ts";
 import type { TableHandle } from "../table/handle.ts";
 import type { VersionGroup } from "./group.ts";
+import type { SavedWork, Staging } from "./staging.ts";
 import type { ColumnValues, FrameFile, Part, StoredVersion, Version } from "./version.ts";
 
 export interface ReserveOptions {
@@ -86,6 +87,11 @@ export interface PendingVersion<Column extends string = string> {
   linkFiles(from: VersionGroup, fileNames: Iterable<string>): Promise<Map<string, string>>;
   /** The checksums of a frames file that this version wrote or linked. */
   checksumOf(fileName: string): FrameFile | undefined;
+  /**
+   * Takes over the files of a task's saved work, with their checksums, and returns the work. They
+   * stay through `rebase`. Publishing ends the staging; aborting leaves it as it was.
+   */
+  adopt(staging: Staging, name: string): Promise<SavedWork>;
   /** Lets the frames hold files of `version`, which must then stay `READY` until `publish`. */
   reuse(version: StoredVersion): void;
   /** Commits and pins the frames. Without a call of `frames`, the schema is the parent's. */

@@ -226,3 +226,36 @@ export async function readWhole(version: StoredVersion<"info_json">): Promise<st
 
 export const read = async (group: Group, ref?: string | number) =>
   readWhole(await group.open(await group.resolve(ref)));
+
+/** One task of a staging: it writes an episode, and says whether it was the first to save it. */
+export async function stageEpisode(group: Group, id: string, episode: string): Promise<boolean> {
+  const staging = await group.attach(id);
+  try {
+    const segments = [await writeSegment(staging, [episode])];
+    return await staging.save(episode, { segments, data: encode(episode) });
+  } finally {
+    await staging.detach();
+  }
+}
+
+/** Publishes all that a staging's tasks have saved. */
+export async function commitStaged(group: Group, id: string) {
+  const staging = await group.attach(id);
+  try {
+    return await group.publish({ operation: "import", branch: staging.branch }, async (version) => {
+      const episodes = episodesIn(version.parent);
+      const append: Segment[] = [];
+      await version.frames(FRAMES);
+      for (const name of await staging.saved()) {
+        const { segments, data } = await version.adopt(staging, name);
+        append.push(...segments);
+        episodes.push(decode(data));
+      }
+      if (append.length === 0) return undefined;
+      await version.commitFrames({ append });
+      return describeEpisodes(version, episodes);
+    });
+  } finally {
+    await staging.detach();
+  }
+}

@@ -3,15 +3,10 @@ import { Fields } from "../../table/fields.ts";
 import { putFile, type TableHandle, type TableLocation } from "../../table/handle.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
 import { mergeStart } from "../metadata/tiers.ts";
+import type { PendingRow } from "../staging.ts";
 import type { Version } from "../version.ts";
 import { records } from "./contents.ts";
-import {
-  decodeReservation,
-  decodeVersion,
-  encodeReservation,
-  encodeVersion,
-  type Reservation,
-} from "./row.ts";
+import { decodeReservation, decodeVersion, encodeReservation, encodeVersion } from "./row.ts";
 
 export const INDEX_PROPERTY = "reelhouse.ledger";
 
@@ -34,7 +29,7 @@ export interface Page {
  */
 export interface LedgerIndex {
   readonly lastSequence: number;
-  readonly pending: readonly Reservation[];
+  readonly pending: readonly PendingRow[];
   /** Oldest first. */
   readonly pages: readonly Page[];
   readonly recent: readonly Change[];

@@ -1,8 +1,8 @@
 import { ConflictError, NotFoundError } from "@reelhouse/io";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
+import type { PendingRow } from "../staging.ts";
 import type { Version } from "../version.ts";
-import type { Reservation } from "./row.ts";
 
 /** The small columns of the versions table at one snapshot. Every decision is made on one. */
 export interface Ledger {
@@ -10,7 +10,7 @@ export interface Ledger {
   /** The highest sequence ever given, whether or not its version is still there. */
   readonly lastSequence: number;
   readonly ready: ReadonlyMap<string, Version>;
-  readonly pending: ReadonlyMap<string, Reservation>;
+  readonly pending: ReadonlyMap<string, PendingRow>;
 }
 
 export const newestFirst = (ledger: Ledger): Version[] =>

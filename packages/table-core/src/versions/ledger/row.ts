@@ -1,11 +1,9 @@
 import { Field, Int32, Int64, List, TimestampMillisecond, Utf8 } from "apache-arrow";
 import { Fields } from "../../table/fields.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
+import type { PendingRow } from "../staging.ts";
 import { sha256 } from "../storage/sha256.ts";
 import type { Version } from "../version.ts";
-
-/** A `PENDING` row. */
-export type Reservation = Pick<Version, "id" | "parentId" | "branch" | "operation">;
 
 /** A `READY` row, whole. */
 export interface VersionRow {
@@ -45,7 +43,7 @@ export const versionFields = (columns: readonly string[]): Field[] => [
   ...[CONTENTS, ...columns].map((name) => new Field(name, new Utf8(), true)),
 ];
 
-export function encodeReservation({ id, parentId, branch, operation }: Reservation) {
+export function encodeReservation({ id, parentId, branch, operation }: PendingRow) {
   return {
     [VERSION_ID]: id,
     parent_version_id: parentId,
@@ -56,7 +54,7 @@ export function encodeReservation({ id, parentId, branch, operation }: Reservati
   };
 }
 
-export function decodeReservation(row: Fields): Reservation {
+export function decodeReservation(row: Fields): PendingRow {
   checkLayout(row.count("format_version"), row.file);
   return {
     id: row.fileName(VERSION_ID),

@@ -16,6 +16,7 @@ import { planListing, planTiered } from "../metadata/plans.ts";
 import { rowFilePath } from "../metadata/row-files.ts";
 import { SchemaCache } from "../metadata/schema-cache.ts";
 import { packGroups } from "../metadata/tiers.ts";
+import type { PendingRow } from "../staging.ts";
 import type { Version } from "../version.ts";
 import { type Ledger, requireReady } from "./ledger.ts";
 import {
@@ -35,7 +36,6 @@ import {
   encodeReservation,
   encodeRow,
   fieldsOf,
-  type Reservation,
   smallFields,
   type VersionRow,
   versionFields,
@@ -51,7 +51,7 @@ import {
 
 /** What one commit does to the table. An empty one still takes the next snapshot. */
 export interface LedgerChange {
-  readonly reserve?: Reservation;
+  readonly reserve?: PendingRow;
   readonly ready?: readonly VersionRow[];
   /** The ids of pending or ready versions. */
   readonly remove?: readonly string[];
@@ -147,7 +147,7 @@ export class VersionsTable {
 
   /** What the index should say, read the slow way. */
   async indexFromRows(snapshot: Snapshot | undefined): Promise<LedgerIndex> {
-    const pending: Reservation[] = [];
+    const pending: PendingRow[] = [];
     const recent: Change[] = [];
     if (!snapshot) return { lastSequence: 0, pending, pages: [], recent };
     const query = { columns: smallFields().map(({ name }) => name), checked: false };

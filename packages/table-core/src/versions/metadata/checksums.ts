@@ -98,24 +98,29 @@ export function checksumsByPath(rows: readonly ChecksumRow[]): Map<string, FileC
   for (const { path, offset, size, sha256 } of rows) {
     if (offset === undefined) files.set(path, { size, sha256, videos: [] });
   }
-  for (const { path, offset, size, sha256 } of rows) {
+  // Each version that has tried to adopt a staged pack has recorded it.
+  const distinct = new Map(rows.map((row) => [`${row.offset}/${row.path}`, row]));
+  for (const { path, offset, size, sha256 } of distinct.values()) {
     if (offset !== undefined) files.get(path)?.videos.push({ offset, size, sha256 });
   }
   return files;
 }
 
+export type RowFilter = (path: string, versionId: string) => boolean;
+
 async function mergeFiles(
   attempt: TableHandle,
   files: readonly FileEntry[],
-  without?: ReadonlySet<string>,
+  without?: RowFilter,
 ): Promise<FileEntry[]> {
   const schema = storedSchema(attempt.schema.columns);
   const sources = await mapConcurrently(files, ({ file }) => loadRowFile(attempt, file, true));
   const batches: RecordBatch[] = [];
   for (const source of sources) {
     for await (const batch of readBatches(source, schema)) {
-      const paths = without && getValues(getColumn(batch, "path"));
-      const keep = paths?.map((path) => !without?.has(String(path)));
+      const strings = (name: string) => getValues(getColumn(batch, name)).map(String);
+      const ids = without && strings(VERSION_ID);
+      const keep = ids && strings("path").map((path, row) => !without?.(path, ids[row] ?? ""));
       batches.push(keep ? filterBatch(batch, keep) : batch);
     }
   }
@@ -145,16 +150,16 @@ export async function commitChecksums(
   await commit(table, planner, options);
 }
 
-/** Plans the table in as few files as the limit allows, without the rows of some paths. */
+/** Plans the table in as few files as the limit allows, without some rows. */
 export async function planChecksumCompaction(
   attempt: TableHandle,
   latest: Snapshot | undefined,
-  without: ReadonlySet<string> = new Set(),
+  without?: RowFilter,
 ) {
   const runs = packGroups(await listFiles(attempt, latest), ({ file }) => file.size, MERGE_LIMIT);
   const kept: FileEntry[] = [];
   for (const run of runs) {
-    const unchanged = run.length === 1 && without.size === 0;
+    const unchanged = run.length === 1 && !without;
     try {
       kept.push(...(unchanged ? run : await mergeFiles(attempt, run, without)));
     } catch (error) {

@@ -11,9 +11,22 @@ export interface Conditions {
   readonly head: string | undefined;
   /** The parent, and every other version whose files it uses. */
   readonly reused: ReadonlyMap<string, Version>;
+  /** The ids of the stagings whose files it has adopted. */
+  readonly stagings: ReadonlySet<string>;
 }
 
-export function checkPending(ledger: Ledger, { group, id }: Conditions): void {
+export function stagingEnded(group: string, id: string): ConflictError {
+  const message = `the staged work ${id} of ${group} has been published, aborted or given up by gc`;
+  return new ConflictError("STAGING_ENDED", message, {
+    hint: "look at the log; if the work is not there, stage it again",
+  });
+}
+
+export function checkStaging(ledger: Ledger, group: string, id: string): void {
+  if (!ledger.pending.has(id)) throw stagingEnded(group, id);
+}
+
+function checkPending(ledger: Ledger, { group, id }: Conditions): void {
   if (ledger.pending.has(id)) return;
   const message = `gc gave up on this writer of ${group}, having heard nothing from it for too long`;
   throw new ConflictError("VERSION_REVOKED", message, {
@@ -24,6 +37,7 @@ export function checkPending(ledger: Ledger, { group, id }: Conditions): void {
 export function checkConditions(ledger: Ledger, conditions: Conditions): void {
   const { group, branch, reused } = conditions;
   checkPending(ledger, conditions);
+  for (const id of conditions.stagings) checkStaging(ledger, group, id);
   if (headsOf(ledger).get(branch)?.id !== conditions.head) {
     throw new ConflictError(
       "HEAD_MOVED",

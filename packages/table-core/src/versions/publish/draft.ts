@@ -17,6 +17,7 @@ export interface Draft extends Conditions {
   readonly own: OwnFiles;
   readonly parent: VersionReader | undefined;
   readonly reused: Map<string, Version>;
+  readonly stagings: Set<string>;
   readonly signal: AbortSignal | undefined;
 }
 

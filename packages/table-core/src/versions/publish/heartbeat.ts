@@ -7,26 +7,46 @@ const INTERVAL_MILLISECONDS = 2000;
 const heartbeatPath = (group: GroupLocation, id: string) =>
   `${privateFolder(group, "heartbeat")}/${id}`;
 
-/** Writes the time into a file at intervals. Returns a function that stops it and tidies up. */
-export function startHeartbeat(group: GroupLocation, id: string): () => Promise<void> {
-  const { store, environment } = group;
-  const path = heartbeatPath(group, id);
-  const stopping = new AbortController();
-  let written = false;
-  const beat = async () => {
-    for (;;) {
-      await environment.sleep(INTERVAL_MILLISECONDS, stopping.signal);
-      written = true;
-      // A missed beat can at worst get the writer revoked, which it will find out.
-      await store.put(path, new TextEncoder().encode(`${environment.now()}`)).catch(() => {});
-    }
-  };
-  const stopped = beat().catch(() => {});
-  return async () => {
-    stopping.abort();
-    await stopped;
-    if (written) await store.delete(path).catch(() => {});
-  };
+/** A file with the time at which a writer was last at work. None of its methods rejects. */
+export class Heartbeat {
+  readonly #group: GroupLocation;
+  readonly #path: string;
+  readonly #stopping = new AbortController();
+  #beating: Promise<void> | undefined;
+  #written = false;
+
+  constructor(group: GroupLocation, id: string) {
+    this.#group = group;
+    this.#path = heartbeatPath(group, id);
+  }
+
+  async beat(): Promise<void> {
+    const { store, environment } = this.#group;
+    this.#written = true;
+    // A missed beat can at worst get the writer revoked, which it will find out.
+    await store.put(this.#path, new TextEncoder().encode(`${environment.now()}`)).catch(() => {});
+  }
+
+  /** Beats at intervals. A version's id holds the time of its start, so a quick one needs none. */
+  start(): void {
+    const run = async () => {
+      for (;;) {
+        await this.#group.environment.sleep(INTERVAL_MILLISECONDS, this.#stopping.signal);
+        await this.beat();
+      }
+    };
+    this.#beating = run().catch(() => {});
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#beating;
+  }
+
+  async remove(): Promise<void> {
+    await this.stop();
+    if (this.#written) await this.#group.store.delete(this.#path).catch(() => {});
+  }
 }
 
 /** When the writer of a pending version was last heard from, by its own clock. */

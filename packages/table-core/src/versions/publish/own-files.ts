@@ -23,6 +23,7 @@ export class OwnFiles {
   readonly #plain: ObjectStore;
   readonly #hashers = new Map<string, FileHasher>();
   readonly #linked = new Set<string>();
+  readonly #adopted = new Set<string>();
 
   constructor(store: ObjectStore, signal: AbortSignal | undefined) {
     this.#plain = store;
@@ -85,6 +86,16 @@ export class OwnFiles {
     this.checksums.set(to, checksum);
     await this.#plain.link(from, to);
     this.#linked.add(to);
+  }
+
+  adopt(path: string, checksum: FileChecksum): void {
+    this.checksums.set(path, checksum);
+    this.#adopted.add(path);
+  }
+
+  /** The files that no other writer can use. Adopted ones are the staging's until it ends. */
+  disposable(): string[] {
+    return [...this.checksums.keys()].filter((path) => !this.#adopted.has(path));
   }
 
   /** A commit syncs the files that it takes for new, and a linked file may not look it. */

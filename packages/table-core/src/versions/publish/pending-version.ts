@@ -17,8 +17,9 @@ import type {
   PendingVersion,
   Publication,
 } from "../pending.ts";
+import type { SavedWork, Staging } from "../staging.ts";
 import type { FrameFile, StoredVersion, Version } from "../version.ts";
-import { checkConditions } from "./conditions.ts";
+import { checkConditions, checkStaging } from "./conditions.ts";
 import { type Draft, misuse, ownHandle, reuseVersion } from "./draft.ts";
 import { stageFiles } from "./files.ts";
 import { commitFrames, provideFrames, validateFrames } from "./frames.ts";
@@ -113,6 +114,16 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
     return checksum && { ...checksum, fileName };
   }
 
+  async adopt(staging: Staging, name: string): Promise<SavedWork> {
+    const { tables, own, stagings } = this.#draft;
+    checkStaging(await tables.versions.refresh(), tables.name, staging.id);
+    const work = await staging.load(name);
+    if (!work) throw misuse(`"${name}" has not been staged`, "run that task, and then try again");
+    stagings.add(staging.id);
+    for (const file of work.files) own.adopt(framesFilePath(tables, file.fileName), file);
+    return work;
+  }
+
   reuse(version: StoredVersion): void {
     reuseVersion(this.#draft, version);
   }
@@ -205,6 +216,10 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
     await environment.sleep(environment.random() * Math.min(4000, 50 * 2 ** this.#attempt), signal);
     this.#current = await Pending.#newAttempt<Column>(this.#writer);
     this.#attempt++;
+  }
+
+  get inDoubt(): boolean {
+    return this.#writer.inDoubt;
   }
 
   abort(): Promise<Version | undefined> {

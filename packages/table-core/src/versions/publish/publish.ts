@@ -21,7 +21,7 @@ export async function reserve<Column extends string>(
     return await Pending.begin(writer, columns);
   } catch (error) {
     await writer.abort();
-    throw error;
+    throw resolved(error);
   }
 }
 
@@ -33,6 +33,12 @@ async function rootCause(version: Pending<string>, error: unknown): Promise<unkn
     () => error,
     (reason: unknown) => reason,
   );
+}
+
+/** Only the last commit publishes, so the outcome of any other does not matter to the caller. */
+function resolved(error: unknown): unknown {
+  const unconfirmed = hasCode(error, "COMMIT_OUTCOME_UNKNOWN") && error.cause instanceof Error;
+  return unconfirmed ? error.cause : error;
 }
 
 export async function publish<Column extends string>(
@@ -57,6 +63,6 @@ export async function publish<Column extends string>(
   } catch (error) {
     const published = await version.abort();
     if (published) return published;
-    throw error;
+    throw version.inDoubt ? error : resolved(error);
   }
 }

@@ -83,7 +83,7 @@ export async function markReady(
       metadataChecksum: metadataChecksum({ version, contentsJson, columns }),
     };
     const unnamed = await rowsWithoutNames(tables.versions, ledger, version.names);
-    return { ready: [...unnamed, { version, contentsJson, columns }] };
+    return { ready: [...unnamed, { version, contentsJson, columns }], remove: [...draft.stagings] };
   }, draft.signal);
   return version;
 }

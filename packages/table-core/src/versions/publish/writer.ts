@@ -5,7 +5,7 @@ import { hasCode } from "../../table/storage.ts";
 import { partPath, tableOf } from "../layout.ts";
 import { type Contents, objectsOf } from "../ledger/contents.ts";
 import { checkNamespace, headsOf, type Ledger, requireReady } from "../ledger/ledger.ts";
-import { commitChecksums, planChecksumCompaction } from "../metadata/checksums.ts";
+import { commitChecksums, planChecksumCompaction, type RowFilter } from "../metadata/checksums.ts";
 import { checkRefName, DEFAULT_BRANCH, newVersionId } from "../names.ts";
 import type { ReserveOptions } from "../pending.ts";
 import { openVersion, readerOf } from "../read/open-version.ts";
@@ -14,7 +14,7 @@ import type { GroupTables } from "../tables.ts";
 import { fenceCompanion, fenceFrames } from "../upkeep/fence.ts";
 import type { Version } from "../version.ts";
 import { type Draft, misuse } from "./draft.ts";
-import { startHeartbeat } from "./heartbeat.ts";
+import { Heartbeat } from "./heartbeat.ts";
 import { OwnFiles } from "./own-files.ts";
 import { commitPartition, type StagedPartition } from "./partitions.ts";
 
@@ -31,14 +31,16 @@ export class Writer {
   #committedFrames = false;
   #outcomeUnknown = false;
   readonly #recorded = new Set<string>();
-  #stopHeartbeat = async () => {};
+  readonly #stagings = new Set<string>();
+  readonly #heartbeat: Heartbeat;
   #open = true;
 
-  constructor(tables: GroupTables, options: ReserveOptions) {
+  constructor(tables: GroupTables, options: ReserveOptions, id = newVersionId(tables.environment)) {
     if (!/^[a-z][a-z-]{0,31}$/.test(options.operation)) {
       throw misuse(`${JSON.stringify(options.operation)} is not one lower-case word`);
     }
-    this.id = newVersionId(tables.environment);
+    this.id = id;
+    this.#heartbeat = new Heartbeat(tables, id);
     this.branch = checkRefName(options.branch ?? DEFAULT_BRANCH);
     this.operation = options.operation;
     this.#tables = tables;
@@ -55,7 +57,7 @@ export class Writer {
 
   async reserve(): Promise<void> {
     const { id, branch, operation } = this;
-    this.#stopHeartbeat = startHeartbeat(this.#tables, id);
+    this.#heartbeat.start();
     await this.#tables.versions.change((ledger) => {
       checkNamespace(ledger, [], branch);
       return { reserve: { id, parentId: this.#parentIn(ledger)?.id, branch, operation } };
@@ -84,6 +86,7 @@ export class Writer {
           head: headsOf(ledger).get(branch)?.id,
           parent: parent && readerOf(tables, parent),
           reused: new Map(base ? [[base.id, base]] : []),
+          stagings: this.#stagings,
           own: this.#own,
           signal: this.#options.signal,
         };
@@ -148,11 +151,9 @@ export class Writer {
     if (fresh.length + stale.length === 0) return;
     const table = await tables.checksumsTable();
     if (stale.length > 0) {
-      await commit(
-        table,
-        (to, latest) => planChecksumCompaction(to, latest, new Set(stale)),
-        options,
-      );
+      const paths = new Set(stale);
+      const isStale: RowFilter = (path, id) => id === this.id && paths.has(path);
+      await commit(table, (to, latest) => planChecksumCompaction(to, latest, isStale), options);
       for (const path of stale) this.#recorded.delete(path);
     }
     if (fresh.length > 0) await commitChecksums(table, this.id, new Map(fresh), options);
@@ -169,19 +170,24 @@ export class Writer {
     }
   }
 
+  /** After `abort`: whether the version may have been published all the same. */
+  get inDoubt(): boolean {
+    return this.#outcomeUnknown;
+  }
+
   /** After `READY`: removes the files that only lost attempts used. */
   async close(used: ReadonlySet<string>): Promise<void> {
     this.#open = false;
-    const unused = [...this.#own.checksums.keys()].filter((path) => !used.has(path));
-    await Promise.all([this.#stopHeartbeat(), discardFiles(tableOf(this.#tables), unused)]);
+    const unused = this.#own.disposable().filter((path) => !used.has(path));
+    await Promise.all([this.#heartbeat.remove(), discardFiles(tableOf(this.#tables), unused)]);
   }
 
   async abort(): Promise<Version | undefined> {
     const tables = this.#tables;
-    const files = [...this.#own.checksums.keys()];
+    const files = this.#own.disposable();
     const wasOpen = this.#open;
     this.#open = false;
-    await this.#stopHeartbeat();
+    await this.#heartbeat.remove();
     let published: Version | undefined;
     let revoked = false;
     try {
@@ -193,9 +199,10 @@ export class Writer {
         revoked = ledger.pending.has(this.id);
         return revoked ? { remove: [this.id] } : undefined;
       });
+      // A commit that is still on its way has lost its snapshot number by now.
+      if (revoked) this.#outcomeUnknown = false;
       if (published) await tables.versions.durable();
-      else if (this.#committedFrames)
-        await this.#withdraw(revoked || !this.#outcomeUnknown ? files : []);
+      else if (this.#committedFrames) await this.#withdraw(this.#outcomeUnknown ? [] : files);
       return published;
     } catch {
       // What is left belongs to a silent writer, and `gc` removes it.

@@ -17,6 +17,7 @@ import {
   bytesFreed,
   type GroupFile,
   listGroupFiles,
+  ownerOfPath,
   type TablesBySuffix,
   tablesOf,
 } from "./group-files.ts";
@@ -27,19 +28,19 @@ import { DEFAULT_OLDER_THAN, idsOf, retire } from "./retention.ts";
 const MIN_TEMPORARY_AGE = 60_000;
 const CONCURRENT_DELETES = 16;
 
-/** The version that recorded each path in the checksums table. */
-function recordedPaths(group: GroupTables): Promise<Map<string, string>> {
+/** The paths in the checksums table. */
+function recordedPaths(group: GroupTables): Promise<Set<string>> {
   const table = tableOf(group, CHECKSUMS);
   return readLatest(table, async (latest) => {
-    const owners = new Map<string, string>();
+    const paths = new Set<string>();
     for (const entry of await listFiles(table, latest)) {
       try {
-        for (const row of await readChecksumFile(group, entry)) owners.set(row.path, row.versionId);
+        for (const row of await readChecksumFile(group, entry)) paths.add(row.path);
       } catch (error) {
         if (!(error instanceof CorruptDataError)) throw error;
       }
     }
-    return owners;
+    return paths;
   });
 }
 
@@ -61,7 +62,7 @@ async function findNeeded(group: GroupTables, tables: TablesBySuffix, gone: Read
     }
   }
   const owns = (id = "") => ledger.pending.has(id) && !gone.has(id);
-  return (path: string, owner: string | undefined) => reach.paths.has(path) || owns(owner);
+  return (path: string) => reach.paths.has(path) || owns(ownerOfPath(path));
 }
 
 /** What a table's latest snapshot needs. No power cut can bring an earlier one back. */
@@ -91,7 +92,7 @@ async function fence(
   else {
     await commit(table, (attempt, latest) =>
       unrecord.size > 0
-        ? planChecksumCompaction(attempt, latest, unrecord)
+        ? planChecksumCompaction(attempt, latest, (path) => unrecord.has(path))
         : planChanges(attempt, latest, {}),
     );
   }
@@ -109,10 +110,9 @@ export async function collectGarbage(group: GroupTables, options: GcOptions): Pr
 
   const recent = group.environment.now() - Math.max(olderThan, MIN_TEMPORARY_AGE);
   const unneeded = listed.filter(
-    ({ path, owner, kind, modified }) =>
-      !isNeeded(path, owner) && (kind !== "temporary" || modified < recent),
+    ({ path, kind, modified }) => !isNeeded(path) && (kind !== "temporary" || modified < recent),
   );
-  const unrecord = new Set([...recorded].flatMap(([path, id]) => (isNeeded(path, id) ? [] : path)));
+  const unrecord = new Set([...recorded].filter((path) => !isNeeded(path)));
   const garbage: GroupFile[][] = [];
   for (const [suffix, table] of tables) {
     signal?.throwIfAborted();

@@ -26,11 +26,12 @@ export async function tablesOf(group: GroupTables): Promise<TablesBySuffix> {
 
 export interface GroupFile extends ObjectInfo {
   readonly suffix: string | undefined;
-  /** The version that wrote it, if any did. */
-  readonly owner: string | undefined;
   /** A `temporary` is a leftover outside the folders of files that a version could own. */
   readonly kind: "data" | "metadata" | "temporary";
 }
+
+/** The version that wrote a file, if any did. A group's own name may look like an id. */
+export const ownerOfPath = (path: string) => versionIdIn(path.split("/").slice(2).join("/"));
 
 /** What a path inside a table is; `undefined` for what is never deleted, or not ours to judge. */
 function kindOf(suffix: string | undefined, path: string): GroupFile["kind"] | undefined {
@@ -40,7 +41,7 @@ function kindOf(suffix: string | undefined, path: string): GroupFile["kind"] | u
   // A fence writes the deletion vectors again, for its own snapshot alone.
   if (folder === "index") return versionIdIn(path) ? "data" : "metadata";
   if (folder === "objects" || folder.startsWith(`${VERSION_ID}=`)) return "data";
-  if (folder === "manifest" || folder === "ledger" || folder === "heartbeat") return "metadata";
+  if (["manifest", "ledger", "heartbeat", "staged"].includes(folder)) return "metadata";
   if (folder === "tag" && isVersionId(name.slice("tag-".length))) return "metadata";
   // A tag may be called anything, so only the store's own pattern counts as temporary.
   return /\.[0-9a-f]{12}\.tmp$/.test(path) ? "temporary" : undefined;
@@ -53,7 +54,7 @@ export async function listGroupFiles(tables: TablesBySuffix): Promise<GroupFile[
     for await (const info of table.store.list(table.path)) {
       const inside = info.path.slice(table.path.length + 1);
       const kind = kindOf(suffix, inside);
-      if (kind) files.push({ ...info, suffix, kind, owner: versionIdIn(inside) });
+      if (kind) files.push({ ...info, suffix, kind });
     }
   }
   return files;
