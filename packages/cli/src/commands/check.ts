@@ -39,7 +39,7 @@ export function addCheckCommand(program: Command): void {
   const command = program
     .command("check")
     .description("diagnose a LeRobot folder without importing it; exits with 1 on errors")
-    .argument("<source>", "the folder, or s3://bucket/prefix")
+    .argument("<source>", "the folder, s3://bucket/prefix or hf://datasets/owner/name")
     .action((source: string) =>
       invoke(command, async ({ print, signal, onProgress }) => {
         const { checkFolder } = await import("@reelhouse/lerobot");

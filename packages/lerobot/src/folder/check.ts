@@ -24,7 +24,7 @@ export interface FolderCheck {
 
 /**
  * Diagnoses a LeRobot folder as an import would, and warns of what will hurt training. `source` is
- * a path, an `s3://` URI or a store. It reads no video payload and writes nothing.
+ * a path, an `s3://` or `hf://` URI, or a store. It reads no video payload and writes nothing.
  *
  * Damage is reported as findings. It rejects only if `source` is no dataset, its `info.json` is
  * unusable, a limit is passed, or the storage fails.

@@ -4,12 +4,12 @@ import type { Schema } from "apache-arrow";
 import { isCount } from "./column-values.ts";
 import { type Damage, damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
-import type { JsonObject } from "./json.ts";
 import type { Layout } from "./layout.ts";
 import { LIMITS } from "./limits.ts";
-import type { ParquetPath } from "./parquet-rows.ts";
+import { BATCH_BYTES, type ParquetPath } from "./parquet-rows.ts";
 import { recoverRows } from "./recovery.ts";
 import { RowScanner, type Run } from "./row-scan.ts";
+import type { KnownStats } from "./twin-columns.ts";
 
 /** What a file of rows was found to hold. */
 export interface DataFile extends ParquetPath {
@@ -43,7 +43,7 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
   let scanner = new RowScanner(folder.info);
   let damage: Damage | undefined;
   const read = async (groups?: number[]) => {
-    for await (const batch of parquet.read(groups ? { rowGroups: groups } : {})) {
+    for await (const batch of parquet.read({ rowGroups: groups, batchBytes: BATCH_BYTES })) {
       folder.throwIfAborted();
       scanner.add(batch);
       if ((scanner.runs.at(-1)?.length ?? 0) > LIMITS.episodeFrames) {
@@ -80,7 +80,7 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
 export async function scanDataFiles(
   folder: Folder,
   layout: Layout,
-  stats: JsonObject | undefined,
+  stats: KnownStats,
 ): Promise<DataFile[]> {
   const schemas: Schema[] = [];
   const shared = (schema: Schema): Schema => {

@@ -58,7 +58,9 @@ async function resolveCameras(all: Cameras): Promise<Map<string, Camera>> {
     const camera = new Camera(all, name);
     if (await camera.resolve()) cameras.set(name, camera);
     else if (all.episodes.size > 0) {
-      const message = `the camera ${name} is declared, but has no video files`;
+      const staged = [...all.folder.files.keys()].some((p) => p.startsWith(`images/${name}/`));
+      const pictures = `; its frames are still pictures in images/${name}, which are not imported`;
+      const message = `the camera ${name} is declared, but has no video files${staged ? pictures : ""}`;
       all.folder.findings.repair("CAMERA_WITHOUT_FILES", message, "the feature is removed", {
         file: INFO_PATH,
       });
@@ -76,7 +78,7 @@ function checkTotals(folder: Folder, episodes: readonly Episode[], listed: numbe
   );
   const absent = info.totalEpisodes - Math.max(episodes.length, listed);
   const traces = () =>
-    findings.list(false).some(({ severity }) => severity === "error") ||
+    findings.hasErrors ||
     [...files.keys()].some((path) => /^videos\/.*\/[^.][^/]*\.mp4$/.test(path) && !used.has(path));
   if (absent > 0 && (!whole || traces())) {
     const message = `total_episodes is ${info.totalEpisodes}, but only ${episodes.length} can be found`;
@@ -100,7 +102,7 @@ export async function diagnose(store: ObjectStore, options: FolderOptions): Prom
   const tasks = await readTasks(folder);
   const subtasks = await readSubtasks(folder);
   const table = await readEpisodeTable(folder, stats?.json);
-  const files = await scanDataFiles(folder, layout, stats?.json);
+  const files = await scanDataFiles(folder, layout, { whole: stats?.json, episodes: table });
 
   const episodes = new Placement(folder, layout, table, files).episodes();
   const wholeness = judgeRows(folder, episodes);
@@ -138,9 +140,8 @@ export async function diagnose(store: ObjectStore, options: FolderOptions): Prom
     return [{ number, entry, rows, tasks: used, clips: new Map(clips) }];
   });
   const total = episodes.length + untraced;
-  // A recorder that is killed may have written rows that its statistics do not count yet.
-  const described =
-    kept.length === total && !kept.some((e) => !e.entry && e.number >= info.totalEpisodes);
+  // Salvage makes another dataset, and a killed recorder's statistics may be an episode behind.
+  const described = !findings.hasErrors;
   const [statsText, formerStatsText] = described ? [stats?.text] : [undefined, stats?.text];
   const parts = {
     columns,

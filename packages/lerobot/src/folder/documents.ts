@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
 import { isJsonObject, type JsonObject, parseJson } from "./json.ts";
@@ -12,6 +13,8 @@ interface Document {
 
 async function readObject(folder: Folder, path: string) {
   if (!folder.files.has(path)) return undefined;
+  // Any JSON object would pass for these, so a link to some other file is not followed.
+  if (basename(folder.outside.get(path) ?? path) !== basename(path)) return undefined;
   folder.used.add(path);
   try {
     const text = await folder.jsonText(path);

@@ -26,7 +26,7 @@ import { videoKeys } from "./info.ts";
 import type { JsonObject } from "./json.ts";
 import { LIMITS } from "./limits.ts";
 import { isLitter } from "./other-files.ts";
-import { openRows, type ParquetPath, RowCursor } from "./parquet-rows.ts";
+import { BATCH_BYTES, openRows, type ParquetPath, RowCursor } from "./parquet-rows.ts";
 import { recoverEpisodes } from "./recovery.ts";
 
 /** A batch's entries. One without a usable number is undefined. */
@@ -92,8 +92,19 @@ async function scanFile(
   if (parquet.numRows > LIMITS.episodes) {
     throw folder.tooMany(file.path, "episodes", LIMITS.episodes);
   }
+  // A table that was written in one piece is decoded a few columns at a time, to bound memory.
+  const largest = parquet.rowGroups.reduce((max, g) => Math.max(max, g.uncompressedBytes), 1);
+  const names = parquet.schema.fields.map(({ name }) => name);
+  const others = largest > BATCH_BYTES ? names.filter((name) => !isDerivedColumn(name)) : [];
+  const step = Math.ceil((others.length * BATCH_BYTES) / largest);
+  for (let first = 0; first < others.length; first += step) {
+    for await (const _ of parquet.read({ columns: others.slice(first, first + step) })) {
+      folder.throwIfAborted();
+    }
+  }
   const parts = [];
-  for await (const batch of parquet.read({})) {
+  const columns = others.length > 0 ? names.filter(isDerivedColumn) : undefined;
+  for await (const batch of parquet.read({ columns, batchBytes: BATCH_BYTES })) {
     folder.throwIfAborted();
     parts.push(entriesOf(batch, file.path, videoKeys(folder.info)));
   }
@@ -106,7 +117,7 @@ async function scanFiles(folder: Folder, paths: readonly string[], stats: JsonOb
     "checking episodes",
     paths,
     (path) => scan(path).catch((error) => ({ path, ...damageOf(error) })),
-    2,
+    1,
   );
   const siblings = scanned.flatMap((file) => ("schema" in file ? [file.schema] : []));
   const files: TableFile[] = [];

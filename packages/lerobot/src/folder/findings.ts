@@ -6,7 +6,8 @@ const HARMLESS = "nothing to do: an export is written without this fault";
 /** Every finding's code, with the way out. `docs/diagnosis.md` explains each. */
 export const HINTS = {
   ANNOTATION_UNKNOWN: "add the missing tasks, or rename the column if it does not name tasks",
-  CAMERA_WITHOUT_FILES: "download the camera's videos, or remove its feature from meta/info.json",
+  CAMERA_WITHOUT_FILES:
+    "download or encode the camera's videos, or remove its feature from meta/info.json",
   COLUMN_IGNORED: "to keep the column, rename it and declare it in meta/info.json",
   COLUMN_MISSING: "add the column, or remove its feature from meta/info.json",
   COLUMN_SHAPE_MISMATCH: "correct the rows, or the feature's shape in meta/info.json",
@@ -19,11 +20,10 @@ export const HINTS = {
   EPISODE_ENTRY_INVALID: "correct or remove that entry of the episodes table",
   EPISODE_LENGTH_MISMATCH: "restore the lost rows, or correct the length in the episodes table",
   EPISODE_NOT_LISTED: "restore the episodes table, or remove the episode and correct the totals",
-
   FILE_DAMAGED: RESTORE,
   FILE_ELSEWHERE: HARMLESS,
   FILE_IS_LFS_POINTER: "run `git lfs pull` in the folder, or download it with `hf download`",
-  FILE_LEFT_OUT: "to keep such a file, move it elsewhere in the folder or rename it",
+  FILE_LEFT_OUT: "to keep such a file, copy it into the folder under another name",
   FILE_MISSING: RESTORE,
   FILE_UNUSED:
     "delete the file if it is stale, or move it out of data/, videos/ and meta/episodes/",
@@ -148,6 +148,10 @@ export class Findings {
 
   isSound(episode: number): boolean {
     return !this.#dropped.has(episode) && !this.#faulty.has(episode);
+  }
+
+  get hasErrors(): boolean {
+    return this.#found.some(({ salvage }) => salvage !== undefined);
   }
 
   get droppedEpisodes(): number {

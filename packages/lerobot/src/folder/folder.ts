@@ -11,6 +11,7 @@ import {
 import { Findings, some } from "./findings.ts";
 import { type Info, parseInfo } from "./info.ts";
 import { checkJsonSize, decodeJsonText } from "./json.ts";
+import { type Listing, listFolder } from "./listing.ts";
 
 export const INFO_PATH = "meta/info.json";
 
@@ -51,8 +52,8 @@ export class Folder {
     readonly name: string,
     readonly info: Info,
     readonly infoText: string,
-    /** Sizes by path, in the order of the numbers in the paths. */
-    readonly files: ReadonlyMap<string, number>,
+    readonly files: Listing["files"],
+    readonly outside: Listing["outside"],
   ) {}
 
   static async open(store: ObjectStore, options: FolderOptions): Promise<Folder> {
@@ -65,18 +66,8 @@ export class Folder {
     refusePointer(bytes, file);
     const text = decodeJsonText(bytes, file);
     const info = parseInfo(text, file);
-    const listed: { key: string; path: string; size: number }[] = [];
-    for await (const { path, size } of store.list("")) {
-      options.signal?.throwIfAborted();
-      listed.push({
-        key: `${path.replace(/\d+/g, (n) => n.padStart(12, "0"))}\0${path}`,
-        path,
-        size,
-      });
-    }
-    listed.sort((a, b) => (a.key < b.key ? -1 : 1));
-    const files = new Map(listed.map(({ path, size }) => [path, size]));
-    return new Folder(store, options, name, info, text, files);
+    const { files, outside } = await listFolder(store, options.signal);
+    return new Folder(store, options, name, info, text, files, outside);
   }
 
   uri(path: string): string {

@@ -18,6 +18,8 @@ export const LIMITS = {
   runs: 1_000_000,
   frames: 10 ** 12,
   fps: 100_000,
+  /** Files, other than rows and videos, that symbolic links reach outside the folder. */
+  outsideFiles: 10_000,
   /** Characters of a path or a path template. */
   pathLength: 1024,
 } as const;

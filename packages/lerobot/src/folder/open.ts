@@ -33,7 +33,8 @@ export function describeFinding({ code, message, file }: Finding): string {
 /** The store at a source's path or URI. A file in a folder's place gets advice that suits it. */
 export async function openSource(location: string): Promise<ObjectStore> {
   const { openStore } = await import("@reelhouse/io/node");
-  return openStore(location).catch((cause: unknown) => {
+  const { lerobotRevision } = await import("../hub.ts");
+  return openStore(location, { defaultRevision: lerobotRevision }).catch((cause: unknown) => {
     if (!(cause instanceof ReelhouseError) || cause.code !== "NOT_A_FOLDER") throw cause;
     const packed = /\.(zip|tar|tgz|gz|xz|zst|7z)$/i.test(location);
     throw new InvalidInputError("NOT_A_DATASET", `${location} is a file, not a dataset's folder`, {

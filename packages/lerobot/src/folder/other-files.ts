@@ -1,6 +1,7 @@
 import type { RecordedFile } from "../recording.ts";
 import { counted, some } from "./findings.ts";
 import { addTo, type Folder } from "./folder.ts";
+import { DATASET_FILE } from "./listing.ts";
 import { staysInside } from "./templates.ts";
 
 const LITTER =
@@ -8,17 +9,17 @@ const LITTER =
 const TOOL_STATE = /(^|\/)\.(git|cache)(\/|$)/;
 const STAGING =
   /^images\/.+\/episode[-_]\d+\/frame[-_]\d+\.\w+$|^tmp\w{8}\/|^tmp[^/]*\/[^/]*\.mp4$/;
-const DATASET_FILE = /^(data|videos|meta\/episodes)\/.*\.(parquet|mp4)$/i;
 
 /** What operating systems and file servers leave in folders. */
 export function isLitter(path: string): boolean {
   return LITTER.test(path);
 }
 
-function reasonToLeaveOut(path: string): string | undefined {
+function reasonToLeaveOut(folder: Folder, path: string): string | undefined {
   if (TOOL_STATE.test(path)) return "in .git or .cache";
   if (isLitter(path)) return "of operating-system litter";
   if (STAGING.test(path)) return "staged by the recorder";
+  if (folder.outside.has(path)) return "behind a symbolic link out of the folder";
   return staysInside(path) ? undefined : "with a name that could lead out of a folder";
 }
 
@@ -28,7 +29,7 @@ export function otherFiles(folder: Folder): RecordedFile[] {
   const leftOut = new Map<string, string[]>();
   for (const [path, size] of folder.files) {
     if (folder.used.has(path)) continue;
-    const reason = reasonToLeaveOut(path);
+    const reason = reasonToLeaveOut(folder, path);
     if (reason) addTo(leftOut, reason, path);
     else if (DATASET_FILE.test(path)) {
       const harm = path.endsWith(".parquet") ? "; LeRobot would read its rows" : "";

@@ -24,8 +24,11 @@ export async function readWhole(file: ParquetFile): Promise<RecordBatch> {
   return concatBatches(batches, file.schema);
 }
 
-/** Row groups are decoded together up to this size: one per episode would cost a call each. */
-const WINDOW_BYTES = 4 << 20;
+/**
+ * Row groups are decoded together up to this size: one per episode would cost a call each, and the
+ * decoder's memory never shrinks again after a larger batch.
+ */
+export const BATCH_BYTES = 4 << 20;
 
 interface Window {
   readonly start: number;
@@ -77,7 +80,7 @@ export class RowCursor {
       if (firstRow + numRows <= row) continue;
       bytes += uncompressedBytes;
       if (rowGroups.length === 0) start = firstRow;
-      else if (bytes > WINDOW_BYTES || file.damage) break;
+      else if (bytes > BATCH_BYTES || file.damage) break;
       rowGroups.push(number);
       end = firstRow + numRows;
     }

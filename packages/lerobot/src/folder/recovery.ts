@@ -1,14 +1,8 @@
 import { type ParquetFile, recoverParquet } from "@reelhouse/parquet";
-import {
-  findColumn,
-  getValue,
-  getValues,
-  schemasEqual,
-  typeName,
-} from "@reelhouse/table-core/internal";
+import { findColumn, getValue, schemasEqual, typeName } from "@reelhouse/table-core/internal";
 import {
   Bool,
-  type DataType,
+  DataType,
   Field,
   Float32,
   Float64,
@@ -18,13 +12,14 @@ import {
   Struct,
   Utf8,
 } from "apache-arrow";
-import { leafOf, listOf } from "./column-types.ts";
+import { itemOf, leafOf, listOf } from "./column-types.ts";
 import { numbersOf } from "./column-values.ts";
 import { arrowTypeOf } from "./feature-types.ts";
 import { damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
-import { type Feature, type Info, STANDARD_FEATURES, videoKeys } from "./info.ts";
+import { type Feature, type Info, videoKeys } from "./info.ts";
 import { isJsonArray, isJsonObject, type Json, type JsonObject } from "./json.ts";
+import { flatNumbers, type KnownStats, nameTwins } from "./twin-columns.ts";
 
 /**
  * Pages do not name their columns. So a file without a footer is read by each schema that its
@@ -38,11 +33,12 @@ export interface Recovered {
 
 const MAX_CANDIDATES = 8;
 
+/** `confirm` gives the schema that the first rows bear out, which may name them otherwise. */
 async function recoverAs(
   folder: Folder,
   path: string,
   schemas: readonly Schema[],
-  believable: (firstRows: RecordBatch) => boolean,
+  confirm: (firstRows: RecordBatch) => Promise<Schema | undefined>,
 ): Promise<Recovered | undefined> {
   const source = await folder.source(path);
   const distinct = schemas.filter(
@@ -54,7 +50,13 @@ async function recoverAs(
     try {
       const { file, stop } = await recoverParquet(source, schema);
       for await (const batch of file.read(file.numRows > 0 ? { rowGroups: [0] } : {})) {
-        if (believable(batch)) readings.push({ file, schema, torn: stop.reason === "torn" });
+        const named = await confirm(batch);
+        if (!named) break;
+        const renamed = named.names.some((name, i) => name !== schema.fields[i]?.name);
+        const torn = stop.reason === "torn";
+        if (!renamed) readings.push({ file, schema, torn });
+        else
+          readings.push({ file: (await recoverParquet(source, named)).file, schema: named, torn });
         break;
       }
     } catch (error) {
@@ -89,46 +91,18 @@ function recorderSchema(info: Info): Schema | undefined {
   return new Schema(fields);
 }
 
-function flat(value: unknown): number[] {
-  return Array.isArray(value) ? value.flatMap(flat) : [Number(value ?? Number.NaN)];
-}
-
-function statOf(stats: JsonObject | undefined, feature: string, stat: string): Json | undefined {
-  const own = stats?.get(feature);
-  return isJsonObject(own) ? own.get(stat) : undefined;
-}
-
-/** Whether values lie within a feature's extremes. Undefined if those are not known. */
-function within(values: readonly number[], stats: JsonObject | undefined, feature: string) {
-  const [min, max] = [statOf(stats, feature, "min"), statOf(stats, feature, "max")];
-  if (!isJsonArray(min) || !isJsonArray(max)) return undefined;
-  const [lows, highs] = [flat(min), flat(max)];
-  return values.every((value, i) => {
-    const slack = 1e-3 * (1 + Math.abs(value));
-    const [low = value, high = value] = [lows[i % lows.length], highs[i % highs.length]];
-    return !(value < low - slack || value > high + slack);
-  });
-}
-
-/** Whether a column's first episode has the range of another column of its type, and not its own. */
-function looksSwapped(batch: RecordBatch, stats: JsonObject | undefined): boolean {
-  const fields = batch.schema.fields.filter(({ name }) => !STANDARD_FEATURES.has(name));
-  const column = findColumn(batch, "episode_index");
-  const episodes = column ? numbersOf(column) : [];
-  const next = episodes.findIndex((episode) => episode !== episodes[0]);
-  const rows = Math.min(next < 0 ? batch.numRows : next, 1000);
-  return fields.some(({ name, type }) => {
-    const data = findColumn(batch, name);
-    const twins = fields.filter(
-      (other) => other.name !== name && typeName(other.type) === typeName(type),
-    );
-    if (!data || twins.length === 0 || !/int|float/.test(typeName(type))) return false;
-    const values = flat(getValues(data, 0, rows));
-    return (
-      within(values, stats, name) === false &&
-      twins.some((twin) => within(values, stats, twin.name))
-    );
-  });
+/** A table as pandas, or a writer that knows only doubles or forbids nulls, would rewrite it. */
+function rewritten({ fields }: Schema): Schema[] {
+  const widened = (type: DataType): DataType => {
+    const item = itemOf(type);
+    if (item) return listOf(widened(item.type));
+    return DataType.isFloat(type) ? new Float64() : type;
+  };
+  return [
+    [...fields, new Field("__index_level_0__", new Int64(), true)],
+    fields.map(({ name, type }) => new Field(name, widened(type), true)),
+    fields.map(({ name, type }) => new Field(name, type, false)),
+  ].map((own) => new Schema(own));
 }
 
 /** Whether the first rows count their frames and themselves, as a recording's do. */
@@ -143,15 +117,24 @@ function countsUp(batch: RecordBatch): boolean {
 }
 
 /** Recovers a data file. `siblings` are the schemas of the folder's whole data files. */
-export function recoverRows(
+export async function recoverRows(
   folder: Folder,
   path: string,
   siblings: readonly Schema[],
-  stats: JsonObject | undefined,
+  stats: KnownStats,
 ): Promise<Recovered | undefined> {
   const declared = recorderSchema(folder.info);
-  const believable = (batch: RecordBatch) => countsUp(batch) && !looksSwapped(batch, stats);
-  return recoverAs(folder, path, declared ? [...siblings, declared] : siblings, believable);
+  const confirm = async (batch: RecordBatch) =>
+    countsUp(batch) ? nameTwins(batch, stats) : undefined;
+  const found = await recoverAs(
+    folder,
+    path,
+    declared ? [...siblings, declared] : siblings,
+    confirm,
+  );
+  // Whole files show what wrote this one. Only without any is it worth guessing further.
+  if (found || !declared || siblings.length > 0) return found;
+  return recoverAs(folder, path, rewritten(declared), confirm);
 }
 
 /** `typedExtremes`: before LeRobot 0.6, `min` and `max` keep integer and boolean types. */
@@ -196,7 +179,7 @@ function entriesAgree(batch: RecordBatch): boolean {
   for (let row = 0; row < batch.numRows; row++) {
     const at = (name: string) => {
       const column = findColumn(batch, name);
-      return column && flat(getValue(column, row))[0];
+      return column && flatNumbers(getValue(column, row))[0];
     };
     const [length, number] = [at("length"), at("episode_index")];
     const span = (at("dataset_to_index") ?? Number.NaN) - (at("dataset_from_index") ?? Number.NaN);
@@ -216,5 +199,7 @@ export function recoverEpisodes(
   const declared = stats
     ? [false, true].map((typed) => recorderEpisodeSchema(folder.info, stats, typed))
     : [];
-  return recoverAs(folder, path, [...siblings, ...declared], entriesAgree);
+  return recoverAs(folder, path, [...siblings, ...declared], async (batch) =>
+    entriesAgree(batch) ? batch.schema : undefined,
+  );
 }

@@ -1,0 +1,56 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { codesOf, failureOf, TestFolder } from "./folders.ts";
+
+const data = process.env.REELHOUSE_REFERENCE_DATA ?? "";
+const cases: Record<string, { import: string; takes: number[] }> = data
+  ? JSON.parse(readFileSync(join(data, "lerobot-messy/cases.json"), "utf8"))
+  : {};
+const TASKS = ["Pick up the cube", "Put the cube in the bin", "Öffne die Schublade, 打开抽屉"];
+const taskOf = (take: number) => TASKS[(Math.floor(take / 100) + (take % 2) + 2) % 3];
+
+describe.runIf(data)("folders that other programs wrote", () => {
+  it.each(Object.entries(cases))("%s gives its takes", async (name, expected) => {
+    const folder = new TestFolder(join(data, "lerobot-messy", name));
+    const refused = expected.import === "refuses";
+    expect((await folder.check()).ok).toBe(!refused);
+    const { recording } = await folder.open(refused);
+    const takes = [];
+    for await (const batch of recording.readRows([...recording.episodes.keys()])) {
+      const rows = batch.toArray();
+      const take = rows[0]["observation.state"].get(0);
+      takes.push(take);
+      expect(
+        rows.map((row) => [
+          ...row["observation.state"].toArray().slice(0, 2),
+          recording.tasks[Number(row.task_index)],
+        ]),
+      ).toEqual(rows.map((_, step) => [take, step, taskOf(take)]));
+    }
+    expect(takes).toEqual(expected.takes);
+  });
+
+  it("GR00T's sample is refused for its camera without files, and salvaged whole", async () => {
+    const folder = new TestFolder(join(data, "lerobot/gr00t-v2.0"));
+    expect((await failureOf(folder.open())).details).toEqual([
+      expect.stringContaining("CAMERA_WITHOUT_FILES"),
+    ]);
+    const { recording, findings } = await folder.open(true);
+    expect(recording.episodes.map(({ length }) => length)).toEqual([416, 470, 470, 412, 328]);
+    const clips = recording.episodes.flatMap(({ clips }) => [...clips.values()]);
+    expect(clips.map(({ frames }) => frames)).toEqual([0, 0, 0, 0, 0]);
+    expect(recording.files.map(({ path }) => path)).toContain("meta/modality.json");
+    expect(codesOf(findings)).toContain("FILE_ELSEWHERE");
+  });
+
+  it.each(["painted-a", "painted-merged", "painted-rich", "painted-v2.1", "g1-v2.1"])(
+    "%s opens unchanged and without a finding",
+    async (name) => {
+      const folder = new TestFolder(join(data, "lerobot", name));
+      const { recording, findings } = await folder.open();
+      expect(findings).toEqual([]);
+      expect(recording.infoText).toBe(folder.read("meta/info.json").toString());
+    },
+  );
+});
