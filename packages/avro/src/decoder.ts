@@ -4,10 +4,16 @@ import type { AvroType } from "./schema.ts";
 
 /** Nulls and empty records take no bytes, so the size of a block does not bound their number. */
 const FREE_ITEMS = 1 << 20;
+const FIELDS_PER_ITEM = 16;
 /** Up to this length a loop is faster than a call to TextDecoder. */
 const SHORT_STRING = 12;
 
 const utf8 = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** The items to claim for a record with far more fields than bytes. An empty one counts as one. */
+export function unpaidFields(fields: number, bytes: number): number {
+  return Math.max(0, 1 + Math.floor(fields / FIELDS_PER_ITEM) - bytes);
+}
 
 /** Reads Avro's primitives from one block. Damaged bytes throw `AVRO_CORRUPT`. */
 export class AvroDecoder {
@@ -15,18 +21,22 @@ export class AvroDecoder {
   readonly file: string;
   readonly #input: VarintReader;
   readonly #view: DataView;
-  #itemsLeft: number;
+  #claimed = 0;
 
   constructor(bytes: Uint8Array, file = "<memory>") {
     this.file = file;
     // A plain view, because a Buffer's `slice` would not copy.
     this.#input = new VarintReader(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length));
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.#itemsLeft = bytes.length + FREE_ITEMS;
   }
 
   get remaining(): number {
     return this.#input.remaining;
+  }
+
+  /** The records and items that have been claimed so far. */
+  get claimed(): number {
+    return this.#claimed;
   }
 
   readBoolean(): boolean {
@@ -117,8 +127,8 @@ export class AvroDecoder {
 
   /** Returns `count` if the block can hold that many more items, so it is safe to allocate for. */
   claim(count: number): number {
-    this.#itemsLeft -= count;
-    if (this.#itemsLeft >= 0) return count;
+    this.#claimed += count;
+    if (this.#claimed <= this.#input.bytes.length + FREE_ITEMS) return count;
     throw overLimit("an Avro block counts far more items than it has bytes", this.file);
   }
 
@@ -173,7 +183,7 @@ export class AvroDecoder {
     if (type.kind === "record") {
       const before = this.remaining;
       for (const field of type.fields) this.#skip(field.type, depth);
-      if (this.remaining === before) this.claim(1);
+      this.claim(unpaidFields(type.fields.length, before - this.remaining));
       return;
     }
     for (let count = this.readCount(); count > 0; count = this.readCount()) {

@@ -48,7 +48,11 @@ export class AvroEncoder {
     }
   }
 
+  /** Rounds to 32 bits, but refuses a number that would round to infinity. */
   writeFloat(value: number): void {
+    if (Number.isFinite(value) && !Number.isFinite(Math.fround(value))) {
+      throw invalidValue(`${value} is too large for a float`);
+    }
     this.#scratch.setFloat32(0, value, true);
     for (let i = 0; i < 4; i++) this.#output.writeByte(this.#scratch.getUint8(i));
   }

@@ -4,6 +4,8 @@ import { CorruptDataError, UnsupportedError } from "@reelhouse/io";
 export const MAX_BLOCK_BYTES = 256 << 20;
 /** How deep a value may nest. Only a recursive schema can get there. */
 export const MAX_VALUE_DEPTH = 512;
+/** The most records and items that become objects at once. It is also the most that a Map holds. */
+export const MAX_BUILT_ITEMS = 1 << 24;
 
 export function corrupt(message: string, file: string, cause?: unknown): CorruptDataError {
   return new CorruptDataError("AVRO_CORRUPT", message, {

@@ -1,5 +1,5 @@
-import type { AvroDecoder } from "./decoder.ts";
-import { MAX_VALUE_DEPTH, nestedTooDeep } from "./errors.ts";
+import { type AvroDecoder, unpaidFields } from "./decoder.ts";
+import { MAX_BUILT_ITEMS, MAX_VALUE_DEPTH, nestedTooDeep, overLimit } from "./errors.ts";
 import { type AvroType, branchName } from "./schema.ts";
 import {
   AvroBranch,
@@ -54,11 +54,17 @@ function compile(type: AvroType, compiled: Compiled): Read {
   }
 }
 
+function readCount(decoder: AvroDecoder): number {
+  const count = decoder.readCount();
+  if (decoder.claimed <= MAX_BUILT_ITEMS) return count;
+  throw overLimit(`an Avro block holds more than ${MAX_BUILT_ITEMS} items`, decoder.file);
+}
+
 function arrayReader(readItem: Read): Read {
   return (decoder, depth) => {
     if (depth >= MAX_VALUE_DEPTH) throw nestedTooDeep(decoder.file);
     const items: AvroValue[] = [];
-    for (let count = decoder.readCount(); count > 0; count = decoder.readCount()) {
+    for (let count = readCount(decoder); count > 0; count = readCount(decoder)) {
       for (let i = 0; i < count; i++) items.push(readItem(decoder, depth + 1));
     }
     return items;
@@ -69,7 +75,7 @@ function mapReader(readItem: Read): Read {
   return (decoder, depth) => {
     if (depth >= MAX_VALUE_DEPTH) throw nestedTooDeep(decoder.file);
     const map = new Map<string, AvroValue>();
-    for (let count = decoder.readCount(); count > 0; count = decoder.readCount()) {
+    for (let count = readCount(decoder); count > 0; count = readCount(decoder)) {
       for (let i = 0; i < count; i++) map.set(decoder.readString(), readItem(decoder, depth + 1));
     }
     return map;
@@ -96,7 +102,7 @@ function recordReader(type: AvroType & { kind: "record" }, compiled: Compiled): 
     const before = decoder.remaining;
     const record = { ...template };
     for (const field of fields) record[field.name] = field.read(decoder, depth + 1);
-    if (decoder.remaining === before) decoder.claim(1);
+    decoder.claim(unpaidFields(fields.length, before - decoder.remaining));
     return record;
   };
   compiled.set(type, read);

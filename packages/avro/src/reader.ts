@@ -2,7 +2,7 @@ import { type ByteSource, bytesSource } from "@reelhouse/io";
 import { decompressor } from "./compression.ts";
 import { Cursor } from "./cursor.ts";
 import { AvroDecoder } from "./decoder.ts";
-import { corrupt, MAX_BLOCK_BYTES, overLimit } from "./errors.ts";
+import { corrupt, MAX_BLOCK_BYTES, MAX_BUILT_ITEMS, overLimit } from "./errors.ts";
 import { CODEC_KEY, decodeHeader, equalBytes, SCHEMA_KEY, SYNC_BYTES } from "./header.ts";
 import { compileReader } from "./read-value.ts";
 import { type AvroSchema, type AvroType, parseSchema } from "./schema.ts";
@@ -56,7 +56,7 @@ export async function openAvro(source: ByteSource): Promise<AvroReader> {
   return { ...info, blocks, records };
 }
 
-/** Decodes a whole file of up to 256 MiB of records. `file` names it in errors. */
+/** Decodes a whole file of up to 256 MiB and 2^24 records and items. `file` names it in errors. */
 export async function decodeAvro(
   bytes: Uint8Array,
   file?: string,
@@ -64,12 +64,16 @@ export async function decodeAvro(
   const { info, blocks, read } = await openContainer(bytesSource(bytes, file));
   const records: AvroValue[] = [];
   let size = 0;
+  let items = 0;
   for await (const block of blocks()) {
     const decoder = block.open();
-    // A record without bytes still takes a slot.
-    size += Math.max(decoder.remaining, block.count * 8);
-    if (size > MAX_BLOCK_BYTES) throw overLimit("the Avro file is too large to decode whole", file);
+    size += decoder.remaining;
+    if (size > MAX_BLOCK_BYTES || items + block.count > MAX_BUILT_ITEMS) {
+      throw overLimit("the Avro file is too large to decode whole", file);
+    }
     for (let i = 0; i < block.count; i++) records.push(read(decoder));
+    // Nulls and empty records take memory, though no bytes.
+    items += decoder.claimed;
     decoder.expectEnd();
   }
   return { ...info, records };

@@ -19,8 +19,8 @@ export interface AvroWriteOptions {
   readonly syncMarker?: Uint8Array | undefined;
 }
 
-/** Ends blocks of records that have few or no bytes. */
-const MAX_BLOCK_RECORDS = 1 << 18;
+/** Ends blocks of records that have few or no bytes, well inside what the reader allows those. */
+const MAX_BLOCK_RECORDS = 1 << 14;
 
 /**
  * Streams a container file into a sink, which it closes or aborts. Add records as values with
