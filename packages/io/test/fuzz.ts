@@ -10,7 +10,9 @@ export function fuzz<T>(name: string, property: fc.IRawProperty<T>, numRuns = 20
       ? { numRuns: Number.MAX_SAFE_INTEGER, interruptAfterTimeLimit: seconds * 1000 }
       : { numRuns, seed: 1 };
   it(name, { timeout: (seconds + 120) * 1000 }, async () => {
-    await fc.assert(property, parameters);
+    const run = await fc.check(property, parameters);
+    if (run.failed) throw new Error(fc.defaultReportMessage(run), { cause: run.errorInstance });
+    if (seconds > 0) console.log(`${run.numRuns} cases from seed ${run.seed}: ${name}`);
   });
 }
 

@@ -170,6 +170,13 @@ it.each([
   }
 });
 
+it("explains refusals that carry no error code", async () => {
+  hub.fault = () => ({ status: 401 });
+  await expect(open()).rejects.toMatchObject({ code: "HUB_DATASET_PRIVATE" });
+  hub.fault = () => ({ status: 403 });
+  await expect(open()).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
+});
+
 it("reads a private, gated dataset with HF_TOKEN, or with the token of a login", async () => {
   Object.assign(hub.repo(REPO), { private: true, gated: true });
   const home = mkdtempSync(join(tmpdir(), "reelhouse-hub-"));

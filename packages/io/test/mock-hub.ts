@@ -138,7 +138,7 @@ export class MockHub {
     const repo = this.#repos.get(name);
     const allowed = repo?.readers.includes(token ?? "");
     if (!repo || (repo.private && !allowed)) {
-      return token ? refuse(404, "RepoNotFound") : refuse(401, "", "Invalid username or password.");
+      return refuse(token ? 404 : 401, "RepoNotFound");
     }
     if (repo.gated && !allowed && (route === "resolve" || route === "auth-check")) {
       return refuse(token ? 403 : 401, "GatedRepo");

@@ -46,5 +46,6 @@ export function decodeBlobDescriptor(bytes: Uint8Array): BlobDescriptor {
 }
 
 function findFault(offset: number, length: number): string | undefined {
-  return isCount(offset) && isCount(length + 1) ? undefined : `it has ${length} bytes at ${offset}`;
+  const valid = isCount(offset) && (length === -1 || isCount(length));
+  return valid ? undefined : `it has ${length} bytes at ${offset}`;
 }

@@ -71,7 +71,8 @@ export function decodeVideoFrameDescriptor(bytes: Uint8Array): VideoFrameDescrip
 function findFault(descriptor: VideoFrameDescriptor): string | undefined {
   const { offset, length, frame, keyframeBlock: block } = descriptor;
   // A source video may be given with length -1, for the rest of its file.
-  if (!isCount(offset) || !isCount(length + 1)) return `it has ${length} bytes at ${offset}`;
+  if (!isCount(offset) || !(length === -1 || isCount(length)))
+    return `it has ${length} bytes at ${offset}`;
   if (!isCount(frame)) return `its frame is ${frame}`;
   if (block && !(isCount(block.offset) && isCount(block.length - 1))) {
     return `its keyframe block has ${block.length} bytes at ${block.offset}`;
