@@ -41,6 +41,8 @@ describe("the wasm", () => {
 
     const instantiate = vi.spyOn(WebAssembly, "instantiate");
     await expectSurvival(readFile, 3);
-    expect([fetch.mock.calls.length, instantiate.mock.calls.length]).toEqual([2, 4]);
+    // Node's own HTTP parser, whose imports are `env`, is instantiated some time after a Response.
+    const instances = instantiate.mock.calls.filter(([, imports]) => !imports?.env);
+    expect([fetch.mock.calls.length, instances.length]).toEqual([2, 4]);
   });
 });

@@ -10,7 +10,7 @@ import {
   withoutChecksums,
   write,
 } from "./files.ts";
-import { FUZZ_TIMEOUT, forSeeds, seeded } from "./fuzz.ts";
+import { FUZZ_TIMEOUT, forSeeds, pick, seeded } from "./fuzz.ts";
 import { randomBatch, randomSchema, rowsOf } from "./tables.ts";
 
 const field = (name: string, type: arrow.DataType) => new arrow.Field(name, type, true);
@@ -63,6 +63,29 @@ describe("recovery", { timeout: FUZZ_TIMEOUT }, () => {
     expect(await recover(bytes, new arrow.Schema(fields))).toMatchObject({
       rows: [],
       reason: "damaged",
+    });
+  });
+
+  it.each([true, false])(
+    "finds flat columns whose nullable is %s, against the schema",
+    async (nullable) => {
+      const flat = (is: boolean) =>
+        new arrow.Schema(schema.fields.map((f, at) => (at ? f.clone({ nullable: is }) : f)));
+      const batches = [randomBatch(seeded(2), flat(nullable), 50)];
+      const bytes = await write(flat(nullable), batches, { rowGroupRows: 20 });
+      expect((await recover(bytes, flat(!nullable))).rows).toEqual(rowsOf(batches));
+    },
+  );
+
+  it("fuzz: gives no wrong row for a schema with the wrong nullability", async () => {
+    await forSeeds(20, async (random) => {
+      const guess = () =>
+        new arrow.Schema(schema.fields.slice(1).map((f) => f.clone({ nullable: random(2) > 0 })));
+      const written = guess();
+      const batches = [randomBatch(random, written, 1 + random(pick(random, [20, 3000])))];
+      const bytes = await write(written, batches, randomOptions(random, written));
+      const { rows } = await recover(bytes, guess());
+      expect(rows).toEqual(rowsOf(batches).slice(0, rows.length));
     });
   });
 

@@ -1,3 +1,4 @@
+import { VarintReader } from "@reelhouse/varint";
 import { Encoding, PageType, Physical } from "../format/enums.ts";
 import { countLevels, deltaCount, splitLevels, uint32At } from "../format/levels.ts";
 import type { PageHeader } from "../format/page.ts";
@@ -63,8 +64,7 @@ function holdsValues(
       return bytes.length === count * (plainWidth(node) ?? Number.NaN);
     case Encoding.PLAIN_DICTIONARY:
     case Encoding.RLE_DICTIONARY:
-      // The indices are checked when the row group is decoded.
-      return count === 0 || (bytes[0] ?? 0xff) <= 32;
+      return count === 0 || holdsIndices(bytes, count, padded);
     case Encoding.RLE:
       return type === Physical.BOOLEAN && uint32At(bytes, 0) === bytes.length - 4;
     case Encoding.DELTA_BINARY_PACKED:
@@ -77,6 +77,22 @@ function holdsValues(
     default:
       return false;
   }
+}
+
+/** Whether runs of `count` indices fill the bytes. Their values are checked when they are decoded. */
+function holdsIndices(bytes: Uint8Array, count: number, padded: boolean): boolean {
+  const width = bytes[0] ?? 0xff;
+  if (width > 32) return false;
+  const input = new VarintReader(bytes, 1);
+  for (let left = count; left > 0; ) {
+    const head = input.readUint32();
+    const [packed, length] = [head & 1, head >>> 1];
+    if (length === 0) return false;
+    left -= packed ? 8 * length : length;
+    input.position += packed ? length * width : Math.ceil(width / 8);
+  }
+  // Some writers leave out the unused end of the last run.
+  return input.position + (padded ? PADDING : 0) >= bytes.length;
 }
 
 function holdsPlain(bytes: Uint8Array, count: number, node: SchemaNode, padded: boolean): boolean {

@@ -7,7 +7,7 @@ import { checkLeadingMagic } from "../read/open-footer.ts";
 import { storedColumnsOf } from "../write/columns.ts";
 import { Bodies } from "./bodies.ts";
 import { Grouping } from "./grouping.ts";
-import { type RecoveryStop, walkPages } from "./walk.ts";
+import { type RecoveryStop, type Walk, walkPages } from "./walk.ts";
 
 export interface Recovery {
   /** The whole row groups before `stop`, possibly none. It has no statistics. */
@@ -18,16 +18,29 @@ export interface Recovery {
 /**
  * Reads a file whose footer is missing or damaged by walking its pages.
  *
- * Pages carry no names and no types, so `schema` must list the writer's columns in its order and
- * with its nullability. Types of one width, such as int64 and float64, cannot be told apart.
+ * Pages carry no names and no types, so `schema` must list the writer's columns in its order.
+ * Types of one width, such as int64 and float64, cannot be told apart. If the stated nullability
+ * fits no row group, the columns without children are tried as all required, then as all nullable.
  * Every row group is decoded once here. The source stays open.
  */
 export async function recoverParquet(source: ByteSource, schema: Schema): Promise<Recovery> {
   await checkLeadingMagic(source);
+  const walk = await walkPages(source);
+  const stated = await recoverAs(source, walk, schema);
+  if (stated.file.numRows > 0 || stated.stop.reason !== "damaged") return stated;
+  // Writers differ on a column without nulls: DuckDB can make it required, pyarrow leaves it nullable.
+  for (const nullable of [false, true]) {
+    const fields = schema.fields.map((f) => (f.type.children ? f : f.clone({ nullable })));
+    const other = await recoverAs(source, walk, new Schema(fields, schema.metadata));
+    if (other.file.numRows > 0) return other;
+  }
+  return stated;
+}
+
+async function recoverAs(source: ByteSource, walk: Walk, schema: Schema): Promise<Recovery> {
   const { fields, columns } = await storedColumnsOf(schema);
   const last = fields.at(-1);
   const raggedEnd = last !== undefined && someType(last.type, isRagged);
-  const walk = await walkPages(source);
   const grouping = new Grouping(walk, new Bodies(source), leavesOf(columns), raggedEnd);
   const { rowGroups, stop } = await grouping.run();
 
