@@ -58,7 +58,9 @@ export function describeStore(name: string, empty: () => Promise<ObjectStore>, l
     it("keeps empty files", async () => {
       await (await store.create("empty")).close();
       expect(await store.read("empty")).toHaveLength(0);
-      expect(await (await store.open("empty")).read(0, 0)).toHaveLength(0);
+      const empty = await store.open("empty");
+      expect(await empty.read(0, 0)).toHaveLength(0);
+      await empty.close();
       expect(await paths(store)).toEqual(["empty"]);
     });
 
