@@ -9,10 +9,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
+import numpy.typing as npt
+import torch
 from lerobot_labels import recognise
+
+if TYPE_CHECKING:
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 # Export renumbers these, and may correct timestamps.
 POSITIONAL = {"index", "episode_index", "task_index", "timestamp"}
@@ -47,19 +52,22 @@ class Verdict(TypedDict):
     faults: list[str]
 
 
-def load(folder: str, backend: str) -> Any:
+def load(folder: str, backend: str) -> "LeRobotDataset":
+    # Only now, since `datasets` reads the place of its cache when it is imported.
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
     return LeRobotDataset("local/test", root=folder, video_backend=backend)
 
 
-def as_bytes(value: Any) -> bytes:
-    if hasattr(value, "numpy"):
+def as_bytes(value: object) -> bytes:
+    if isinstance(value, torch.Tensor):
         return f"{value.dtype}{tuple(value.shape)}".encode() + bytes(value.numpy().tobytes())
     return repr(value).encode()
 
 
-def label_faults(dataset: Any, item: dict[str, Any], episode: Episode) -> Iterator[str]:
+def label_faults(
+    dataset: "LeRobotDataset", item: dict[str, Any], episode: Episode
+) -> Iterator[str]:
     place = (episode["take"], episode["firstStep"] + episode["length"])
     stated = tuple(int(value) for value in item["observation.state"][:2])
     if stated != place:
@@ -73,7 +81,7 @@ def label_faults(dataset: Any, item: dict[str, Any], episode: Episode) -> Iterat
         yield "has one camera's frame under two keys"
 
 
-def stats_faults(stated: dict[str, Any], rows: Any) -> Iterator[str]:
+def stats_faults(stated: dict[str, Any], rows: npt.NDArray[np.float64]) -> Iterator[str]:
     measured = {"min": rows.min(0), "max": rows.max(0), "mean": rows.mean(0), "std": rows.std(0)}
     for name, value in measured.items():
         if not np.allclose(stated[name], value, rtol=1e-4, atol=1e-4):

@@ -4,10 +4,11 @@ import hashlib
 import json
 import random
 import sys
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import av
 import numpy as np
+import numpy.typing as npt
 from torchcodec.decoders import VideoDecoder
 
 
@@ -28,7 +29,7 @@ class Decoded(TypedDict, total=False):
     torchcodecSeconds: list[float]
 
 
-def digest(array: Any) -> str:
+def digest(array: npt.ArrayLike) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).tobytes()).hexdigest()[:12]
 
 

@@ -2,9 +2,9 @@ import { CorruptDataError } from "@reelhouse/io";
 import type { FrameRange, Mp4Index } from "@reelhouse/media";
 import { getColumn } from "@reelhouse/table-core/internal";
 import { numbersOf } from "../folder/column-values.ts";
-import type { Feature } from "../folder/info.ts";
-import { isJsonObject } from "../folder/json.ts";
+import type { Info } from "../folder/info.ts";
 import type { Clip, RecordedVideo, Recording } from "../recording.ts";
+import { isDepth } from "./depth.ts";
 import { nearestFrame, nominalTimestamps } from "./lookup.ts";
 import { extentOf, type Placement } from "./placement.ts";
 import { frameTimes, isSound, timingOf } from "./timestamps.ts";
@@ -47,17 +47,12 @@ export function rangeOf(use: Use, index: Mp4Index, fps: number): FrameRange & { 
 }
 
 /**
- * Whether LeRobot's seeks would miss frames of an MP4 with open GOPs. Depth is read by PyAV alone,
- * and from a tick early, which covers the one leading frame that LeRobot's depth encoder leaves.
+ * Whether LeRobot's seeks would miss frames of an MP4 with open GOPs. In v3.0, depth is read by
+ * PyAV alone, and from a tick early, which covers the one leading frame that its encoder leaves.
  */
-export function missesSeeks(index: Mp4Index, feature: Feature | undefined): boolean {
-  const depth = ["info", "video_info"].some((key) => {
-    const info = feature?.json.get(key);
-    return (
-      isJsonObject(info) && (info.get("is_depth_map") ?? info.get("video.is_depth_map")) === true
-    );
-  });
-  return index.leadingFrames > (depth ? 1 : 0);
+export function missesSeeks(index: Mp4Index, info: Info, camera: string): boolean {
+  const covered = info.codebaseVersion === "v3.0" && isDepth(info.features.get(camera));
+  return index.leadingFrames > (covered ? 1 : 0);
 }
 
 /** How many of an MP4's frames lie in no episode's window. */

@@ -1,4 +1,10 @@
-import { buildColumn, findColumn, getValues, isValid } from "@reelhouse/table-core/internal";
+import {
+  buildColumn,
+  findColumn,
+  getValue,
+  getValues,
+  isValid,
+} from "@reelhouse/table-core/internal";
 import { type Data, DataType, Float64, Int64, type RecordBatch } from "apache-arrow";
 import { itemOf, listOf } from "../folder/column-types.ts";
 import { some } from "../folder/findings.ts";
@@ -57,9 +63,13 @@ export class Statistics {
   add(rows: RecordBatch, stored: RecordBatch, row: number, retimed: boolean): Stats {
     this.#summary.add(rows);
     this.#retimed ||= retimed;
-    const wanted = [...this.#numeric].filter(([name]) => {
+    const wanted = [...this.#numeric].filter(([name, { dtype }]) => {
       const mean = findColumn(stored, `stats/${name}/mean`);
-      return !mean || !isValid(mean, row) || (retimed && name === "timestamp");
+      if (!mean || !isValid(mean, row) || (retimed && name === "timestamp")) return true;
+      if (this.recording.statsText !== undefined) return false;
+      // The episodes have changed: this one may be trimmed, and its index columns renumbered.
+      const count = findColumn(stored, `stats/${name}/count`);
+      return dtype === "int64" || !count || Number(getValue(count, row)) !== rows.numRows;
     });
     return episodeStats(rows, new Map(wanted));
   }

@@ -142,7 +142,7 @@ export class VideoExport {
   }
 
   #missesSeeks(camera: string, index: Mp4Index): boolean {
-    return missesSeeks(index, this.recording.info.features.get(camera));
+    return missesSeeks(index, this.output.info, camera);
   }
 
   #plays(camera: string, index: Mp4Index): boolean {

@@ -115,6 +115,19 @@ describe("an export", () => {
     expect(stats[TOP]).toMatchObject({ count: [8], max: [[[0.84]], [[0.84]], [[0.84]]] });
   });
 
+  it("computes an episode's own statistics again after a trim, since v2.1 has no others", async () => {
+    const source = await writeRecording(fresh(), { takes: "10:5,20:6" });
+    const recording = edited(await open(source), [[1, 2, 5], 0]);
+    const { folder } = await writeFolder(recording, fresh(), { format: "v2.1" });
+    const [trimmed, moved] = await lines(folder, "meta/episodes_stats.jsonl");
+    const { min, max, count } = trimmed.stats["observation.state"];
+    expect([min[1], max[1], count]).toEqual([2, 4, [3]]);
+    expect(moved.stats).toMatchObject({
+      index: { min: [3], max: [7] },
+      episode_index: { min: [1] },
+    });
+  });
+
   it("fills in missing statistics, and says where a camera's only stand in", async () => {
     const whole = await open(await writeRecording(fresh(), { takes: "10:5,20:4" }));
     const schema = new Schema([]);
