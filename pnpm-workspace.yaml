@@ -10,3 +10,7 @@ catalog:
 
 ignoredBuiltDependencies:
   - esbuild
+
+# pnpm would install this optional peer, which is 170 MB. Only the interop tests need it.
+overrides:
+  "@reelhouse/media>node-av": "-"

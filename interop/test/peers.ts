@@ -45,3 +45,6 @@ export async function askPeer(peer: Peer, script: string, request: unknown) {
   const output = await runPeer(peer, "python", [path], JSON.stringify(request));
   return JSON.parse(output.trimEnd().split("\n").at(-1) ?? "");
 }
+
+/** The folder whose `node_modules` holds node-av, the native video decoder. */
+export const nodeAvFolder = join(home, "node-av");

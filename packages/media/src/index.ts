@@ -1,6 +1,22 @@
 export { type CutOptions, type CutResult, cutMp4 } from "./cut/cut.ts";
 export { joinKey } from "./cut/joinable.ts";
 export type { FrameRange } from "./cut/range.ts";
+export {
+  type CollateOptions,
+  type CollatorOptions,
+  type FrameBatch,
+  type FrameRows,
+  VideoFrameCollator,
+} from "./decode/collator.ts";
+export type {
+  FrameDecoder,
+  OpenDecoder,
+  OpenedVideo,
+  PixelFormat,
+  WantedFrame,
+} from "./decode/decoder.ts";
+export { webCodecsDecoder } from "./decode/webcodecs.ts";
 export { digestFrames, FrameDigester } from "./digests.ts";
 export { keyframeBlock } from "./keyframe-block.ts";
 export { type IndexOptions, indexMp4, type Mp4Index, TruncatedMp4Error } from "./mp4-index.ts";
+export { encodePng, type Picture } from "./png.ts";

@@ -1,0 +1,48 @@
+import { basename, dirname } from "node:path";
+import { type ByteSource, NotFoundError, type ObjectStore } from "@reelhouse/io";
+import { openFile, openStore } from "@reelhouse/io/node";
+import { type CollatorOptions, VideoFrameCollator } from "./collator.ts";
+import type { FrameDecoder } from "./decoder.ts";
+import { ffmpegDecoder, INSTALL_FFMPEG } from "./ffmpeg.ts";
+import { INSTALL_NATIVE, nativeDecoder } from "./native.ts";
+
+/**
+ * A collator for Node. By default it reads paths, `file:`, `s3:` and HTTP URIs, and decodes with
+ * node-av, or else with ffmpeg. Rejects with `DECODER_MISSING` if neither is installed.
+ */
+export async function createCollator(
+  options: Partial<CollatorOptions> = {},
+): Promise<VideoFrameCollator> {
+  const decoder = options.decoder ?? (await findDecoder());
+  return new VideoFrameCollator({ ...options, decoder, open: options.open ?? uriOpener() });
+}
+
+async function findDecoder(): Promise<FrameDecoder> {
+  const details: string[] = [];
+  for (const load of [nativeDecoder, ffmpegDecoder]) {
+    try {
+      return await load();
+    } catch (error) {
+      if (!(error instanceof NotFoundError)) throw error;
+      details.push(error.message);
+    }
+  }
+  throw new NotFoundError("DECODER_MISSING", "there is no video decoder", {
+    details,
+    hint: `${INSTALL_FFMPEG}; or, for a much faster one, ${INSTALL_NATIVE}`,
+  });
+}
+
+function uriOpener(): (uri: string) => Promise<ByteSource> {
+  // A table's packs share a few folders, and each store finds its credentials once.
+  const stores = new Map<string, ObjectStore>();
+  return async (uri) => {
+    // Paimon puts `file:` before a path without escaping it.
+    if (uri.startsWith("file:")) return openFile(uri.replace(/^file:(\/\/(?=\/))?/, ""));
+    if (/^https?:/i.test(uri)) return (await import("@reelhouse/io/http")).openUrl(uri);
+    if (!/^[a-z][a-z0-9+.-]+:\/\//i.test(uri)) return openFile(uri);
+    const store = stores.get(dirname(uri)) ?? (await openStore(dirname(uri)));
+    stores.set(dirname(uri), store);
+    return store.open(basename(uri));
+  };
+}

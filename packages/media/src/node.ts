@@ -1,0 +1,3 @@
+export { createCollator } from "./decode/create-collator.ts";
+export { ffmpegDecoder } from "./decode/ffmpeg.ts";
+export { nativeDecoder } from "./decode/native.ts";
