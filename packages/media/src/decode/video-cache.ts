@@ -89,7 +89,8 @@ export class VideoCache {
   }
 
   async #index(key: string, source: ByteSource): Promise<Mp4Index> {
-    const index = this.#indexes.get(key) ?? (await indexMp4(source));
+    // A salvaged recording may hold an MP4 that is cut short, for the frames that are whole in it.
+    const index = this.#indexes.get(key) ?? (await indexMp4(source, { allowTruncated: true }));
     if (!this.#indexes.delete(key)) this.#indexedFrames += index.packetCount + INDEX_OVERHEAD;
     this.#indexes.set(key, index);
     for (const [oldest, { packetCount }] of this.#indexes) {
