@@ -163,7 +163,12 @@ export function duplicateColumn(name: string, file?: string): InvalidInputError 
   });
 }
 
+/** Each layer of a writer asks, and a wide batch takes long to measure. */
+const sizes = new WeakMap<RecordBatch, number>();
+
 /** See `byteSize`. */
 export function batchByteSize(batch: RecordBatch): number {
-  return byteSize(batch.data);
+  const size = sizes.get(batch) ?? byteSize(batch.data);
+  sizes.set(batch, size);
+  return size;
 }

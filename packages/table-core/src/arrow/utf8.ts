@@ -3,12 +3,12 @@ import { bytesAt, isValid, layoutOf, offsetsOf, valueBytes } from "./layout.ts";
 
 const strict = new TextDecoder("utf-8", { fatal: true });
 
-function isUtf8(bytes: Uint8Array): boolean {
+/** In UTF-16 code units, or -1 if the bytes are not UTF-8. */
+function textLength(bytes: Uint8Array): number {
   try {
-    strict.decode(bytes);
-    return true;
+    return strict.decode(bytes).length;
   } catch {
-    return false;
+    return -1;
   }
 }
 
@@ -17,7 +17,11 @@ export function holdsUtf8(data: Data): boolean {
   if (layoutOf(data.type) === "bytes") {
     const [bytes, offsets] = [valueBytes(data), offsetsOf(data)];
     const end = offsets[data.length] as number;
-    let whole = isUtf8(bytes.subarray(offsets[0], end));
+    const text = bytes.subarray(offsets[0], end);
+    const length = textLength(text);
+    // ASCII can be cut anywhere.
+    if (length === text.length) return true;
+    let whole = length >= 0;
     for (let row = 1; whole && row < data.length; row++) {
       const start = offsets[row] as number;
       whole = start === end || ((bytes[start] as number) & 0xc0) !== 0x80;
@@ -26,7 +30,7 @@ export function holdsUtf8(data: Data): boolean {
   }
   // The bytes under a null may be anything.
   for (let row = 0; row < data.length; row++) {
-    if (isValid(data, row) && !isUtf8(bytesAt(data, row))) return false;
+    if (isValid(data, row) && textLength(bytesAt(data, row)) < 0) return false;
   }
   return true;
 }

@@ -1,11 +1,9 @@
 import type { ByteSink, ByteSource } from "@reelhouse/io";
 import { createMosaicWriter, type MosaicReader, openMosaic } from "@reelhouse/mosaic";
 import type { Schema } from "apache-arrow";
+import { blockSizeOf } from "./block-size.ts";
 import type { Decoder, Encoder, Layout, RowGroup } from "./contract.ts";
 import type { Options } from "./options.ts";
-
-/** The codec's own default, 256 MiB, would take most of the memory that a conversion may use. */
-const ROW_GROUP_SIZE = 64 << 20;
 
 export async function openDecoder(source: ByteSource, options: Options): Promise<Decoder> {
   const file = await openMosaic(source, {
@@ -67,8 +65,7 @@ export async function createEncoder(
   schema: Schema,
   options: Options,
 ): Promise<Encoder> {
-  const blockSize =
-    options.size("mosaic.row-group-max-size") ?? options.size("file.block-size") ?? ROW_GROUP_SIZE;
+  const blockSize = options.size("mosaic.row-group-max-size") ?? blockSizeOf(schema, options);
   const writer = await createMosaicWriter(sink, schema, {
     compression: options.text("file.compression") === "none" ? "none" : "zstd",
     zstdLevel: options.integer("file.compression.zstd-level"),

@@ -1,6 +1,7 @@
 import { type ByteSink, InvalidInputError } from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
 import { batchByteSize } from "../arrow/batch.ts";
+import { blockSizeOf } from "./block-size.ts";
 import type { ColumnStatistics, Encoder, Format } from "./contract.ts";
 import type { Options } from "./options.ts";
 import { StatisticsCollector } from "./statistics.ts";
@@ -23,7 +24,6 @@ export interface FileSetup {
   readonly statistics: boolean | readonly string[];
 }
 
-const DEFAULT_BLOCK_SIZE = 32 << 20;
 /** A file is full at this share of `target-file-size`... */
 const FULL = 0.9;
 /** ...and its row group is cut short where it could carry the file past this one. */
@@ -65,7 +65,7 @@ export class OpenFile {
     this.#sink = sink;
     this.#encoder = encoder;
     this.#statistics = new StatisticsCollector(schema, statistics);
-    this.#blockSize = encoder.blockSize ?? options.size("file.block-size") ?? DEFAULT_BLOCK_SIZE;
+    this.#blockSize = encoder.blockSize ?? blockSizeOf(schema, options);
     this.#targetSize = options.size("target-file-size") ?? Number.POSITIVE_INFINITY;
     this.#targetRows = options.integer("target-file-row-num") ?? Number.POSITIVE_INFINITY;
   }
@@ -83,7 +83,9 @@ export class OpenFile {
   get room(): { rows: number; rawBytes: number } {
     const rows = this.#targetRows - this.rows;
     if (this.#encoder.flush) {
-      return { rows, rawBytes: Math.min(this.#blockSize / 4, this.#targetSize / 8) };
+      const buffered = this.#encoder.bufferedBytes ?? 0;
+      const block = Math.max(this.#blockSize / 4, this.#blockSize - buffered);
+      return { rows, rawBytes: Math.min(block, this.#targetSize / 8) };
     }
     // Text can be many times the size of its columns, so the first writes find out how many.
     const growth = Math.max(1, this.bytes / (this.rawBytes || Number.POSITIVE_INFINITY));

@@ -216,6 +216,7 @@ export class RollingWriter {
 /** The end of a run from `start` that fits the room, and has one row at least. */
 function pieceEnd(batch: RecordBatch, start: number, room: OpenFile["room"]): number {
   let rows = Math.min(batch.numRows - start, room.rows);
+  if (batchByteSize(batch) <= room.rawBytes) return start + rows;
   while (rows > 1) {
     const excess = rangeBytes(batch.data, start, start + rows) / room.rawBytes;
     if (excess <= 1) break;

@@ -75,10 +75,10 @@ function valueEmitter(data: Data, out: AvroEncoder): Emit {
     case Type.Utf8:
     case Type.Binary: {
       const [bytes, offsets] = [valueBytes(data), offsetsOf(data)];
-      return (row) => out.writeBytes(bytes.subarray(offsets[row], offsets[row + 1]));
+      return (row) => out.writeBytes(bytes, offsets[row], offsets[row + 1]);
     }
     case Type.FixedSizeBinary:
-      return (row) => out.writeFixed(values.subarray(row * data.stride, (row + 1) * data.stride));
+      return (row) => out.writeFixed(values, row * data.stride, (row + 1) * data.stride);
     case Type.Decimal:
       return decimalEmitter(data, out);
     case Type.Struct: {
@@ -123,6 +123,6 @@ function decimalEmitter(data: Data, out: AvroEncoder): Emit {
       scratch[start] === ((scratch[start + 1] as number) & 0x80 ? 255 : 0)
     )
       start++;
-    out.writeBytes(scratch.subarray(start, width));
+    out.writeBytes(scratch, start, width);
   };
 }

@@ -46,6 +46,8 @@ export class ColumnSurvey {
   first: Sighting | undefined;
   /** The cell that made the column text. */
   breaker: Sighting | undefined;
+  /** The next cells of a column whose first is text, which may be a unit or a second header. */
+  #below: ColumnSurvey | undefined;
   #booleans = true;
   #instants = true;
   #zoned: boolean | undefined;
@@ -53,9 +55,26 @@ export class ColumnSurvey {
   #places = 0;
   #farthest = 0;
 
-  /** Takes a cell that is trimmed and not empty. */
+  /** Whether further cells would tell nothing. */
+  get settled(): boolean {
+    if (!this.breaker) return false;
+    const below = this.#below;
+    return this.values > 1 || (below !== undefined && (!!below.breaker || below.values >= 100));
+  }
+
+  /** Whether the column is text for the sake of one cell among others that are not. */
+  get spoilt(): boolean {
+    const below = this.#below;
+    return this.values > 1 || (below !== undefined && !below.breaker && below.values > 1);
+  }
+
+  /** Takes a cell that is trimmed and not empty, unless `settled`. */
   add(text: string, line: number, nullWords: boolean): void {
-    if (this.breaker) return;
+    if (this.breaker) {
+      this.#below ??= new ColumnSurvey();
+      this.#below.add(text, line, nullWords);
+      return;
+    }
     const plain = plainDigits(text);
     if (plain < 0 && nullWords && NULL_WORDS.has(text)) {
       this.nullWord ??= { line, text };

@@ -4,9 +4,10 @@ import type { FileWarning } from "../contract.ts";
 import { shown } from "../text/chunks.ts";
 import type { ColumnSurvey, DecimalMark, Sighting } from "./column-survey.ts";
 
-const LOCAL_DATE = /^\d{1,4}([./-])\d{1,2}\1\d{1,4}(?:$|[ T]\d)/;
+const LOCAL_DATE =
+  /^(?:\d{1,4}([./-])\d{1,2}\1\d{1,4}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4})(?:$|[ T]\d)/i;
 const ADORNED_NUMBER =
-  /^(?:[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£]|\([\d.,]+\)|-?\d{1,3}(?: \d{3})+|\d[\d.,]*-)$/;
+  /^(?:[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£]|\([\d.,]+\)|-?\d{1,3}(?: \d{3})+|\d[\d.,]*-|[－-]?[０-９][０-９．，]*)$/;
 
 export interface SurveyedColumn {
   readonly name: string;
@@ -94,7 +95,7 @@ function warningFor(
   type: DataType | undefined,
   numeric: boolean,
 ) {
-  const { nullWord, breaker, first, values } = survey;
+  const { nullWord, breaker, first, spoilt } = survey;
   const at = ({ line, text }: Sighting) => `${shown(text)} on line ${line}`;
   if (type) {
     const hint = `set csv.null-literal, or fields.${name}.type=string`;
@@ -111,8 +112,8 @@ function warningFor(
     message: `column ${name} is kept as text, ${why}`,
     hint,
   });
-  const declare = `correct it, or set csv.null-literal or fields.${name}.type`;
-  if (breaker && values > 1) return asText(`because of ${at(breaker)}`, declare);
+  const declare = `correct it, or set csv.null-literal or fields.${name}.type; if that line is the header, set csv.skip-lines`;
+  if (breaker && spoilt) return asText(`because of ${at(breaker)}`, declare);
   if (first && numeric)
     return asText(
       "because no numeric type holds all its digits",

@@ -158,7 +158,7 @@ async function surveyFile(text: TextFile, dialect: Dialect, options: Options) {
         if (cell.charCodeAt(0) === 39 && isEscapedFormula(cell)) escaped ??= { line, text: cell };
       }
       for (const { cell, survey } of surveyed) {
-        const value = survey.breaker ? "" : (cells[cell] as string).trim();
+        const value = survey.settled ? "" : (cells[cell] as string).trim();
         if (value === "" || (value === rules.nullLiteral && !quoted[cell])) continue;
         survey.add(value, line, rules.nullLiteral === undefined);
       }

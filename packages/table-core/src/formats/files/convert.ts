@@ -62,7 +62,7 @@ export async function convert(
   try {
     const keepBatches = keepsBatches(reader.format, destination);
     // The Arrow encoder joins batches until they fill a block.
-    if (keepBatches && destination.format.name === "arrow") {
+    if (keepBatches && reader.format.name === "arrow" && destination.format.name === "arrow") {
       destination.options.set("file.block-size", "1");
     }
     const written = await writeTo(destination, batches(), { keepBatches, signal, statistics });
@@ -125,10 +125,13 @@ function withoutRows({ schema }: FileReader): RecordBatch {
   return makeBatch(schema, columns, 0);
 }
 
-/** Other Mosaic writers end row groups only between batches, so the same bytes need the same ones. */
+/**
+ * Other Mosaic writers end row groups only between batches, so the same bytes need the same ones.
+ * An Arrow file gains nothing from cutting a batch that is in memory already.
+ */
 function keepsBatches(from: Format, { format, folder, options }: Destination): boolean {
   const sized = folder || options.has("file.block-size");
-  return from.name === "arrow" && !sized && ["mosaic", "arrow"].includes(format.name);
+  return !sized && (format.name === "arrow" || (format.name === "mosaic" && from.name === "arrow"));
 }
 
 function idleOptions(options: Map<string, string>, used: readonly Format[]): FileWarning[] {

@@ -1,10 +1,10 @@
 import { loadZstd } from "@reelhouse/io/zstd";
 import { DataType } from "apache-arrow";
-import { childFields, layoutOf } from "../../arrow/layout.ts";
 import { ensure, Lack } from "./errors.ts";
 import type { Table } from "./flatbuffer.ts";
 import { decodeLz4Frames } from "./lz4.ts";
 import { type Container, type Message, V5 } from "./messages.ts";
+import type { StoredType } from "./schema.ts";
 
 const MAX_BUFFER = 2 ** 31 - 1;
 const BUFFER_COUNTS = {
@@ -18,11 +18,12 @@ const BUFFER_COUNTS = {
   "fixed-list": 1,
   struct: 1,
   union: 1,
+  "run-end": 0,
+  "list-view": 3,
 };
 
 /** Where one column, or one child of a column, lies in a body. */
-export interface Node {
-  readonly type: DataType;
+export interface Node extends StoredType {
   readonly length: number;
   readonly nullCount: number;
   readonly firstBuffer: number;
@@ -49,7 +50,7 @@ export class Body {
     container: Container,
     message: Message,
     batch: Table | undefined,
-    types: readonly DataType[],
+    types: readonly StoredType[],
     file: string,
   ) {
     ensure(batch !== undefined, "a batch has no header");
@@ -84,7 +85,8 @@ export class Body {
   async #stored(index: number, start: number, end: number): Promise<Uint8Array> {
     const at = (this.#buffers[2 * index] as number) + start;
     if (this.#whole) return this.#whole.subarray(at, at + end - start);
-    return this.#container.read(this.#message.bodyOffset + at, end - start);
+    const { bodyOffset, bodyLength } = this.#message;
+    return this.#container.read(bodyOffset + at, end - start, bodyLength);
   }
 
   async #expand(index: number): Promise<Uint8Array> {
@@ -105,16 +107,19 @@ export class Body {
     return bytes;
   }
 
-  #locate(types: readonly DataType[], nodes: Float64Array, variadic: Float64Array): Node[] {
+  #locate(types: readonly StoredType[], nodes: Float64Array, variadic: Float64Array): Node[] {
     let [node, buffer, view] = [0, 0, 0];
-    const visit = (type: DataType): Node => {
-      const layout = layoutOf(type);
+    const visit = (stored: StoredType): Node => {
+      const { type, layout, dictionaryId } = stored;
       const [length = -1, nullCount = -1] = [nodes[node++], nodes[node++]];
       ensure(nullCount >= 0 && nullCount <= length, "a batch does not match its schema");
       // Unions had a validity buffer before version 5.
       if (layout === "union" && this.#message.version < V5) buffer++;
       const firstBuffer = buffer;
-      const extra = layout === "view" ? (variadic[view++] ?? -1) : +DataType.isDenseUnion(type);
+      const extra =
+        layout === "view"
+          ? (variadic[view++] ?? -1)
+          : +(layout === "union" && DataType.isDenseUnion(type));
       const bufferCount = BUFFER_COUNTS[layout] + extra;
       ensure(extra >= 0, "a batch does not match its schema");
       let storedBytes = 0;
@@ -124,10 +129,19 @@ export class Body {
         ensure(inside, "a buffer lies outside its batch");
         storedBytes += size;
       }
-      const fields = layout === "dictionary" ? [] : childFields(type);
-      const children = fields.map((field) => visit(field.type));
+      const children = stored.children.map(visit);
       for (const child of children) storedBytes += child.storedBytes;
-      return { type, length, nullCount, firstBuffer, bufferCount, children, storedBytes };
+      return {
+        type,
+        layout,
+        dictionaryId,
+        length,
+        nullCount,
+        firstBuffer,
+        bufferCount,
+        children,
+        storedBytes,
+      };
     };
     return types.map(visit);
   }

@@ -1,8 +1,7 @@
 import type { ByteSource } from "@reelhouse/io";
-import { type Data, type DataType, type Dictionary, type RecordBatch, Vector } from "apache-arrow";
+import { type Data, type RecordBatch, Vector } from "apache-arrow";
 import { makeBatch } from "../../arrow/batch.ts";
-import { compact, concat, nullColumn } from "../../arrow/select.ts";
-import { typesEqual } from "../../arrow/types.ts";
+import { compact, concat } from "../../arrow/select.ts";
 import type { Decoder, Layout, Selection } from "../contract.ts";
 import type { Options } from "../options.ts";
 import { Body, type Node } from "./body.ts";
@@ -11,13 +10,20 @@ import { ensure, inFile } from "./errors.ts";
 import { type Container, DICTIONARY_BATCH, openContainer, RECORD_BATCH } from "./messages.ts";
 import { decodeSchema, type IpcSchema } from "./schema.ts";
 
-/** A stored batch that is larger, and not compressed, is read in parts of about this size. */
+/** A stored batch that is larger, and not compressed, is read in parts of about this size... */
 const READ_BATCH_SIZE = 16 << 20;
+/** ...unless it is so wide that its columns have less than this each, and parts would be slivers. */
+const SMALL_COLUMN = 64 << 10;
+const COLUMN_PART = 8 << 10;
+/** Runs take no room in the file, so their rows are counted instead. */
+const RUN_ROWS = 1 << 16;
+
+const hasRuns = (node: Node): boolean => node.layout === "run-end" || node.children.some(hasRuns);
 
 interface IpcFile extends IpcSchema {
   readonly name: string;
   readonly container: Container;
-  readonly batchSize: number;
+  readonly batchSize: number | undefined;
 }
 
 export async function openDecoder(source: ByteSource, options: Options): Promise<Decoder> {
@@ -26,7 +32,7 @@ export async function openDecoder(source: ByteSource, options: Options): Promise
   };
   const open = async (): Promise<IpcFile> => {
     const container = await openContainer(source);
-    const batchSize = options.size("arrow.read-batch-size") ?? READ_BATCH_SIZE;
+    const batchSize = options.size("arrow.read-batch-size");
     return { ...decodeSchema(container.schema), name: source.name, container, batchSize };
   };
   const file = await open().catch(fail);
@@ -44,30 +50,22 @@ export async function openDecoder(source: ByteSource, options: Options): Promise
 }
 
 async function* readBatches(file: IpcFile, { columns }: Selection): AsyncGenerator<RecordBatch> {
-  const { container, dictionaryIds } = file;
+  const { container, stored } = file;
   const names = columns && new Set(columns.map(([name]) => name));
   const indices = file.schema.fields.flatMap(({ name }, i) =>
     names?.has(name) === false ? [] : i,
   );
   const schema = names ? file.schema.selectAt(indices) : file.schema;
-  const types = file.schema.fields.map((field) => field.type);
-  const valueTypes = new Map(
-    [...dictionaryIds].map(([type, id]) => [id, (type as Dictionary).dictionary]),
-  );
   const dictionaries = new Map<number | undefined, Vector>();
-  const dictionary = (type: DataType) =>
-    dictionaries.get(dictionaryIds.get(type)) ??
-    new Vector([nullColumn((type as Dictionary).dictionary, 0)]);
-  ensure(sharesAlike(dictionaryIds, valueTypes), "two dictionaries share an id");
 
   for await (const message of container.messages()) {
     if (message.kind === DICTIONARY_BATCH) {
       const id = message.header?.integer(0, 8) ?? -1;
-      const type = valueTypes.get(id);
+      const type = file.dictionaries.get(id);
       ensure(type !== undefined, "a dictionary belongs to no column");
       const body = new Body(container, message, message.header?.table(1), [type], file.name);
       const entries = await decodeColumn(
-        { body, dictionary },
+        { body, dictionaries },
         body.columns[0] as Node,
         0,
         body.rows,
@@ -79,31 +77,31 @@ async function* readBatches(file: IpcFile, { columns }: Selection): AsyncGenerat
       );
       continue;
     }
-    const body = new Body(container, message, message.header, types, file.name);
+    const body = new Body(container, message, message.header, stored, file.name);
     const nodes = indices.map((index) => body.columns[index] as Node);
     const bytes = nodes.reduce((sum, node) => sum + node.storedBytes, 0);
-    const parts = body.compression === "none" ? Math.ceil(bytes / file.batchSize) : 1;
+    const parts = body.compression === "none" ? partsOf(bytes, nodes.length, file.batchSize) : 1;
     if (parts <= 1 && bytes > message.bodyLength / 2) await body.preload();
-    const step = Math.ceil(body.rows / Math.max(parts, 1));
+    const step = Math.min(
+      Math.ceil(body.rows / Math.max(parts, 1)),
+      nodes.some(hasRuns) ? RUN_ROWS : body.rows,
+    );
     for (let start = 0; start < body.rows; start += step) {
       const end = Math.min(body.rows, start + step);
       const decoded: Data[] = [];
       for (const node of nodes)
-        decoded.push(await decodeColumn({ body, dictionary }, node, start, end));
+        decoded.push(await decodeColumn({ body, dictionaries }, node, start, end));
       yield makeBatch(schema, decoded, end - start);
     }
   }
 }
 
-/** Columns may share a dictionary, if they agree on its type. */
-function sharesAlike(ids: IpcSchema["dictionaryIds"], valueTypes: Map<number, DataType>): boolean {
-  return [...ids].every(([type, id]) =>
-    typesEqual((type as Dictionary).dictionary, valueTypes.get(id) as DataType),
-  );
+function partsOf(bytes: number, columns: number, size: number | undefined): number {
+  if (size === undefined && bytes <= columns * SMALL_COLUMN) return 1;
+  return Math.ceil(bytes / (size ?? Math.max(READ_BATCH_SIZE, columns * COLUMN_PART)));
 }
 
-async function describe({ container, schema, name }: IpcFile): Promise<Layout> {
-  const types = schema.fields.map((field) => field.type);
+async function describe({ container, schema, stored, name }: IpcFile): Promise<Layout> {
   const columns = schema.fields.map(({ name }) => ({ name, storedBytes: 0 }));
   const properties = {
     container: container.kind,
@@ -116,7 +114,7 @@ async function describe({ container, schema, name }: IpcFile): Promise<Layout> {
       properties.dictionaries++;
       continue;
     }
-    const body = new Body(container, message, message.header, types, name);
+    const body = new Body(container, message, message.header, stored, name);
     properties.batches++;
     properties.compression = body.compression;
     for (const [i, column] of columns.entries())

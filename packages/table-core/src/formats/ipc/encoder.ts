@@ -2,7 +2,7 @@ import type { ByteSink } from "@reelhouse/io";
 import { loadZstd } from "@reelhouse/io/zstd";
 import { type Data, DataType, type RecordBatch, type Schema, Vector } from "apache-arrow";
 import { batchByteSize, concatBatches } from "../../arrow/batch.ts";
-import { assemble, layoutOf, valueBytes } from "../../arrow/layout.ts";
+import { assemble, layoutOf, valueBytes, widthOf } from "../../arrow/layout.ts";
 import { compact, concat, nullColumn } from "../../arrow/select.ts";
 import type { Encoder } from "../contract.ts";
 import type { Options } from "../options.ts";
@@ -17,6 +17,21 @@ const ZSTD = 1;
 const bytesOf = (view: ArrayBufferView) =>
   new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 const longs = (numbers: number[], perItem: number) => ({ numbers, size: 8 as const, perItem });
+
+/** Whether a column's buffers hold its own rows from their start, and nothing else. */
+function isCompact(data: Data): boolean {
+  const { type, length, valueOffsets: offsets, children } = data;
+  if (data.offset !== 0 || data.nullBitmap?.length > (length >> 3) + 64) return false;
+  const holds = (rows: number) =>
+    children.every((child) => child.length === rows && isCompact(child));
+  const layout = layoutOf(type);
+  if (layout === "fixed") return data.values?.byteLength === length * widthOf(type);
+  if (layout === "struct" || layout === "fixed-list") return holds(length * data.stride);
+  if (layout !== "bytes" && layout !== "list") return false;
+  if (offsets?.length !== length + 1 || Number(offsets[0]) !== 0) return false;
+  const end = Number(offsets[length]);
+  return layout === "list" ? holds(end) : data.values?.length === end;
+}
 
 export async function createEncoder(
   sink: ByteSink,
@@ -73,7 +88,11 @@ class IpcEncoder implements Encoder {
 
   async flush(): Promise<void> {
     if (this.#batches.length === 0) return;
-    const batch = concatBatches(this.#batches, this.#schema);
+    const [first, second] = this.#batches as [RecordBatch, RecordBatch?];
+    const batch = second ? concatBatches(this.#batches, this.#schema) : first;
+    const columns = batch.data.children.map((data) =>
+      second || isCompact(data) ? data : compact(data),
+    );
     this.#batches = [];
     this.bufferedBytes = 0;
     const deltas: { id: number; entries: Data; first: boolean }[] = [];
@@ -91,7 +110,7 @@ class IpcEncoder implements Encoder {
       this.#dictionaries[id++] = all;
       return unified;
     };
-    const { header, parts } = this.#encodeBody(batch.data.children, batch.numRows, indicesOf);
+    const { header, parts } = this.#encodeBody(columns, batch.numRows, indicesOf);
     for (const { id, entries, first } of deltas) {
       const body = this.#encodeBody([entries], entries.length, indicesOf);
       const delta = [scalar(8, id), { table: body.header }, scalar(1, !first)];

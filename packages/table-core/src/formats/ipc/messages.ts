@@ -24,7 +24,8 @@ export interface Container {
   readonly schema: Table | undefined;
   /** The dictionary and record batches, each dictionary before its use. */
   messages(): AsyncGenerator<Message>;
-  read(offset: number, length: number): Promise<Uint8Array>;
+  /** `within` is the size of the body that holds the range. In a large one, nothing is read ahead. */
+  read(offset: number, length: number, within?: number): Promise<Uint8Array>;
 }
 
 const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -33,9 +34,9 @@ const hasMagic = (bytes: Uint8Array) => MAGIC.every((byte, index) => bytes[index
 /** Serves small reads from one window, so that tiny batches do not cost a request each. */
 function windowed(source: ByteSource): Container["read"] {
   let window: { offset: number; bytes: Uint8Array } = { offset: 0, bytes: new Uint8Array(0) };
-  return async (offset, length) => {
+  return async (offset, length, within = length) => {
     ensure(offset >= 0 && length >= 0 && offset + length <= source.size, "it ends too early");
-    if (length > WINDOW / 8) return source.read(offset, length);
+    if (within > WINDOW / 8) return source.read(offset, length);
     let near = window;
     if (offset < near.offset || offset + length > near.offset + near.bytes.length) {
       near = { offset, bytes: await source.read(offset, Math.min(WINDOW, source.size - offset)) };

@@ -1,43 +1,76 @@
 import { UnsupportedError } from "@reelhouse/io";
 import * as arrow from "apache-arrow";
 import { DataType, Field, Schema, Type } from "apache-arrow";
-import { childFields } from "../../arrow/layout.ts";
-import { mapType } from "../../arrow/types.ts";
+import { childFields, type Layout, layoutOf } from "../../arrow/layout.ts";
+import { mapType, typesEqual } from "../../arrow/types.ts";
 import { Damage, ensure, Lack } from "./errors.ts";
 import { type Draft, scalar, type Table } from "./flatbuffer.ts";
 
 const MAX_DEPTH = 64;
-const MISSING_TYPES = new Map([
-  [22, "run-end encoded"],
-  [25, "a list view"],
-  [26, "a large list view"],
-]);
+const RUN_END_ENCODED = 22;
+const LIST_VIEW = 25;
+const LARGE_LIST_VIEW = 26;
+
+/** How a field lies in a body. Run ends and list views, which Arrow JS lacks, are read as `type`. */
+export interface StoredType {
+  readonly type: DataType;
+  readonly layout: Layout | "run-end" | "list-view";
+  readonly children: readonly StoredType[];
+  readonly dictionaryId?: number | undefined;
+}
 
 export interface IpcSchema {
   readonly schema: Schema;
-  /** The file's id for each dictionary type. */
-  readonly dictionaryIds: ReadonlyMap<DataType, number>;
+  readonly stored: readonly StoredType[];
+  /** The type of each dictionary's entries, by id. */
+  readonly dictionaries: ReadonlyMap<number, StoredType>;
 }
 
 export function decodeSchema(table: Table | undefined): IpcSchema {
   ensure(table !== undefined, "it has no schema");
   if (table.integer(0, 2) !== 0) throw new Lack("big-endian Arrow data is not supported");
-  const dictionaryIds = new Map<DataType, number>();
-  const decodeField = (field: Table, depth: number): Field => {
+  const dictionaries = new Map<number, StoredType>();
+  const decodeField = (entry: Table, depth: number): { field: Field; stored: StoredType } => {
     if (depth > MAX_DEPTH) throw new Lack(`nesting deeper than ${MAX_DEPTH} is not supported`);
-    const children = field.tables(5).map((child) => decodeField(child, depth + 1));
-    let type = decodeType(field, children);
-    const encoding = field.table(4);
+    const children = entry.tables(5).map((child) => decodeField(child, depth + 1));
+    const plain = decodeType(
+      entry,
+      children.map(({ field }) => field),
+    );
+    const layout = storedLayout(entry.integer(2, 1), plain);
+    const nested = layout === "run-end" || childFields(plain).length > 0;
+    let stored: StoredType = {
+      type: plain,
+      layout,
+      children: nested ? children.map(({ stored }) => stored) : [],
+    };
+    const encoding = entry.table(4);
     if (encoding) {
-      const indices = encoding.table(1);
+      const [dictionaryId, indices] = [encoding.integer(0, 8), encoding.table(1)];
+      const shared = dictionaries.get(dictionaryId) ?? stored;
+      ensure(typesEqual(shared.type, plain), "two dictionaries share an id");
+      dictionaries.set(dictionaryId, stored);
       const indexType = indices ? (decodeInt(indices) as arrow.Int32) : new arrow.Int32();
-      type = new arrow.Dictionary(type, indexType, null, encoding.integer(2, 1) !== 0);
-      dictionaryIds.set(type, encoding.integer(0, 8));
+      const type = new arrow.Dictionary(plain, indexType, null, encoding.integer(2, 1) !== 0);
+      stored = { type, layout: "dictionary", children: [], dictionaryId };
     }
-    return new Field(field.text(0), type, field.integer(1, 1) !== 0, decodePairs(field, 6));
+    const nullable = entry.integer(1, 1) !== 0 || layout === "run-end";
+    return {
+      field: new Field(entry.text(0), stored.type, nullable, decodePairs(entry, 6)),
+      stored,
+    };
   };
-  const fields = table.tables(1).map((field) => decodeField(field, 1));
-  return { schema: new Schema(fields, decodePairs(table, 2)), dictionaryIds };
+  const columns = table.tables(1).map((entry) => decodeField(entry, 1));
+  const schema = new Schema(
+    columns.map(({ field }) => field),
+    decodePairs(table, 2),
+  );
+  return { schema, stored: columns.map(({ stored }) => stored), dictionaries };
+}
+
+function storedLayout(id: number, type: DataType): StoredType["layout"] {
+  if (id === RUN_END_ENCODED) return "run-end";
+  return id === LIST_VIEW || id === LARGE_LIST_VIEW ? "list-view" : layoutOf(type);
 }
 
 function decodePairs(owner: Table, slot: number): Map<string, string> {
@@ -60,8 +93,6 @@ function decodeType(field: Table, children: Field[]): DataType {
   const id = field.integer(2, 1);
   const table = field.table(3);
   ensure(table !== undefined, "a field has no type");
-  const missing = MISSING_TYPES.get(id);
-  if (missing) throw new Lack(`column ${field.text(0)} is ${missing}, which is not supported`);
   const unit = (absent: number, ...allowed: number[]) =>
     oneOf(table.integer(0, 2, absent), ...allowed);
   const size = () => {
@@ -112,9 +143,16 @@ function decodeType(field: Table, children: Field[]): DataType {
       return new arrow.Duration(unit(1, 0, 1, 2, 3));
     case Type.Interval:
       return new arrow.Interval(unit(0, 0, 1, 2));
+    case RUN_END_ENCODED: {
+      const [ends, values] = children;
+      ensure(ends?.typeId === Type.Int && children.length === 2, "a column has no run ends");
+      return (values as Field).type;
+    }
     case Type.List:
+    case LIST_VIEW:
       return new arrow.List(item());
     case Type.LargeList:
+    case LARGE_LIST_VIEW:
       return new arrow.LargeList(item());
     case Type.FixedSizeList:
       return new arrow.FixedSizeList(size(), item());

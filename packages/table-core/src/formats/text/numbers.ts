@@ -132,6 +132,7 @@ const POWERS = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power
 
 /** A short numeral that reads back as the same float32. */
 export function shortestFloat32(value: number): number {
+  if (value === 0) return value;
   const magnitude = Math.floor(Math.log10(Math.abs(value)));
   for (let digits = 6; digits <= 9; digits++) {
     const scale = POWERS[digits - 1 - magnitude];

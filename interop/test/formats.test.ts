@@ -1,0 +1,94 @@
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, parse } from "node:path";
+import { ReelhouseError } from "@reelhouse/io";
+import { convert } from "@reelhouse/table-core/files";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { askPeer } from "./peers.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "reelhouse-formats-"));
+const at = (...parts) => join(folder, ...parts);
+const judge = (files) => askPeer("paimon", "formats_files.py", { judge: files });
+
+beforeAll(() => askPeer("paimon", "formats_files.py", { make: folder }));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const UNIONS = ["dense_union", "sparse_union"];
+const REFUSED = {
+  arrow: [],
+  arrows: [],
+  parquet: [...UNIONS, "interval"],
+  avro: [...UNIONS, "interval"],
+  mosaic: [
+    ...UNIONS,
+    ...["null", "interval", "float16", "uint8", "uint16", "uint32", "uint64", "date64"],
+    ...["decimal32", "decimal64", "decimal256", "timestamp_s", "zoned_s"],
+    ...["time_s", "time_us", "time_ns", "duration_s", "duration_ms", "duration_us", "duration_ns"],
+  ],
+  csv: [],
+  jsonl: [],
+};
+
+it("carries every Arrow type into each format, or refuses it by column", async () => {
+  const files = {};
+  const refused = Object.fromEntries(Object.keys(REFUSED).map((format) => [format, []]));
+  for (const { name, base } of readdirSync(at("types")).map(parse)) {
+    for (const format of Object.keys(REFUSED)) {
+      const output = at(`${name}.${format}`);
+      // One row at a time for the stream, so that every kind of buffer is also read in part.
+      const options =
+        format === "arrows" ? { "arrow.read-batch-size": 1, "file.compression": "zstd" } : {};
+      try {
+        await convert(at("types", base), output, { options });
+      } catch (error) {
+        if (!(error instanceof ReelhouseError) || !/\bv\b/.test(error.message)) throw error;
+        refused[format].push(name);
+        continue;
+      }
+      if (format !== "mosaic") files[output] = name;
+      if (!["parquet", "mosaic", "avro"].includes(format)) continue;
+      await convert(output, `${output}.arrow`);
+      files[`${output}.arrow`] = name;
+    }
+  }
+  expect.soft(await judge(files)).toEqual({});
+  for (const [format, names] of Object.entries(REFUSED)) {
+    expect.soft(refused[format].sort(), format).toEqual([...names].sort());
+  }
+});
+
+it("reads one table as pyarrow, pandas, polars, fastavro and spreadsheets save it", async () => {
+  const files = {};
+  for (const name of readdirSync(at("everyday"))) {
+    const { warnings } = await convert(at("everyday", name), at(`${name}.arrow`));
+    expect(warnings, name).toEqual([]);
+    files[at(`${name}.arrow`)] = "everyday";
+  }
+  expect(Object.keys(files)).toHaveLength(26);
+  expect(await judge(files)).toEqual({});
+});
+
+it("writes each compression, and files without rows, so that the peers read them", async () => {
+  const outputs = {
+    parquet: ["zstd", "none", "snappy", "gzip", "brotli", "lz4"],
+    arrow: ["none", "zstd"],
+    avro: ["deflate", "none", "zstd"],
+    csv: ["none"],
+    jsonl: ["none"],
+    json: ["none"],
+  };
+  const files = {};
+  for (const [format, compressions] of Object.entries(outputs)) {
+    for (const compression of compressions) {
+      const output = at(`written-${compression}.${format}`);
+      const options = { "file.compression": compression, "file.block-size": "16kb" };
+      await convert(at("everyday", "replaced.arrows"), output, { options });
+      files[output] = "everyday";
+    }
+    // pyarrow refuses an empty JSON file; the json module judges that one.
+    if (format === "json") continue;
+    await convert(at("empty.arrow"), at(`nothing.${format}`));
+    files[at(`nothing.${format}`)] = "empty";
+  }
+  expect(await judge(files)).toEqual({});
+});
