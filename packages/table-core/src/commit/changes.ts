@@ -22,6 +22,8 @@ export interface Changes {
   readonly indexFiles?: readonly IndexEntry[] | undefined;
   /** By default `OVERWRITE` if files are removed or index files change, else `APPEND`. */
   readonly kind?: SnapshotPlan["kind"] | undefined;
+  /** The first of the old manifests to merge with those after it. By default their sizes decide. */
+  readonly mergeFrom?: number | undefined;
 }
 
 /** The paths of the entries' files, as far as they are in the store. */
@@ -36,7 +38,7 @@ export function storedPaths(table: TableHandle, entries: readonly FileEntry[]): 
 export async function planChanges(
   attempt: TableHandle,
   latest: Snapshot | undefined,
-  { add = [], remove = [], indexFiles, kind }: Changes,
+  { add = [], remove = [], indexFiles, kind, mergeFrom }: Changes,
 ): Promise<SnapshotPlan> {
   const added = tracksRows(attempt.schema)
     ? assignRowIds(add, (latest?.id ?? 0) + 1, latest?.nextRowId ?? 0)
@@ -48,7 +50,11 @@ export async function planChanges(
   const moved = new Set(remove.map((entry) => entry.file.name));
   return {
     kind: kind ?? (remove.length > 0 || indexFiles ? "OVERWRITE" : "APPEND"),
-    base: await mergeManifests(attempt, latest ? await manifestsOf(attempt, latest) : []),
+    base: await mergeManifests(
+      attempt,
+      latest ? await manifestsOf(attempt, latest) : [],
+      mergeFrom,
+    ),
     delta: await writeManifests(attempt, [...deletes, ...asAdded(added.entries)]),
     indexManifest: indexFiles
       ? await writeIndexManifest(attempt, indexFiles)

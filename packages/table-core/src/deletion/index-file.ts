@@ -1,6 +1,7 @@
 import { concatBytes } from "@reelhouse/io";
-import { bucketKey, type FileEntry } from "../manifest/entry.ts";
+import type { FileEntry } from "../manifest/entry.ts";
 import { DELETION_VECTORS, type IndexEntry, type VectorRange } from "../manifest/index-manifest.ts";
+import { placeKey } from "../scan/prune.ts";
 import { flagOption } from "../schema/options.ts";
 import { damaged } from "../table/fields.ts";
 import { groupBy } from "../table/group.ts";
@@ -36,6 +37,11 @@ export class DeletionVectors {
 
   has(dataFile: string): boolean {
     return this.#places.has(dataFile);
+  }
+
+  /** Differs between two snapshots if the data file's vector may. */
+  version(dataFile: string): string | undefined {
+    return this.#places.get(dataFile)?.entry.name;
   }
 
   /** The stored bytes of a data file's vector, with the name of the file that holds them. */
@@ -94,12 +100,13 @@ export async function changeVectors(
 ): Promise<IndexEntry[]> {
   const changed = new Set(changes.map((change) => change.dataFile));
   const isStale = (entry: IndexEntry) => entry.vectors?.some((v) => changed.has(v.dataFile));
-  const stale = groupBy(indexFiles.filter(isStale), bucketKey);
+  const keyOf = (place: Bucket) => placeKey(table, place);
+  const stale = groupBy(indexFiles.filter(isStale), keyOf);
   const result = indexFiles.filter((entry) => !isStale(entry));
   const stored = new DeletionVectors(table, indexFiles);
   const wide = flagOption(table.schema, "deletion-vectors.bitmap64");
 
-  for (const [key, group] of groupBy(changes, bucketKey)) {
+  for (const [key, group] of groupBy(changes, keyOf)) {
     const frames: Frame[] = [];
     for (const { dataFile } of stale.get(key)?.flatMap((entry) => entry.vectors ?? []) ?? []) {
       const frame = changed.has(dataFile) ? undefined : await stored.frame(dataFile);

@@ -91,3 +91,14 @@ export function* batchRanges<T extends RowRange>(ranges: readonly T[], rows: num
   }
   if (group.length > 0) yield group;
 }
+
+/** Ascending positions as ranges of neighbours. */
+export function rangesOf(positions: Positions): RowRange[] {
+  const ranges: { start: number; end: number }[] = [];
+  for (const position of positions) {
+    const last = ranges.at(-1);
+    if (last?.end === position) last.end++;
+    else ranges.push({ start: position, end: position + 1 });
+  }
+  return ranges;
+}

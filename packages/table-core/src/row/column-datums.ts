@@ -1,5 +1,6 @@
 import type { Data } from "apache-arrow";
-import { getValue, isValid } from "../arrow/index.ts";
+import { constantColumn, getValue, isValid } from "../arrow/index.ts";
+import { arrowType } from "../schema/arrow-types.ts";
 import type { ColumnType } from "../schema/data-type.ts";
 import { type Datum, floorDivide } from "./datum.ts";
 
@@ -27,4 +28,9 @@ export function datumsOf(data: Data, type: ColumnType): ArrayLike<Datum> {
 /** The value as `buildColumn` takes it for the type's Arrow column. */
 export function arrowValue(datum: Datum, type: ColumnType): Datum {
   return typeof datum === "bigint" ? floorDivide(datum, nanosPerUnit(type))[0] : datum;
+}
+
+/** A column that holds one datum in every row. */
+export function datumColumn(datum: Datum, type: ColumnType, length: number): Data {
+  return constantColumn(arrowType(type), arrowValue(datum, type), length);
 }

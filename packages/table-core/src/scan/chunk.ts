@@ -72,3 +72,10 @@ export async function* zipChunks(streams: readonly Chunks[]): AsyncGenerator<Chu
     for (const { iterator } of heads) await iterator.return?.();
   }
 }
+
+/** The `wanted` among the chunk's `columns`. */
+export function selectColumns<T>(chunk: Chunk, columns: readonly T[], wanted: readonly T[]): Chunk {
+  const indexes = new Map(columns.map((column, index) => [column, index]));
+  const selected = wanted.map((column) => columnAt(chunk, indexes.get(column) ?? columns.length));
+  return { length: chunk.length, columns: selected };
+}

@@ -12,11 +12,11 @@ import {
   takeRanges,
 } from "../arrow/index.ts";
 import { countIn, intersectRanges, shiftRanges } from "../deletion/positions.ts";
-import type { RowGroup } from "../formats/contract.ts";
+import type { Format, RowGroup } from "../formats/contract.ts";
 import { type FileReader, openReader } from "../formats/reader.ts";
 import type { DataFile, FileEntry } from "../manifest/entry.ts";
 import type { ColumnStats } from "../manifest/stats.ts";
-import { arrowValue, nanosPerUnit } from "../row/column-datums.ts";
+import { datumColumn, nanosPerUnit } from "../row/column-datums.ts";
 import { arrowSchema, arrowType } from "../schema/arrow-types.ts";
 import { type Column, isOrdered, sameShape } from "../schema/data-type.ts";
 import { flagOption, storageOf } from "../schema/options.ts";
@@ -26,7 +26,7 @@ import { tableFormat } from "../schema/support.ts";
 import { ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from "../schema/system-columns.ts";
 import { damaged, RESTORE_HINT } from "../table/fields.ts";
 import type { TableHandle } from "../table/handle.ts";
-import { openDataFile, partitionValues } from "../table/paths.ts";
+import { dataFilePath, openDataFile, partitionValues } from "../table/paths.ts";
 import type { Chunk } from "./chunk.ts";
 import { evolveColumn } from "./evolve-column.ts";
 import type { Condition } from "./predicate.ts";
@@ -58,6 +58,12 @@ export const wholeFile = (file: { rowCount: number }): RowRange[] => [
   { start: 0, end: file.rowCount },
 ];
 
+/** Refuses a file of a format that we lack. */
+export function formatOf(table: TableHandle, entry: FileEntry): Format {
+  const extension = entry.file.name.slice(entry.file.name.lastIndexOf(".") + 1);
+  return tableFormat(extension, table.store.uri(dataFilePath(table, entry)));
+}
+
 /** An open normal or vector file, which gives its columns in their current names and types. */
 export class DataFileReader {
   readonly #table: TableHandle;
@@ -67,8 +73,7 @@ export class DataFileReader {
   readonly #stored: ReadonlyMap<number, Column>;
 
   static async open(table: TableHandle, entry: FileEntry): Promise<DataFileReader> {
-    const { name } = entry.file;
-    const format = tableFormat(name.slice(name.lastIndexOf(".") + 1), name);
+    const format = formatOf(table, entry);
     const stored = await storedColumns(table, entry.file);
     const { source, uri } = await openDataFile(table, entry);
     const reader = await openReader(source, { format });
@@ -121,6 +126,7 @@ export class DataFileReader {
       columns: paths,
       keepRowGroup,
     })) {
+      this.#table.signal?.throwIfAborted();
       seen = firstRow + batch.numRows;
       const wanted = shiftRanges(within(firstRow, batch.numRows), -firstRow);
       const length = countIn(wanted);
@@ -164,7 +170,7 @@ export class DataFileReader {
     const key = this.#table.schema.partitionKeys.indexOf(column.name);
     if (key >= 0) {
       const value = partitionValues(this.#table, this.#entry.partition)[key] ?? null;
-      return constantColumn(type, arrowValue(value, column.type), length);
+      return datumColumn(value, column.type, length);
     }
     if (!stored && column.type.nullable) return nullColumn(type, length);
     const message = `the file lacks the column "${(stored ?? column).name}"`;

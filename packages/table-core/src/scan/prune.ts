@@ -8,7 +8,7 @@ import { type Column, isOrdered, sameShape } from "../schema/data-type.ts";
 import { namesOption } from "../schema/options.ts";
 import { columnNamed, keyColumns, partitionColumns, type TableSchema } from "../schema/schema.ts";
 import type { TableHandle } from "../table/handle.ts";
-import { partitionValues } from "../table/paths.ts";
+import { type Bucket, partitionValues } from "../table/paths.ts";
 import { order } from "./evaluate.ts";
 import { type Condition, requiredTests, type Test } from "./predicate.ts";
 
@@ -147,6 +147,11 @@ export function matchingPartitions(table: TableHandle, condition: Condition): En
 export function partitionKey(table: TableHandle, partition: Uint8Array): string {
   const types = partitionColumns(table.schema).map((column) => column.type);
   return types.length === 0 ? "" : bytesKey(encodeRow(types, partitionValues(table, partition)));
+}
+
+/** Equal for the files of one partition and bucket, whoever wrote them. */
+export function placeKey(table: TableHandle, { partition, bucket }: Bucket): string {
+  return `${bucket}/${partitionKey(table, partition)}`;
 }
 
 /** Keeps the manifests and entries of these partitions, given as encoded rows. */

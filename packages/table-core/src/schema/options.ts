@@ -37,6 +37,12 @@ export const evolvesData = (schema: TableSchema) => flagOption(schema, "data-evo
 export const usesDeletionVectors = (schema: TableSchema) =>
   flagOption(schema, "deletion-vectors.enabled");
 
+/** Whether a primary-key table's rows outlive the rows that delete their keys. */
+export const ignoresDeletes = (schema: TableSchema) =>
+  ["", "deduplicate.", "first-row.", "partial-update."].some((prefix) =>
+    flagOption(schema, `${prefix}ignore-delete`),
+  );
+
 /** Where a column's values are kept: in `.video` packs, in `.blob` files, or with the others. */
 export function storageOf(schema: TableSchema, column: Column): "video" | "blob" | "normal" {
   if (!containsKind(column.type, "BLOB")) return "normal";

@@ -1,13 +1,14 @@
 import { ConflictError, NotFoundError } from "@reelhouse/io";
 import { backOff } from "../table/environment.ts";
 import { damaged } from "../table/fields.ts";
-import { type TableHandle, type TableLocation, tableHandle } from "../table/handle.ts";
+import { historyPath, type TableHandle, type TableLocation, tableHandle } from "../table/handle.ts";
 import { createExclusively, listIds } from "../table/storage.ts";
 import { applySchemaChanges, type SchemaChange } from "./changes.ts";
 import { defineSchema, type TableDefinition } from "./definition.ts";
 import { decodeSchema, encodeSchema, type TableSchema } from "./schema.ts";
 
-export const schemaPath = (table: TableLocation, id: number) => `${table.path}/schema/schema-${id}`;
+export const schemaPath = (table: TableLocation, id: number) =>
+  `${historyPath(table)}/schema/schema-${id}`;
 
 export async function readSchema(table: TableLocation, id: number): Promise<TableSchema> {
   const path = schemaPath(table, id);
@@ -45,7 +46,7 @@ export async function openTable(location: TableLocation, schemaId?: number): Pro
     : readSchema(location, schemaId));
   if (schema) return tableHandle(location, schema);
   throw new NotFoundError("TABLE_NOT_FOUND", "there is no table here", {
-    file: location.store.uri(location.path),
+    file: location.store.uri(historyPath(location)),
     hint: "check the warehouse and the table's name",
   });
 }

@@ -80,7 +80,8 @@ function computedColumn(
 export interface SegmentRequest extends SegmentRows {
   /** Only skips row groups; the rows that come are not tested. */
   readonly condition?: Condition | undefined;
-  readonly blobs?: BlobMode | undefined;
+  /** `as-written` gives each column as a write takes it: descriptors only where they are stored. */
+  readonly blobs?: BlobMode | "as-written" | undefined;
 }
 
 /** Distinct `columns`, which may include the row id, sequence number and position. */
@@ -108,7 +109,9 @@ export async function* readSegmentChunks(
   const ownStream = (column: Column): Chunks => {
     const storage = storageOf(table.schema, column);
     if (storage === "video") return videoChunks(table, segment, column, ranges);
-    if (storage === "blob") return blobChunks(table, segment, column, ranges, blobs);
+    if (storage === "blob") {
+      return blobChunks(table, segment, column, ranges, blobs === "descriptors" ? blobs : "bytes");
+    }
     if (column.type.kind !== "BLOB") return vectorChunks(table, segment, column, ranges);
     if (namesOption(table.schema, "blob-view-field").includes(column.name)) {
       throw new UnsupportedError("TABLE_FEATURE_UNSUPPORTED", "blob-view-field is not supported", {

@@ -113,3 +113,17 @@ export async function listSegments(table: TableHandle, snapshot: Snapshot | unde
   }
   return segments;
 }
+
+export const allFilesOf = (segment: Segment): DataFile[] => [
+  ...segment.files,
+  ...segment.dedicated.map(({ file }) => file),
+];
+
+/** Entries for files that follow each other from row `offset` of a committed segment. */
+export function tiledEntries(segment: Segment, offset: number, files: readonly DataFile[]) {
+  let next = (segment.firstRowId ?? 0) + offset;
+  return files.map((file) => {
+    next += file.rowCount;
+    return entryOf(segment, { ...file, firstRowId: next - file.rowCount });
+  });
+}

@@ -1,11 +1,11 @@
 import { NotFoundError } from "@reelhouse/io";
 import { damaged } from "../table/fields.ts";
-import type { TableLocation } from "../table/handle.ts";
-import { createExclusively, ifPresent, listIds } from "../table/storage.ts";
+import { historyPath, type TableLocation } from "../table/handle.ts";
+import { createExclusively, ifPresent, listIds, readHint } from "../table/storage.ts";
 import { decodeSnapshot, encodeSnapshot, type Snapshot } from "./snapshot.ts";
 
 export const snapshotPath = (table: TableLocation, id: number) =>
-  `${table.path}/snapshot/snapshot-${id}`;
+  `${historyPath(table)}/snapshot/snapshot-${id}`;
 
 export const snapshotIds = (table: TableLocation) => listIds(table, "snapshot");
 
@@ -40,9 +40,8 @@ async function lastIdFrom(table: TableLocation, start: number): Promise<number |
 
 /** The snapshot with the highest id, or `undefined` before the first commit. */
 export async function latestSnapshot(table: TableLocation): Promise<Snapshot | undefined> {
-  const hint = await ifPresent(table.store.read(`${table.path}/snapshot/LATEST`));
-  const text = new TextDecoder().decode(hint).trim();
-  const hinted = /^\d{1,15}$/.test(text) ? await lastIdFrom(table, Number(text)) : undefined;
+  const hint = await readHint(table, "LATEST");
+  const hinted = hint === undefined ? undefined : await lastIdFrom(table, hint);
   let snapshot = hinted === undefined ? undefined : await findSnapshot(table, hinted);
   // A listed snapshot can expire before it is read, but only once there is a later one.
   for (let tried: number | undefined; !snapshot; ) {
@@ -73,7 +72,10 @@ export async function snapshotAsOf(table: TableLocation, millis: number): Promis
 }
 
 export function writeHint(table: TableLocation, hint: "LATEST" | "EARLIEST", id: number) {
-  return table.store.put(`${table.path}/snapshot/${hint}`, new TextEncoder().encode(`${id}`));
+  return table.store.put(
+    `${historyPath(table)}/snapshot/${hint}`,
+    new TextEncoder().encode(`${id}`),
+  );
 }
 
 async function updateHints(table: TableLocation, id: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { ConflictError, InvalidInputError, NotFoundError } from "@reelhouse/io";
-import type { TableLocation } from "../table/handle.ts";
+import { historyPath, type TableLocation } from "../table/handle.ts";
 import { createExclusively, ifPresent, listNames, mapConcurrently } from "../table/storage.ts";
 import { decodeSnapshot, type Snapshot } from "./snapshot.ts";
 import { readSnapshot, snapshotPath } from "./snapshot-files.ts";
@@ -15,7 +15,7 @@ export function tagPath(table: TableLocation, name: string): string {
       hint: "use 1 to 200 characters, without slashes or control characters",
     });
   }
-  return `${table.path}/tag/tag-${name}`;
+  return `${historyPath(table)}/tag/tag-${name}`;
 }
 
 export async function findTag(table: TableLocation, name: string): Promise<Snapshot | undefined> {

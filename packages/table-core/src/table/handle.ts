@@ -8,7 +8,15 @@ export interface TableLocation {
   /** The table's folder in the store, such as `default.db/frames`. */
   readonly path: string;
   readonly environment: Environment;
+  /** A Paimon branch, which has schemas, snapshots and tags of its own. By default the main one. */
+  readonly branch?: string | undefined;
+  /** Opens a data file that a manifest places outside the store. */
+  readonly openExternal?: ((uri: string) => Promise<ByteSource>) | undefined;
 }
+
+/** The folder that holds `schema/`, `snapshot/` and `tag/`. */
+export const historyPath = ({ path, branch }: TableLocation) =>
+  branch === undefined ? path : `${path}/branch/branch-${branch}`;
 
 /** A table as one writer or reader sees it. Spread it into a new object to change a part. */
 export interface TableHandle extends TableLocation {
@@ -20,8 +28,8 @@ export interface TableHandle extends TableLocation {
   readonly namePrefix?: string | undefined;
   /** Receives the path of every such file, before it is written. */
   readonly written?: string[] | undefined;
-  /** Opens a data file that a manifest places outside the store. */
-  readonly openExternal?: ((uri: string) => Promise<ByteSource>) | undefined;
+  /** Ends reading and writing at the next batch. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 export function tableHandle(location: TableLocation, schema: TableSchema): TableHandle {

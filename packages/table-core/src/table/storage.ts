@@ -1,8 +1,8 @@
 import { CorruptDataError, ReelhouseError, StorageError } from "@reelhouse/io";
 import { compareBytes } from "../row/datum.ts";
 import { backOff } from "./environment.ts";
-import { RESTORE_HINT } from "./fields.ts";
-import type { TableLocation } from "./handle.ts";
+import { damaged, RESTORE_HINT } from "./fields.ts";
+import { historyPath, type TableLocation } from "./handle.ts";
 
 export function hasCode(error: unknown, code: string): error is ReelhouseError {
   return error instanceof ReelhouseError && error.code === code;
@@ -20,17 +20,61 @@ export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> 
 
 /** The names of the files directly in one of the table's folders. */
 export async function listNames(table: TableLocation, folder: string): Promise<string[]> {
-  const prefix = `${table.path}/${folder}`;
+  const prefix = `${historyPath(table)}/${folder}`;
   const names: string[] = [];
   for await (const { path } of table.store.list(prefix)) names.push(path.slice(prefix.length + 1));
   return names.filter((name) => !name.includes("/"));
 }
 
+/** The id in `snapshot/LATEST` or `snapshot/EARLIEST`, which may be stale. */
+export async function readHint(table: TableLocation, hint: "LATEST" | "EARLIEST") {
+  const bytes = await ifPresent(table.store.read(`${historyPath(table)}/snapshot/${hint}`));
+  const text = new TextDecoder().decode(bytes).trim();
+  return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+}
+
+/** More consecutive files than this mean a server that answers every request. */
+const MAX_PROBED_SPAN = 1 << 24;
+
+/** Finds ids where folders cannot be listed. They are consecutive, so one leads to both ends. */
+async function probeIds(table: TableLocation, folder: "schema" | "snapshot"): Promise<number[]> {
+  const path = `${historyPath(table)}/${folder}`;
+  const exists = async (id: number) => id >= 0 && table.store.stat(`${path}/${folder}-${id}`);
+  const endFrom = async (start: number, direction: 1 | -1) => {
+    let [found, missing] = [0, 1];
+    for (; await exists(start + direction * missing); missing *= 2) {
+      if (missing < MAX_PROBED_SPAN) found = missing;
+      else throw damaged(table.store.uri(path), `the server claims to have every ${folder}`);
+    }
+    while (missing - found > 1) {
+      const middle = (found + missing) >> 1;
+      if (await exists(start + direction * middle)) found = middle;
+      else missing = middle;
+    }
+    return start + direction * found;
+  };
+  const starts =
+    folder === "schema"
+      ? [0]
+      : [await readHint(table, "LATEST"), await readHint(table, "EARLIEST"), 1];
+  for (const start of starts) {
+    if (start === undefined || !(await exists(start))) continue;
+    const [first, last] = [await endFrom(start, -1), await endFrom(start, 1)];
+    return Array.from({ length: last - first + 1 }, (_, i) => first + i);
+  }
+  return [];
+}
+
 /** The N of every `<folder>/<folder>-N`, ascending. */
 export async function listIds(table: TableLocation, folder: "schema" | "snapshot") {
   const pattern = new RegExp(`^${folder}-(0|[1-9]\\d{0,14})$`);
-  const ids = (await listNames(table, folder)).flatMap((name) => pattern.exec(name)?.[1] ?? []);
-  return ids.map(Number).sort((a, b) => a - b);
+  try {
+    const ids = (await listNames(table, folder)).flatMap((name) => pattern.exec(name)?.[1] ?? []);
+    return ids.map(Number).sort((a, b) => a - b);
+  } catch (error) {
+    if (hasCode(error, "LISTING_UNSUPPORTED")) return probeIds(table, folder);
+    throw error;
+  }
 }
 
 export function checkSize(file: string, actual: number, recorded: number | undefined): void {

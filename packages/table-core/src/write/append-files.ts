@@ -1,7 +1,7 @@
 import type { FileEntry } from "../manifest/entry.ts";
-import { type Chunk, type Chunks, chunkBytes } from "../scan/chunk.ts";
+import { type Chunk, type Chunks, chunkBytes, concatChunks } from "../scan/chunk.ts";
 import type { Column } from "../schema/data-type.ts";
-import { bucketCount } from "../schema/options.ts";
+import { bucketCount, storageOf } from "../schema/options.ts";
 import type { TableHandle } from "../table/handle.ts";
 import type { Bucket } from "../table/paths.ts";
 import type { VideoOpener } from "./dedicated.ts";
@@ -34,17 +34,20 @@ export async function writeAppendFiles(
     { place: Bucket; files: RollingFiles; waiting?: Chunk[] | undefined }
   >();
   let waitingBytes = 0;
-  const drain = async () => {
-    for (const { files, waiting } of buckets.values()) {
-      if (!waiting?.length) continue;
-      for (const chunk of waiting.splice(0)) await files.write(chunk);
-      await files.roll();
+  const hasVideo = columns.some((column) => storageOf(table.schema, column) === "video");
+  /** The files of the buckets in `midVideo` stay open, as their next rows may share a video. */
+  const drain = async (midVideo: readonly string[] = []) => {
+    for (const [key, { files, waiting }] of buckets) {
+      if (!waiting) continue;
+      if (waiting.length > 0) await files.write(concatChunks(waiting.splice(0)));
+      if (!midVideo.includes(key)) await files.roll();
     }
     waitingBytes = 0;
   };
   try {
     for await (const whole of chunks) {
-      for (const { key, place, chunk } of await routeChunk(table.schema, whole)) {
+      const routed = await routeChunk(table.schema, whole);
+      for (const { key, place, chunk } of routed) {
         const bucket = buckets.get(key) ?? {
           place,
           files: new RollingFiles(table, place, columns, openVideo),
@@ -54,7 +57,8 @@ export async function writeAppendFiles(
         if (bucket.waiting?.push(chunk)) waitingBytes += heldBytes(chunk);
         else await bucket.files.write(chunk);
       }
-      if (waitingBytes >= MAX_WAITING_BYTES) await drain();
+      if (waitingBytes >= MAX_WAITING_BYTES)
+        await drain(hasVideo ? routed.map(({ key }) => key) : []);
     }
     await drain();
     const totalBuckets = bucketCount(table.schema);

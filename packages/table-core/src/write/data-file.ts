@@ -51,6 +51,24 @@ function fileOptions(schema: TableSchema, columns: readonly Column[]): Map<strin
   return options;
 }
 
+const formatFor = (schema: TableSchema) =>
+  tableFormat(schema.options.get("file.format") ?? "parquet");
+
+export async function openFileWriter(
+  table: TableSchema,
+  columns: readonly Column[],
+  sink: ByteSink,
+) {
+  const schema = new Schema(columns.map(storedField));
+  const writer = await createWriter(sink, {
+    schema,
+    format: formatFor(table),
+    options: fileOptions(table, columns),
+    statistics: columnsWithStats(table, columns).map((column) => column.name),
+  });
+  return { schema, writer };
+}
+
 /** One normal data file that is being written. It ends with `close` or `abort`. */
 export class DataFileWriter {
   rows = 0;
@@ -64,13 +82,9 @@ export class DataFileWriter {
 
   /** In a primary-key table, `columns` must be `keyValueColumns`, and rows must come sorted. */
   static async create(table: TableHandle, place: Bucket, columns: readonly Column[]) {
-    const format = tableFormat(table.schema.options.get("file.format") ?? "parquet");
-    const name = `${newFileName(table, "data")}.${format.extensions[0]}`;
-    const schema = new Schema(columns.map(storedField));
-    const options = fileOptions(table.schema, columns);
-    const statistics = columnsWithStats(table.schema, columns).map((column) => column.name);
+    const name = `${newFileName(table, "data")}.${formatFor(table.schema).extensions[0]}`;
     const sink = await createFile(table, `${bucketFolder(table, place)}/${name}`);
-    const writer = await createWriter(sink, { schema, format, options, statistics });
+    const { schema, writer } = await openFileWriter(table.schema, columns, sink);
     return new DataFileWriter(table, name, columns, schema, sink, writer);
   }
 
@@ -104,6 +118,7 @@ export class DataFileWriter {
   }
 
   async write(chunk: Chunk): Promise<void> {
+    this.#table.signal?.throwIfAborted();
     this.#keys?.add(chunk);
     const columns = this.#schema.fields.map(({ type, name }, i) =>
       cast(columnAt(chunk, i), type, name),

@@ -85,16 +85,17 @@ export class DedicatedWriter {
     }
   }
 
-  async addFrames(video: VideoLocation, firstFrame: number, count: number): Promise<void> {
+  /** With `mayRoll` false the pack goes on, because later rows return to one of its videos. */
+  async addFrames(video: VideoLocation, firstFrame: number, count: number, mayRoll = true) {
     const key = videoKey(video);
-    const ordinal = this.#ordinals.get(key) ?? (await this.#copyVideo(video));
+    const ordinal = this.#ordinals.get(key) ?? (await this.#copyVideo(video, mayRoll));
     this.#ordinals.set(key, ordinal);
     const writer = this.#open?.writer;
     if (writer instanceof VideoPackWriter) writer.addFrames(ordinal, firstFrame, count);
   }
 
   async addNulls(count: number): Promise<void> {
-    (await this.#writer()).addNulls(count);
+    if (count > 0) (await this.#writer()).addNulls(count);
   }
 
   async addPlaceholders(count: number): Promise<void> {
@@ -123,7 +124,8 @@ export class DedicatedWriter {
   }
 
   /** A pack ends only here, where the video changes, so no video is ever split. */
-  async #copyVideo(location: VideoLocation): Promise<number> {
+  async #copyVideo(location: VideoLocation, mayRoll: boolean): Promise<number> {
+    this.#table.signal?.throwIfAborted();
     const { source, keyframeBlock, close } = await this.#openVideo(location);
     try {
       const open = this.#open?.writer;
@@ -131,7 +133,7 @@ export class DedicatedWriter {
         !keyframeBlock ||
         !(open instanceof VideoPackWriter) ||
         open.fitsKeyframeBlock(keyframeBlock);
-      if (!fits || (open?.size ?? 0) >= this.#targetSize) await this.#roll();
+      if (!fits || (mayRoll && (open?.size ?? 0) >= this.#targetSize)) await this.#roll();
       const writer = await this.#writer();
       if (!(writer instanceof VideoPackWriter)) throw new TypeError("the column holds no video");
       return (await writer.addVideo(source, { keyframeBlock })).ordinal;
@@ -160,4 +162,22 @@ export class DedicatedWriter {
 
 export function dedicatedTargetSize({ schema }: TableHandle): number {
   return sizeOption(schema, "blob.target-file-size") ?? fileTargets(schema).bytes;
+}
+
+/** The files that `fill` writes. */
+export async function withDedicatedWriter(
+  table: TableHandle,
+  partition: Uint8Array,
+  column: Column,
+  fill: (writer: DedicatedWriter) => Promise<void>,
+  openVideo?: VideoOpener,
+): Promise<DataFile[]> {
+  const writer = new DedicatedWriter(table, partition, column, openVideo);
+  try {
+    await fill(writer);
+    return await writer.finish();
+  } catch (error) {
+    await writer.abort();
+    throw error;
+  }
 }

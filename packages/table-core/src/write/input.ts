@@ -1,8 +1,11 @@
-import type { Table as ArrowTable, RecordBatch } from "apache-arrow";
+import { InvalidInputError } from "@reelhouse/io";
+import { type Table as ArrowTable, RecordBatch } from "apache-arrow";
 import { castBatch } from "../arrow/index.ts";
-import type { Chunk } from "../scan/chunk.ts";
+import { CHUNK_ROWS, type Chunk } from "../scan/chunk.ts";
 import { arrowSchema } from "../schema/arrow-types.ts";
 import type { Column } from "../schema/data-type.ts";
+import type { TableSchema } from "../schema/schema.ts";
+import { type PlainRow, plainBatch } from "./plain-values.ts";
 
 /** Arrow rows. Columns match by name, are cast without loss, and are null where left out. */
 export type Batches = RecordBatch | ArrowTable | Iterable<RecordBatch> | AsyncIterable<RecordBatch>;
@@ -19,4 +22,28 @@ export async function* chunksOf(input: Batches, columns: readonly Column[]): Asy
     if (batch.numRows === 0) continue;
     yield { length: batch.numRows, columns: castBatch(batch, schema).data.children };
   }
+}
+
+/** Arrow rows, or plain objects. */
+export type Rows = Batches | Iterable<PlainRow> | AsyncIterable<PlainRow>;
+
+export async function* inputBatches(schema: TableSchema, rows: Rows): AsyncGenerator<RecordBatch> {
+  const iterable =
+    typeof rows === "object" && rows && (Symbol.iterator in rows || Symbol.asyncIterator in rows);
+  if (!iterable) {
+    throw new InvalidInputError("ROWS_INVALID", "the rows are not a collection", {
+      hint: "give an Arrow table, Arrow batches, or an array of objects",
+    });
+  }
+  let plain: PlainRow[] = [];
+  for await (const item of batchesOf(rows as Batches) as AsyncIterable<RecordBatch | PlainRow>) {
+    const isBatch = item instanceof RecordBatch;
+    if (!isBatch) plain.push(item);
+    if (plain.length >= (isBatch ? 1 : CHUNK_ROWS)) {
+      yield plainBatch(schema, plain);
+      plain = [];
+    }
+    if (isBatch) yield item;
+  }
+  if (plain.length > 0) yield plainBatch(schema, plain);
 }

@@ -12,7 +12,7 @@ import {
 } from "../scan/chunk.ts";
 import { numberColumn } from "../scan/row-numbers.ts";
 import { arrowType } from "../schema/arrow-types.ts";
-import { bucketCount, flagOption } from "../schema/options.ts";
+import { bucketCount, ignoresDeletes } from "../schema/options.ts";
 import { columnNamed, keyColumns, type TableSchema } from "../schema/schema.ts";
 import {
   isRetraction,
@@ -32,7 +32,7 @@ const DEFAULT_BUFFER_BYTES = 32 << 20;
 
 export interface KeyedOptions {
   /** The sequence number of a bucket's first row. It must exceed those of the bucket's live files. */
-  readonly firstSequence: number | ((place: Bucket) => Promise<number>);
+  readonly firstSequence: number | ((place: Bucket) => number);
   /** Whether the rows delete their keys. By default the option `rowkind.field` decides, else no. */
   readonly deletes?: boolean | undefined;
   readonly assigner?: BucketAssigner | undefined;
@@ -60,7 +60,7 @@ function withKinds(schema: TableSchema, chunk: Chunk, deletes: boolean | undefin
     );
   });
   const all = { ...chunk, columns: [...chunk.columns, assemble(type, chunk.length, { values })] };
-  if (!flagOption(schema, "ignore-delete")) return all;
+  if (!ignoresDeletes(schema)) return all;
   return filterChunk(
     all,
     Uint8Array.from(values, (kind) => Number(!isRetraction(kind))),
@@ -106,8 +106,7 @@ export async function writeKeyedFiles(
       const { place } = bucket;
       const rows = concatChunks(bucket.waiting.splice(0));
       if (rows.length === 0) continue;
-      bucket.next ??=
-        typeof firstSequence === "number" ? firstSequence : await firstSequence(place);
+      bucket.next ??= typeof firstSequence === "number" ? firstSequence : firstSequence(place);
       const run = sortedRun(schema, rows, bucket.next);
       bucket.next += rows.length;
       for (const file of await writeRolling(table, place, keyValueColumns(schema), [run])) {

@@ -1,6 +1,10 @@
+import { createHash } from "node:crypto";
+import type { ObjectStore } from "@reelhouse/io";
 import { MemoryStore } from "@reelhouse/io/memory";
+import { decodeVideoFrameDescriptor } from "@reelhouse/video-pack";
 import { type DataType, Field, type RecordBatch } from "apache-arrow";
 import { batchFromColumns, buildColumn, getValues, type Value } from "../../src/arrow/index.ts";
+import { Catalog, type ScanOptions, type Table } from "../../src/index.ts";
 import type { Environment } from "../../src/table/environment.ts";
 import type { TableLocation } from "../../src/table/handle.ts";
 
@@ -64,4 +68,33 @@ export async function pathsIn(store: TableLocation["store"], folder = "") {
   const paths: string[] = [];
   for await (const { path } of store.list(folder)) paths.push(path);
   return paths.sort();
+}
+
+export function memoryCatalog(seed = 1, store: ObjectStore = new MemoryStore()) {
+  return { store, catalog: new Catalog(store, { environment: seededEnvironment(seed) }) };
+}
+
+export const plainRows = async (table: Table, options?: ScanOptions) =>
+  (await table.scan(options)).toArray();
+
+export const idsOf = async (table: Table, options?: ScanOptions) =>
+  (await plainRows(table, { ...options, columns: ["id"] }))
+    .map((row) => Number(row.id))
+    .sort((a, b) => a - b);
+
+export const sha256 = (content: Uint8Array) => createHash("sha256").update(content).digest("hex");
+
+/** The digest of the video that a descriptor points at, and its frame. */
+export async function frameOf(store: ObjectStore, descriptor: unknown) {
+  if (!(descriptor instanceof Uint8Array)) return null;
+  const { uri, offset, length, frame } = decodeVideoFrameDescriptor(descriptor);
+  const pack = await store.read(uri.slice(store.uri("").length).replace(/^\//, ""));
+  return { sha256: sha256(pack.subarray(offset, offset + length)), frame };
+}
+
+/** A store with some methods replaced. */
+export function storeWith(store: ObjectStore, replaced: Partial<ObjectStore>): ObjectStore {
+  return new Proxy(store, {
+    get: (_, name) => Reflect.get(replaced, name) ?? Reflect.get(store, name).bind(store),
+  });
 }

@@ -1,0 +1,163 @@
+import { type ByteSource, bytesSource, InvalidInputError } from "@reelhouse/io";
+import { encodeVideoFrameDescriptor } from "@reelhouse/video-pack";
+import { batchFromColumns, buildColumn, findColumn, getColumn } from "../arrow/index.ts";
+import { rangesOf } from "../deletion/positions.ts";
+import { EMPTY_ROW } from "../row/binary-row.ts";
+import { planSplits } from "../scan/plan.ts";
+import type { Condition } from "../scan/predicate.ts";
+import { matchingPositions } from "../scan/read.ts";
+import { arrowType } from "../schema/arrow-types.ts";
+import type { Column } from "../schema/data-type.ts";
+import { namesOption } from "../schema/options.ts";
+import { columnNamed, type TableSchema } from "../schema/schema.ts";
+import { allFilesOf, tiledEntries } from "../segment/segment.ts";
+import type { TableHandle } from "../table/handle.ts";
+import type { TableState } from "../table/state.ts";
+import {
+  type DedicatedWriter,
+  type OpenVideo,
+  type VideoLocation,
+  videosByUri,
+  withDedicatedWriter,
+} from "../write/dedicated.ts";
+import { chunksOf, inputBatches, type Rows } from "../write/input.ts";
+import { Edit, entriesNamed, type WriteResult, writing } from "./edit.ts";
+import { insertChunks } from "./insert.ts";
+
+/** A complete encoded video. A source is read as it is copied, and is left open. */
+export type Video = Uint8Array | ByteSource;
+
+export interface VideoOptions {
+  /** Needed if the table has several video columns. */
+  readonly column?: string | undefined;
+  /** The frame of the first row; each later row takes the next. By default 0. */
+  readonly firstFrame?: number | undefined;
+  /** An aid to seeking that is stored beside the video, as `@reelhouse/media` builds it. */
+  readonly keyframeBlock?: Uint8Array | undefined;
+}
+
+/** A video, and the rows that its frames belong to. */
+export interface VideoClip extends VideoOptions {
+  readonly video: Video;
+  /** Without the video column. */
+  readonly rows: Rows;
+}
+
+function refuse(message: string, hint: string): never {
+  throw new InvalidInputError("VIDEO_COLUMN_INVALID", message, { hint });
+}
+
+function videoColumn(schema: TableSchema, name: string | undefined): Column {
+  const names = namesOption(schema, "video-frame-field");
+  const [first] = names;
+  if (first === undefined) {
+    refuse("the table has no video column", "create it with the option video-frame-field");
+  }
+  const choices = `set column to one of ${names.join(", ")}`;
+  if (name === undefined && names.length > 1)
+    refuse("the table has several video columns", choices);
+  if (name !== undefined && !names.includes(name))
+    refuse(`"${name}" is not a video column`, choices);
+  return columnNamed(schema, name ?? first);
+}
+
+/** Gives the caller's videos URIs, by which descriptors name them until they are in a pack. */
+class GivenVideos {
+  readonly #locations = new Map<Video, VideoLocation>();
+  readonly #videos = new Map<string, OpenVideo>();
+  readonly #table: TableHandle;
+
+  constructor(table: TableHandle) {
+    this.#table = table;
+  }
+
+  add(video: Video, { firstFrame = 0, keyframeBlock }: VideoOptions): VideoLocation {
+    const source = video instanceof Uint8Array ? bytesSource(video) : video;
+    if (!(source?.size > 0) || !Number.isSafeInteger(firstFrame) || firstFrame < 0) {
+      const message =
+        source?.size > 0 ? `firstFrame cannot be ${firstFrame}` : "the video has no bytes";
+      throw new InvalidInputError("VIDEO_VALUE_INVALID", message, {
+        file: source?.name,
+        hint: "give a complete video, as bytes or a ByteSource, and count its frames from 0",
+      });
+    }
+    const uri = `given:${this.#videos.size}`;
+    const location = this.#locations.get(video) ?? { uri, offset: 0, length: source.size };
+    this.#locations.set(video, location);
+    this.#videos.set(location.uri, { source, keyframeBlock, close: async () => {} });
+    return location;
+  }
+
+  readonly open = async (location: VideoLocation) =>
+    this.#videos.get(location.uri) ?? videosByUri(this.#table)(location);
+}
+
+async function* clipBatches(schema: TableSchema, videos: GivenVideos, clips: Clips) {
+  for await (const clip of clips) {
+    const { name, type } = videoColumn(schema, clip.column);
+    const location = videos.add(clip.video, clip);
+    let frame = clip.firstFrame ?? 0;
+    for await (const batch of inputBatches(schema, clip.rows)) {
+      if (findColumn(batch, name)) {
+        refuse(`the rows hold the video column "${name}"`, "leave it out: the video fills it");
+      }
+      const frames = Array.from({ length: batch.numRows }, () =>
+        encodeVideoFrameDescriptor({ ...location, frame: frame++ }),
+      );
+      const given = batch.schema.fields.map((f) => [f.name, getColumn(batch, f.name)] as const);
+      yield batchFromColumns([...given, [name, buildColumn(arrowType(type), frames, name)]]);
+    }
+  }
+}
+
+export type Clips = Iterable<VideoClip> | AsyncIterable<VideoClip>;
+
+export function addVideos(handle: TableHandle, clips: Clips): Promise<WriteResult> {
+  return writing(handle, (version) => {
+    const { schema } = version.table;
+    const videos = new GivenVideos(version.table);
+    const chunks = chunksOf(clipBatches(schema, videos, clips), schema.columns);
+    return insertChunks(version, chunks, { openVideo: videos.open });
+  });
+}
+
+/** One new pack for each segment with a match, with placeholders for the segment's other rows. */
+export async function replaceVideo(
+  state: TableState,
+  condition: Condition,
+  video: Video,
+  options: VideoOptions,
+): Promise<Edit> {
+  const { table } = state;
+  const column = videoColumn(table.schema, options.column);
+  const videos = new GivenVideos(table);
+  const location = videos.add(video, options);
+  const edit = new Edit();
+  for (const split of await planSplits(state, condition)) {
+    const ranges = rangesOf(await matchingPositions(state, split, condition));
+    if (split.kind !== "segment" || ranges.length === 0) continue;
+    const { segment } = split;
+    const fill = async (writer: DedicatedWriter) => {
+      let next = 0;
+      for (const { start, end } of ranges) {
+        await writer.addPlaceholders(start - next);
+        await writer.addFrames(location, (options.firstFrame ?? 0) + edit.rows, end - start);
+        edit.rows += end - start;
+        next = end;
+      }
+      await writer.addPlaceholders(segment.rowCount - next);
+    };
+    const packs = await withDedicatedWriter(
+      table,
+      segment.partition ?? EMPTY_ROW,
+      column,
+      fill,
+      videos.open,
+    );
+    edit.record({
+      read: entriesNamed(state, allFilesOf(segment)),
+      add: tiledEntries(segment, 0, packs),
+    });
+  }
+  return edit;
+}

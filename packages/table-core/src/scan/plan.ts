@@ -1,0 +1,119 @@
+import { type DataFile, type FileEntry, isBlobFile } from "../manifest/entry.ts";
+import type { ColumnStats } from "../manifest/stats.ts";
+import type { Column } from "../schema/data-type.ts";
+import { evolvesData, flagOption, hasPrimaryKey, usesDeletionVectors } from "../schema/options.ts";
+import { keyColumns } from "../schema/schema.ts";
+import { ROW_ID, SEQUENCE_NUMBER } from "../schema/system-columns.ts";
+import { columnFiles } from "../segment/read.ts";
+import { groupSegments, type Segment } from "../segment/segment.ts";
+import { groupBy } from "../table/group.ts";
+import type { TableHandle } from "../table/handle.ts";
+import type { TableState } from "../table/state.ts";
+import { formatOf, storedColumns } from "./data-file.ts";
+import type { Condition } from "./predicate.ts";
+import {
+  mightMatch,
+  partitionStatsOf,
+  placeKey,
+  type StatsOf,
+  unpackStats,
+  valueStatsOf,
+} from "./prune.ts";
+import { type Section, sectionsOf } from "./sections.ts";
+
+/** Files that are read together, and without any other. */
+export type Split =
+  | { readonly kind: "file"; readonly entry: FileEntry }
+  /** Without its deletions, which are looked up when it is read. */
+  | { readonly kind: "segment"; readonly segment: Segment }
+  | { readonly kind: "section"; readonly section: Section };
+
+function rowIdStats({ firstRowId, rowCount }: Segment | DataFile): ColumnStats | undefined {
+  if (firstRowId === undefined) return undefined;
+  return { min: BigInt(firstRowId), max: BigInt(firstRowId + rowCount - 1), nullCount: 0 };
+}
+
+/** What is known of a file's or segment's columns: by its place, or else by `values`. */
+function statsIn(
+  table: TableHandle,
+  partition: Uint8Array | undefined,
+  rows: Segment | DataFile,
+  values: StatsOf,
+): StatsOf {
+  return (column) => {
+    if (column === ROW_ID) return rowIdStats(rows);
+    if (column === SEQUENCE_NUMBER) return undefined;
+    const inPlace = partition && partitionStatsOf(table, partition, rows.rowCount)(column);
+    return inPlace ?? values(column);
+  };
+}
+
+async function fileMightMatch(table: TableHandle, entry: FileEntry, condition?: Condition) {
+  if (!condition) return true;
+  const values = valueStatsOf(entry.file, await storedColumns(table, entry.file));
+  const statsOf = statsIn(table, entry.partition, entry.file, values);
+  return mightMatch(condition, entry.file.rowCount, statsOf);
+}
+
+async function segmentMightMatch(table: TableHandle, segment: Segment, condition?: Condition) {
+  if (!condition) return true;
+  const newest = await columnFiles(table, segment);
+  const stats = new Map<DataFile | undefined, StatsOf>();
+  for (const file of segment.files) {
+    stats.set(file, valueStatsOf(file, await storedColumns(table, file)));
+  }
+  const values = (column: Column) => stats.get(newest.get(column.id))?.(column);
+  return mightMatch(
+    condition,
+    segment.rowCount,
+    statsIn(table, segment.partition, segment, values),
+  );
+}
+
+/** A primary-key table's files by partition and bucket. Postponed ones have no bucket yet. */
+export function bucketsOf({ table, files }: TableState): [FileEntry, ...FileEntry[]][] {
+  const placed = files.filter((entry) => entry.bucket >= 0 && entry.file.rowCount > 0);
+  return [...groupBy(placed, (entry) => placeKey(table, entry)).values()];
+}
+
+function sectionsToRead(state: TableState, condition: Condition | undefined): Section[] {
+  const { table } = state;
+  const keys = keyColumns(table.schema);
+  // With vectors a file counts once compaction has lifted it, and has marked the rows it replaces.
+  const lifted =
+    usesDeletionVectors(table.schema) &&
+    !flagOption(table.schema, "deletion-vectors.merge-on-read");
+  const visible = ({ file }: FileEntry) =>
+    !(lifted && file.level === 0) &&
+    mightMatch(condition, file.rowCount, (column) => unpackStats(file.keyStats, keys, column));
+  return bucketsOf(state).flatMap((bucket) => {
+    const files = bucket.filter(visible);
+    return lifted ? files.map((entry) => [[entry]]) : sectionsOf(table, files);
+  });
+}
+
+/** The splits that may hold a match, in reading order. A format that we lack is refused here. */
+export async function planSplits(state: TableState, condition?: Condition): Promise<Split[]> {
+  const { table, files } = state;
+  const splits: Split[] = [];
+  for (const entry of files) if (!isBlobFile(entry.file)) formatOf(table, entry);
+  if (hasPrimaryKey(table.schema)) {
+    for (const section of sectionsToRead(state, condition)) {
+      // A key's row comes whole from one file, so a match needs some file that allows it.
+      let might = false;
+      for (const entry of section.flat()) might ||= await fileMightMatch(table, entry, condition);
+      if (might) splits.push({ kind: "section", section });
+    }
+  } else if (evolvesData(table.schema)) {
+    for (const segment of groupSegments(table, files)) {
+      if (await segmentMightMatch(table, segment, condition)) {
+        splits.push({ kind: "segment", segment });
+      }
+    }
+  } else {
+    for (const entry of files) {
+      if (await fileMightMatch(table, entry, condition)) splits.push({ kind: "file", entry });
+    }
+  }
+  return splits;
+}

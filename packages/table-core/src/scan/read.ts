@@ -1,0 +1,84 @@
+import { UnsupportedError } from "@reelhouse/io";
+import type { RowRange } from "../arrow/index.ts";
+import { type Positions, rangesOf, unionPositions } from "../deletion/positions.ts";
+import { type Column, containsKind } from "../schema/data-type.ts";
+import { POSITION } from "../schema/system-columns.ts";
+import type { BlobMode } from "../segment/blob-column.ts";
+import { readSegmentChunks } from "../segment/read.ts";
+import { withDeletions } from "../segment/segment.ts";
+import type { TableState } from "../table/state.ts";
+import { type Chunk, columnAt, filterChunk, selectColumns } from "./chunk.ts";
+import { evaluate } from "./evaluate.ts";
+import { readLiveRows } from "./file-rows.ts";
+import { readSection } from "./merge.ts";
+import type { Split } from "./plan.ts";
+import { type Condition, columnsIn } from "./predicate.ts";
+
+export interface SplitRequest {
+  readonly condition?: Condition | undefined;
+  readonly blobs?: BlobMode | undefined;
+}
+
+const isBlob = (column: Column) => containsKind(column.type, "BLOB");
+
+/** One byte per row of a chunk of `columns`: 1 where the row matches. */
+export function matchMask(condition: Condition, chunk: Chunk, columns: readonly Column[]) {
+  return evaluate(condition, chunk.length, (column) => columnAt(chunk, columns.indexOf(column)));
+}
+
+async function* candidateRows(
+  state: TableState,
+  split: Split,
+  columns: readonly Column[],
+  request: SplitRequest & { readonly ranges?: readonly RowRange[] },
+): AsyncGenerator<Chunk> {
+  if (split.kind === "segment") {
+    const segment = await withDeletions(split.segment, state.vectors);
+    return yield* readSegmentChunks(state.table, segment, columns, request);
+  }
+  const blob = columns.find(isBlob);
+  if (blob) {
+    const message = `the BLOB column "${blob.name}" is not supported without data evolution`;
+    throw new UnsupportedError("TABLE_FEATURE_UNSUPPORTED", message, {
+      file: state.table.store.uri(state.table.path),
+      hint: "read the other columns",
+    });
+  }
+  yield* split.kind === "file"
+    ? readLiveRows(state, split.entry, columns, request)
+    : readSection(state, split.section, columns, request.condition);
+}
+
+/** The live rows of a split that match, as these distinct columns. No chunk is empty. */
+export async function* readSplit(
+  state: TableState,
+  split: Split,
+  wanted: readonly Column[],
+  { condition, blobs }: SplitRequest = {},
+): AsyncGenerator<Chunk> {
+  if (condition && split.kind === "segment" && wanted.some(isBlob)) {
+    // A second pass over the narrow columns spares fetching the blobs of rows that do not match.
+    const ranges = rangesOf(await matchingPositions(state, split, condition));
+    if (ranges.length > 0) yield* candidateRows(state, split, wanted, { ranges, blobs });
+    return;
+  }
+  const columns = [...new Set([...wanted, ...columnsIn(condition)])];
+  for await (const chunk of candidateRows(state, split, columns, { condition, blobs })) {
+    const mask = condition && matchMask(condition, chunk, columns);
+    const rows = mask ? filterChunk(selectColumns(chunk, columns, wanted), mask) : chunk;
+    if (rows.length > 0) yield rows;
+  }
+}
+
+/** Where in a file or segment the live rows that match are. */
+export async function matchingPositions(
+  state: TableState,
+  split: Split,
+  condition: Condition,
+): Promise<Positions> {
+  const parts: Int32Array[] = [];
+  for await (const chunk of readSplit(state, split, [POSITION], { condition })) {
+    parts.push(columnAt(chunk, 0).values.subarray(0, chunk.length));
+  }
+  return unionPositions(...parts);
+}

@@ -1,0 +1,131 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { Table as ArrowTable, type RecordBatch, type Schema } from "apache-arrow";
+import { duplicateColumn } from "../arrow/batch.ts";
+import { makeBatch } from "../arrow/index.ts";
+import { arrowSchema } from "../schema/arrow-types.ts";
+import type { Column } from "../schema/data-type.ts";
+import { tracksRows } from "../schema/options.ts";
+import { columnNamed, type TableSchema } from "../schema/schema.ts";
+import { schemaOf } from "../schema/schema-files.ts";
+import { checkReadable } from "../schema/support.ts";
+import { ROW_ID } from "../schema/system-columns.ts";
+import type { BlobMode } from "../segment/blob-column.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import { readSnapshot, snapshotAsOf } from "../snapshot/snapshot-files.ts";
+import { readTag } from "../snapshot/tags.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { currentVersion, loadState, type TableVersion } from "../table/state.ts";
+import type { PlainRow } from "../write/plain-values.ts";
+import { sliceChunk } from "./chunk.ts";
+import { plainRowsOf } from "./plain-rows.ts";
+import { planSplits } from "./plan.ts";
+import { bindPredicate, type Condition, type Predicate } from "./predicate.ts";
+import { matchingPartitions } from "./prune.ts";
+import { readSplit } from "./read.ts";
+
+/** Chooses a past state, under the schema it had. At most one may be given; none means the latest. */
+export interface TimeTravel {
+  readonly snapshot?: number | undefined;
+  readonly tag?: string | undefined;
+  /** The latest snapshot that was committed at or before this time. */
+  readonly asOf?: Date | undefined;
+}
+
+export interface ScanOptions extends TimeTravel {
+  /** By default all. A table with row tracking also has `_ROW_ID`. */
+  readonly columns?: readonly string[] | undefined;
+  readonly where?: Predicate | undefined;
+  readonly limit?: number | undefined;
+  /** What BLOB columns hold, by default `"bytes"`. Video columns always hold descriptors. */
+  readonly blobs?: BlobMode | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The rows of one snapshot, as a stream of Arrow batches. It can be read more than once. */
+export interface Scan extends AsyncIterable<RecordBatch> {
+  readonly schema: Schema;
+  /** Undefined before the table's first commit. */
+  readonly snapshotId: number | undefined;
+  /** Collects all rows in memory. */
+  toArrow(): Promise<ArrowTable>;
+  /** Collects all rows as objects. Decimals, dates and times are text, and BIGINT is a bigint. */
+  toArray(): Promise<PlainRow[]>;
+}
+
+function invalid(message: string, hint: string): InvalidInputError {
+  return new InvalidInputError("SCAN_INVALID", message, { hint });
+}
+
+function pastSnapshot(table: TableHandle, at: TimeTravel): Promise<Snapshot> | undefined {
+  const { snapshot, tag, asOf } = at;
+  if ([snapshot, tag, asOf].filter((choice) => choice !== undefined).length > 1) {
+    throw invalid("more than one of a snapshot, a tag and a time is given", "choose one");
+  }
+  if (tag !== undefined) return readTag(table, tag);
+  if (snapshot !== undefined) return readSnapshot(table, snapshot);
+  if (asOf === undefined) return undefined;
+  if (Number.isNaN(asOf.getTime())) throw invalid("the time is not valid", "give an ISO date");
+  return snapshotAsOf(table, asOf.getTime());
+}
+
+export async function versionAt(table: TableHandle, at: TimeTravel): Promise<TableVersion> {
+  const snapshot = await pastSnapshot(table, at);
+  if (!snapshot) return currentVersion(table);
+  return { table: { ...table, schema: await schemaOf(table, snapshot.schemaId) }, snapshot };
+}
+
+function readableColumn(schema: TableSchema, name: string): Column {
+  return name === ROW_ID.name && tracksRows(schema) ? ROW_ID : columnNamed(schema, name);
+}
+
+export function conditionOf(schema: TableSchema, where: Predicate): Condition {
+  return bindPredicate(where, (name) => readableColumn(schema, name));
+}
+
+/** Reads the manifests, and no data file until the scan is iterated. */
+export async function planScan(handle: TableHandle, options: ScanOptions): Promise<Scan> {
+  const { where, limit = Number.POSITIVE_INFINITY, blobs, signal } = options;
+  if (!(limit >= 0 && Math.floor(limit) === limit)) {
+    throw invalid(`the limit cannot be ${limit}`, "give a whole number that is not negative");
+  }
+  const version = await versionAt(handle, options);
+  const { table } = version;
+  checkReadable(table);
+  const columns =
+    options.columns?.map((name) => readableColumn(table.schema, name)) ?? table.schema.columns;
+  const seen = new Set<Column>();
+  const twice = columns.find((column) => seen.size === seen.add(column).size);
+  if (twice) throw duplicateColumn(twice.name);
+  const schema = arrowSchema(columns);
+  const condition = where === undefined ? undefined : conditionOf(table.schema, where);
+  const state = await loadState(version, condition && matchingPartitions(table, condition));
+  const splits = await planSplits(state, condition);
+
+  async function* batches(): AsyncGenerator<RecordBatch> {
+    let left = limit;
+    for (const split of limit > 0 ? splits : []) {
+      for await (const chunk of readSplit(state, split, columns, { condition, blobs })) {
+        signal?.throwIfAborted();
+        const rows = sliceChunk(chunk, 0, Math.min(left, chunk.length));
+        yield makeBatch(schema, rows.columns, rows.length);
+        left -= rows.length;
+        if (left === 0) return;
+      }
+    }
+  }
+  return {
+    schema,
+    snapshotId: version.snapshot?.id,
+    [Symbol.asyncIterator]: batches,
+    async toArrow() {
+      const all: RecordBatch[] = [];
+      for await (const batch of batches()) all.push(batch);
+      return new ArrowTable(schema, all);
+    },
+    async toArray() {
+      const parts: PlainRow[][] = [];
+      for await (const batch of batches()) parts.push(plainRowsOf(batch));
+      return parts.flat();
+    },
+  };
+}

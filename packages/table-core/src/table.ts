@@ -1,0 +1,244 @@
+import { CorruptDataError, NotFoundError } from "@reelhouse/io";
+import type { Field } from "apache-arrow";
+import { alterTable } from "./change/alter.ts";
+import type { Assignments } from "./change/assignments.ts";
+import { deleteMatching } from "./change/delete.ts";
+import { applyEdit, checkPlain, type WriteResult } from "./change/edit.ts";
+import { appendRows, deleteKeys, overwriteRows } from "./change/insert.ts";
+import { updateMatching } from "./change/update.ts";
+import {
+  addVideos,
+  type Clips,
+  replaceVideo,
+  type Video,
+  type VideoOptions,
+} from "./change/video.ts";
+import type { Predicate } from "./scan/predicate.ts";
+import { planScan, type Scan, type ScanOptions, type TimeTravel, versionAt } from "./scan/scan.ts";
+import { namesOption } from "./schema/options.ts";
+import { createTag, deleteTag, listTags, readTag } from "./snapshot/tags.ts";
+import type { TableHandle } from "./table/handle.ts";
+import {
+  describeVersion,
+  type FileInfo,
+  listFileInfo,
+  listSnapshots,
+  type SnapshotInfo,
+  snapshotInfo,
+  type TableDescription,
+  type TagInfo,
+} from "./table/inventory.ts";
+import {
+  type CompactOptions,
+  type CompactResult,
+  compactTable,
+  liftNewRows,
+  mergeAllManifests,
+} from "./upkeep/compact.ts";
+import {
+  type ExpireOptions,
+  expireSnapshots,
+  type OrphanOptions,
+  type RemovedFiles,
+  removeOrphans,
+} from "./upkeep/expire.ts";
+import type { Rows } from "./write/input.ts";
+
+export interface WriteOptions {
+  /** Ends the operation and removes its files, unless it has committed. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/**
+ * A Paimon table, from `Catalog`. It holds no state: every call starts from the latest snapshot
+ * and schema, and a write commits whole or not at all. Calls may overlap, also between processes.
+ */
+export class Table {
+  /** `database.table`. */
+  readonly name: string;
+  readonly #handle: TableHandle;
+
+  /** @internal */
+  constructor(name: string, handle: TableHandle) {
+    this.name = name;
+    this.#handle = handle;
+  }
+
+  /** Plans a read. The data files are opened one by one as the scan is iterated. */
+  scan(options: ScanOptions = {}): Promise<Scan> {
+    return planScan(this.#with(options), options);
+  }
+
+  /** The number of rows that a scan would give. */
+  async count(options: Omit<ScanOptions, "columns" | "blobs"> = {}): Promise<number> {
+    let rows = 0;
+    for await (const batch of await this.scan({ ...options, columns: [] })) rows += batch.numRows;
+    return rows;
+  }
+
+  async describe(at: TimeTravel = {}): Promise<TableDescription> {
+    return describeVersion(await versionAt(this.#with({}), at));
+  }
+
+  /** The data files, packs and blob files of a snapshot. */
+  async files(at: TimeTravel = {}): Promise<FileInfo[]> {
+    return listFileInfo(await versionAt(this.#with({}), at));
+  }
+
+  /** The snapshots that have not expired, oldest first. */
+  snapshots(): Promise<SnapshotInfo[]> {
+    return listSnapshots(this.#handle);
+  }
+
+  /** Adds rows. In a table with a primary key it does what `upsert` does. */
+  append(rows: Rows, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) => appendRows(table, rows));
+  }
+
+  /**
+   * Replaces the partitions that `where` matches, which all rows must lie in. Without `where` it
+   * replaces those that the rows lie in, or all of an unpartitioned table.
+   */
+  overwrite(
+    rows: Rows,
+    options: WriteOptions & { readonly where?: Predicate | undefined } = {},
+  ): Promise<WriteResult> {
+    return this.#write(options, (table) => overwriteRows(table, rows, options.where));
+  }
+
+  /** Adds whole rows, which replace those of the same primary key. Of two, the later wins. */
+  upsert(rows: Rows, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) => appendRows(table, rows, true));
+  }
+
+  /** Deletes by primary key, without reading the table. The result counts the keys given. */
+  deleteKeys(keys: Rows, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) => deleteKeys(table, keys));
+  }
+
+  /** Deletes the rows that match. `and()` matches all. */
+  delete(where: Predicate, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) => applyEdit(table, where, deleteMatching));
+  }
+
+  /** Sets columns in the rows that match. A function may be called more than once for a row. */
+  update(where: Predicate, set: Assignments, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) =>
+      applyEdit(table, where, (state, condition) => updateMatching(state, condition, set)),
+    );
+  }
+
+  /** Appends rows that show consecutive frames of a video, which is copied once and not decoded. */
+  addVideo(
+    video: Video,
+    rows: Rows,
+    options: VideoOptions & WriteOptions = {},
+  ): Promise<WriteResult> {
+    return this.addVideos([{ ...options, video, rows }], options);
+  }
+
+  /** As `addVideo`, for many videos in one commit. Their sources must stay open until it ends. */
+  addVideos(clips: Clips, options: WriteOptions = {}): Promise<WriteResult> {
+    return this.#write(options, (table) => addVideos(table, clips));
+  }
+
+  /** Gives the rows that match, by ascending row id, consecutive frames of a new video. */
+  replaceVideo(
+    where: Predicate,
+    video: Video,
+    options: VideoOptions & WriteOptions = {},
+  ): Promise<WriteResult> {
+    return this.#write(options, (table) =>
+      applyEdit(table, where, (state, condition) => replaceVideo(state, condition, video, options)),
+    );
+  }
+
+  /** Adds a nullable column at the end, which older rows read as null. `video` is for a LargeBinary. */
+  addColumn(field: Field, options: { readonly video?: boolean | undefined } = {}): Promise<void> {
+    return alterTable(this.#with({}), (schema) => {
+      const videos = [...namesOption(schema, "video-frame-field"), field.name].join(",");
+      const marking = { kind: "setOption", key: "video-frame-field", value: videos } as const;
+      return [{ kind: "addColumn", field }, ...(options.video ? [marking] : [])];
+    });
+  }
+
+  renameColumn(name: string, to: string): Promise<void> {
+    return alterTable(this.#with({}), () => [{ kind: "renameColumn", name, to }]);
+  }
+
+  /** A column that is added later under the same name is a new one, and starts out null. */
+  dropColumn(name: string): Promise<void> {
+    return alterTable(this.#with({}), () => [{ kind: "dropColumn", name }]);
+  }
+
+  /** Sets options, or with `undefined` removes them. Those that say what files mean cannot change. */
+  setOptions(options: Readonly<Record<string, string | undefined>>): Promise<void> {
+    const changes = Object.entries(options).map(
+      ([key, value]) => ({ kind: "setOption", key, value }) as const,
+    );
+    return alterTable(this.#with({}), () => changes);
+  }
+
+  /** By snapshot, then by name. */
+  async tags(): Promise<TagInfo[]> {
+    const tags = await listTags(this.#handle);
+    return tags.map(({ name, snapshot }) => ({ name, snapshot: snapshotInfo(snapshot) }));
+  }
+
+  /** Names a snapshot, by default the latest, and keeps its files from expiring. */
+  async createTag(name: string, at: Omit<TimeTravel, "tag"> = {}): Promise<void> {
+    checkPlain(this.#handle);
+    const { table, snapshot } = await versionAt(this.#with({}), at);
+    if (snapshot) return createTag(table, name, snapshot.id);
+    throw new NotFoundError("SNAPSHOT_NOT_FOUND", "the table has no snapshot to tag", {
+      file: table.store.uri(table.path),
+      hint: "write to it first",
+    });
+  }
+
+  /** Removes the name. `removeOrphans` then frees the files that only this tag kept. */
+  async deleteTag(name: string): Promise<void> {
+    checkPlain(this.#handle);
+    // A damaged tag can be deleted too.
+    await readTag(this.#handle, name).catch((error: unknown) => {
+      if (!(error instanceof CorruptDataError)) throw error;
+    });
+    await deleteTag(this.#handle, name);
+  }
+
+  /** Rewrites small, overlapping and partly deleted files. Expiry then frees the old ones. */
+  compact(options: CompactOptions = {}): Promise<CompactResult> {
+    return compactTable(this.#with(options), options);
+  }
+
+  /** Commits the same files in the fewest manifests. Ordinary commits merge small ones as they go. */
+  async mergeManifests(options: WriteOptions = {}): Promise<Pick<WriteResult, "snapshotId">> {
+    return { snapshotId: (await mergeAllManifests(this.#with(options)))?.id };
+  }
+
+  /** Removes old snapshots, and the files that no other snapshot, tag or branch needs. */
+  expireSnapshots(
+    options: ExpireOptions = {},
+  ): Promise<RemovedFiles & { readonly snapshots: readonly number[] }> {
+    return expireSnapshots(this.#with(options), options);
+  }
+
+  /** Removes old files that nothing names, such as those of a writer that was killed. */
+  removeOrphans(options: OrphanOptions = {}): Promise<RemovedFiles> {
+    return removeOrphans(this.#with(options), options);
+  }
+
+  /** Schemas are read afresh, in case the table was dropped and created again. */
+  #with({ signal }: WriteOptions): TableHandle {
+    return { ...this.#handle, schemas: new Map(), signal };
+  }
+
+  async #write(
+    options: WriteOptions,
+    write: (table: TableHandle) => Promise<WriteResult>,
+  ): Promise<WriteResult> {
+    const { snapshotId, rows } = await write(this.#with(options));
+    const lifted = snapshotId === undefined ? undefined : await liftNewRows(this.#with({}));
+    return { snapshotId: lifted ?? snapshotId, rows };
+  }
+}

@@ -1,0 +1,171 @@
+import { openBlobFile, openVideoPack } from "@reelhouse/video-pack";
+import type { RowRange } from "../arrow/index.ts";
+import { type Edit, entriesNamed } from "../change/edit.ts";
+import { sequenceBounds } from "../change/rewrite.ts";
+import { countBelow, rangesWithout } from "../deletion/positions.ts";
+import { isBlobFile } from "../manifest/entry.ts";
+import { EMPTY_ROW } from "../row/binary-row.ts";
+import { columnAt } from "../scan/chunk.ts";
+import type { Column } from "../schema/data-type.ts";
+import { storageOf } from "../schema/options.ts";
+import { blobChunks } from "../segment/blob-column.ts";
+import { layersOf } from "../segment/layers.ts";
+import { type DedicatedFile, entryOf, type Segment, tiledEntries } from "../segment/segment.ts";
+import { resolveVideoRuns } from "../segment/video-column.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { openDataFile } from "../table/paths.ts";
+import type { TableState } from "../table/state.ts";
+import {
+  type DedicatedWriter,
+  dedicatedTargetSize,
+  videoKey,
+  withDedicatedWriter,
+} from "../write/dedicated.ts";
+import { groupNeighbours, SMALL_SHARE } from "./neighbours.ts";
+
+/** Files of one column that overlap each other, and no other. */
+interface Stack extends RowRange {
+  readonly layers: readonly DedicatedFile[];
+}
+
+function stacksOf(layers: readonly DedicatedFile[]): Stack[] {
+  const stacks: { start: number; end: number; layers: DedicatedFile[] }[] = [];
+  for (const layer of layers.toSorted((a, b) => a.offset - b.offset)) {
+    const end = layer.offset + layer.file.rowCount;
+    const last = stacks.at(-1);
+    if (last && layer.offset < last.end) {
+      last.layers.push(layer);
+      last.end = Math.max(last.end, end);
+    } else stacks.push({ start: layer.offset, end, layers: [layer] });
+  }
+  return stacks;
+}
+
+/** Whether the stack stores something that no live row shows. */
+async function hasWaste(table: TableHandle, segment: Segment, column: Column, stack: Stack) {
+  const [only, second] = stack.layers;
+  if (!only || second) return true;
+  if (countBelow(segment.deleted, stack.start) === countBelow(segment.deleted, stack.end))
+    return false;
+  const { source } = await openDataFile(table, entryOf(segment, only.file));
+  try {
+    if (storageOf(table.schema, column) === "blob") {
+      const { lengths } = (await openBlobFile(source, only.file)).rows();
+      return segment.deleted.some((row) => (lengths[row - stack.start] ?? -1) >= 0);
+    }
+    const runs = await resolveVideoRuns(
+      table,
+      segment,
+      column,
+      rangesWithout([stack], segment.deleted),
+    );
+    const shown = new Set(runs.flatMap(({ video }) => video?.offset ?? []));
+    return shown.size < (await openVideoPack(source, only.file)).videoCount;
+  } finally {
+    await source.close();
+  }
+}
+
+/** Copies whole videos with their keyframe blocks. Deleted rows become null. */
+async function copyVideos(
+  table: TableHandle,
+  segment: Segment,
+  writer: DedicatedWriter,
+  span: RowRange,
+) {
+  const runs = await resolveVideoRuns(
+    table,
+    segment,
+    writer.column,
+    rangesWithout([span], segment.deleted),
+  );
+  const lastUse = new Map(runs.map(({ video }, i) => [video && videoKey(video), i]));
+  let [next, busyUntil] = [span.start, -1];
+  for (const [i, { start, end, video, firstFrame }] of runs.entries()) {
+    if (!video) continue;
+    await writer.addNulls(start - next);
+    await writer.addFrames(video, firstFrame, end - start, i > busyUntil);
+    busyUntil = Math.max(busyUntil, lastUse.get(videoKey(video)) ?? i);
+    next = end;
+  }
+  await writer.addNulls(span.end - next);
+}
+
+async function copyBlobs(
+  table: TableHandle,
+  segment: Segment,
+  writer: DedicatedWriter,
+  span: RowRange,
+) {
+  const ranges = rangesWithout([span], segment.deleted);
+  const pending = ranges.values();
+  let range = pending.next().value;
+  let next = span.start;
+  for await (const chunk of blobChunks(table, segment, writer.column, ranges, "bytes")) {
+    for (let row = 0; range && row < chunk.length; ) {
+      await writer.addNulls(Math.max(0, range.start - next));
+      next = Math.max(next, range.start);
+      const count = Math.min(range.end - next, chunk.length - row);
+      await writer.write(columnAt(chunk, 0).slice(row, count));
+      row += count;
+      next += count;
+      if (next === range.end) range = pending.next().value;
+    }
+  }
+  await writer.addNulls(span.end - next);
+}
+
+async function compactColumn(
+  state: TableState,
+  edit: Edit,
+  segment: Segment,
+  column: Column,
+  layers: DedicatedFile[],
+) {
+  const { table } = state;
+  const small = SMALL_SHARE * dedicatedTargetSize(table);
+  const stacks = [];
+  for (const stack of stacksOf(layers)) {
+    const waste = await hasWaste(table, segment, column, stack);
+    stacks.push({
+      ...stack,
+      waste,
+      due: waste || stack.layers.every(({ file }) => file.size < small),
+    });
+  }
+  const copy = storageOf(table.schema, column) === "video" ? copyVideos : copyBlobs;
+  for (const group of groupNeighbours(stacks, (a, b) => a.due && b.due)) {
+    if (group.length === 1 && !group[0].waste) continue;
+    const span = { start: group[0].start, end: (group.at(-1) ?? group[0]).end };
+    const old = entriesNamed(
+      state,
+      group.flatMap((stack) => stack.layers.map(({ file }) => file)),
+    );
+    const partition = segment.partition ?? EMPTY_ROW;
+    const files = await withDedicatedWriter(table, partition, column, (writer) =>
+      copy(table, segment, writer, span),
+    );
+    const numbered = files.map((file) => ({ ...file, ...sequenceBounds(old), source: 1 }));
+    edit.replace(old, tiledEntries(segment, span.start, numbered));
+  }
+}
+
+/** Leaves each of a segment's video and blob columns one layer of files. Nothing is decoded. */
+export async function compactPacks(state: TableState, edit: Edit, segment: Segment): Promise<void> {
+  const { table } = state;
+  const unused = new Set(segment.dedicated.filter(({ file }) => isBlobFile(file)));
+  for (const column of table.schema.columns) {
+    if (storageOf(table.schema, column) === "normal") continue;
+    const layers = await layersOf(table, segment, column);
+    for (const layer of layers) unused.delete(layer);
+    await compactColumn(state, edit, segment, column, layers);
+  }
+  // These hold columns that have been dropped.
+  edit.replace(
+    entriesNamed(
+      state,
+      [...unused].map(({ file }) => file),
+    ),
+    [],
+  );
+}

@@ -1,0 +1,92 @@
+import { type Edit, entriesNamed } from "../change/edit.ts";
+import { sequenceBounds } from "../change/rewrite.ts";
+import { unionPositions } from "../deletion/positions.ts";
+import { EMPTY_ROW } from "../row/binary-row.ts";
+import { partitionKey } from "../scan/prune.ts";
+import { storageOf } from "../schema/options.ts";
+import { readSegmentChunks } from "../segment/read.ts";
+import {
+  allFilesOf,
+  groupSegments,
+  type Segment,
+  tiledEntries,
+  withDeletions,
+} from "../segment/segment.ts";
+import { writeOneFile } from "../segment/write.ts";
+import type { TableState } from "../table/state.ts";
+import { fileTargets } from "../write/data-file.ts";
+import { compactPacks } from "./compact-packs.ts";
+import { groupNeighbours, smallTest } from "./neighbours.ts";
+
+export interface SegmentCompaction {
+  /** Also joins packs and blob files, and leaves out the videos and blobs that no row shows. */
+  readonly packs?: boolean | undefined;
+}
+
+const sizeOf = ({ files, rowCount }: Segment) => ({
+  size: Math.max(...files.map((file) => file.size)),
+  rowCount,
+});
+
+/** Neighbours in one partition, with row ids that go on without a gap, up to a file's target. */
+function joinable({ table }: TableState, segments: readonly Segment[]) {
+  const isSmall = smallTest(table.schema);
+  const targets = fileTargets(table.schema);
+  const partitionOf = (segment: Segment) => partitionKey(table, segment.partition ?? EMPTY_ROW);
+  let [bytes, rows] = [0, 0];
+  return groupNeighbours(segments, (previous, next, group) => {
+    if (group.length === 1) [bytes, rows] = [0, 0];
+    bytes += sizeOf(previous).size;
+    rows += previous.rowCount;
+    return (
+      (previous.firstRowId ?? 0) + previous.rowCount === next.firstRowId &&
+      partitionOf(previous) === partitionOf(next) &&
+      [previous, next].every((segment) => isSmall(sizeOf(segment))) &&
+      bytes < targets.bytes &&
+      rows < targets.rows
+    );
+  });
+}
+
+function joined(group: readonly [Segment, ...Segment[]]): Segment {
+  const offsetOf = (segment: Segment) => (segment.firstRowId ?? 0) - (group[0].firstRowId ?? 0);
+  return {
+    ...group[0],
+    rowCount: group.reduce((sum, segment) => sum + segment.rowCount, 0),
+    files: group.flatMap((segment) => segment.files),
+    dedicated: group.flatMap((segment) =>
+      segment.dedicated.map(({ offset, file }) => ({ offset: offsetOf(segment) + offset, file })),
+    ),
+    deleted: unionPositions(...group.map((s) => s.deleted.map((row) => row + offsetOf(s)))),
+  };
+}
+
+/** Folds column updates in, and joins small segments. Rows keep their ids, deleted ones too. */
+export async function compactSegments(state: TableState, edit: Edit, options: SegmentCompaction) {
+  const { table } = state;
+  const columns = table.schema.columns.filter((c) => storageOf(table.schema, c) === "normal");
+  const segments: Segment[] = [];
+  for (const segment of groupSegments(table, state.files)) {
+    segments.push(await withDeletions(segment, state.vectors));
+  }
+  for (const group of joinable(state, segments)) {
+    const segment = joined(group);
+    const changes = edit.remove.length;
+    if (segment.files.length > 1) {
+      const rows = async function* () {
+        const request = { withDeleted: true, blobs: "descriptors" } as const;
+        for (const part of group) yield* readSegmentChunks(table, part, columns, request);
+      };
+      const old = entriesNamed(state, segment.files);
+      const place = { partition: segment.partition ?? EMPTY_ROW, bucket: 0 };
+      const file = await writeOneFile(table, place, columns, rows());
+      edit.replace(old, tiledEntries(segment, 0, [{ ...file, ...sequenceBounds(old), source: 1 }]));
+      if (segment.deleted.length > 0) {
+        edit.vectors.push({ ...place, dataFile: file.name, positions: segment.deleted });
+      }
+    }
+    if (options.packs) await compactPacks(state, edit, segment);
+    if (edit.remove.length > changes)
+      edit.record({ read: entriesNamed(state, allFilesOf(segment)) });
+  }
+}

@@ -1,0 +1,151 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { checkPlain } from "../change/edit.ts";
+import { checkReadable } from "../schema/support.ts";
+import { findSnapshot, snapshotIds, snapshotPath, writeHint } from "../snapshot/snapshot-files.ts";
+import { Fields } from "../table/fields.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { currentVersion } from "../table/state.ts";
+import { ifPresent, listNames, mapConcurrently } from "../table/storage.ts";
+import { pathsOf, References } from "./references.ts";
+
+interface Cleaning {
+  /** Only reports what would go. */
+  readonly dryRun?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface ExpireOptions extends Cleaning {
+  /** How many of the newest snapshots stay in any case. By default 10, and at least 1. */
+  readonly keepLast?: number | undefined;
+  /** A snapshot stays if it was still the latest after this time. By default any age may go. */
+  readonly olderThan?: Date | undefined;
+}
+
+export interface OrphanOptions extends Cleaning {
+  /** Newer files may belong to a write that is under way. By default a day ago. */
+  readonly olderThan?: Date | undefined;
+}
+
+export interface RemovedFiles {
+  /** Paths in the warehouse. */
+  readonly files: readonly string[];
+  readonly bytes: number;
+}
+
+const DAY = 86_400_000;
+
+function invalid(message: string, hint: string): InvalidInputError {
+  return new InvalidInputError("OPTION_INVALID", message, { hint });
+}
+
+function millisOf(time: Date | undefined, fallback: number): number {
+  const millis = time?.getTime() ?? fallback;
+  if (Number.isNaN(millis)) throw invalid("olderThan is not a valid time", "give an ISO date");
+  return millis;
+}
+
+async function cleanable(handle: TableHandle): Promise<TableHandle> {
+  const { table } = await currentVersion(handle);
+  checkPlain(table);
+  checkReadable(table);
+  return table;
+}
+
+/** The earliest snapshot that a streaming reader has yet to see. */
+async function firstUnconsumed(table: TableHandle): Promise<number> {
+  let first = Number.POSITIVE_INFINITY;
+  for (const name of await listNames(table, "consumer")) {
+    if (!name.startsWith("consumer-")) continue;
+    const path = `${table.path}/consumer/${name}`;
+    const consumer = Fields.parse(
+      await table.store.read(path),
+      table.store.uri(path),
+      "the consumer",
+    );
+    first = Math.min(first, consumer.count("nextSnapshot"));
+  }
+  return first;
+}
+
+async function expiredIds(table: TableHandle, { keepLast = 10, olderThan }: ExpireOptions) {
+  if (!Number.isInteger(keepLast) || keepLast < 1) {
+    throw invalid(`cannot keep ${keepLast} snapshots`, "keep 1 or more");
+  }
+  const before = millisOf(olderThan, Number.POSITIVE_INFINITY);
+  const consumed = await firstUnconsumed(table);
+  const expired: number[] = [];
+  for (const id of (await snapshotIds(table)).slice(0, -keepLast)) {
+    const successor = olderThan && (await findSnapshot(table, id + 1));
+    if (id >= consumed || (successor && successor.timeMillis > before)) break;
+    expired.push(id);
+  }
+  return expired;
+}
+
+async function removeFiles(
+  table: TableHandle,
+  paths: readonly string[],
+  dryRun = false,
+): Promise<RemovedFiles> {
+  const found = await mapConcurrently(paths, async (path) => {
+    table.signal?.throwIfAborted();
+    const info = await table.store.stat(path);
+    if (info && !dryRun) await table.store.delete(path);
+    return info ?? [];
+  });
+  const files = found.flat();
+  return {
+    files: files.map(({ path }) => path),
+    bytes: files.reduce((sum, { size }) => sum + size, 0),
+  };
+}
+
+/** Removes the oldest snapshots, and then the files that no snapshot, tag or branch needs any more. */
+export async function expireSnapshots(handle: TableHandle, options: ExpireOptions) {
+  const table = await cleanable(handle);
+  const snapshots = await expiredIds(table, options);
+  const last = snapshots.at(-1);
+  if (last === undefined) return { snapshots, files: [], bytes: 0 };
+  const needed = new References(table);
+  await needed.gather(last + 1);
+  const candidates = new Set<string>();
+  for (const id of snapshots) {
+    const snapshot = await findSnapshot(table, id);
+    // Another program's interrupted expiry may have taken a part. What is left are orphans.
+    const paths = snapshot && (await ifPresent(pathsOf(table, snapshot, needed.cache)));
+    for (const path of paths ?? []) if (!needed.has(path)) candidates.add(path);
+  }
+  if (!options.dryRun) {
+    // Snapshots go first, so that an interruption leaves orphans and never a broken snapshot.
+    await writeHint(table, "EARLIEST", last + 1);
+    for (const id of snapshots) await table.store.delete(snapshotPath(table, id));
+    // A tag may have been made of one of them meanwhile.
+    await needed.gather(last + 1);
+  }
+  const unneeded = [...candidates].filter((path) => !needed.has(path));
+  return { snapshots, ...(await removeFiles(table, unneeded, options.dryRun)) };
+}
+
+/** Where a table's own files lie, from its folder. Anything elsewhere is not ours to judge. */
+const OWN_FILE = /^(manifest|index|statistics)\/[^/]+$|(^|\/)bucket-(\d+|postpone)\/[^/]+$/;
+
+/** Removes old files that no snapshot, tag or branch needs, such as those of failed writes. */
+export async function removeOrphans(
+  handle: TableHandle,
+  options: OrphanOptions,
+): Promise<RemovedFiles> {
+  const table = await cleanable(handle);
+  const before = millisOf(options.olderThan, table.environment.now() - DAY);
+  const candidates: string[] = [];
+  for await (const { path, modified } of table.store.list(table.path)) {
+    const inner = path.slice(table.path.length + 1);
+    // Descriptors inside data files, and not manifests, name the managed blob packs.
+    const judged =
+      OWN_FILE.test(inner) && !inner.startsWith("branch/") && !inner.endsWith(".managed.blob");
+    if (judged && modified < before) candidates.push(path);
+  }
+  // After the listing, so that a file that was committed meanwhile is known.
+  const needed = new References(table);
+  await needed.gather();
+  return removeFiles(table, candidates.filter((path) => !needed.has(path)).sort(), options.dryRun);
+}

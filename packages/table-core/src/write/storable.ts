@@ -1,0 +1,29 @@
+import { BytesSink, InvalidInputError } from "@reelhouse/io";
+import type { Column } from "../schema/data-type.ts";
+import { DATASET_OPTION, hasPrimaryKey, storageOf } from "../schema/options.ts";
+import { checkWritable } from "../schema/support.ts";
+import { keyValueColumns } from "../schema/system-columns.ts";
+import { checkBlobType } from "../segment/blob-column.ts";
+import type { TableHandle } from "../table/handle.ts";
+import { openFileWriter } from "./data-file.ts";
+import { dedicatedTargetSize } from "./dedicated.ts";
+
+/** Refuses, before it is stored, a schema whose types or options would fail the first write. */
+export async function checkStorable(table: TableHandle): Promise<void> {
+  const { schema } = table;
+  if (schema.options.has(DATASET_OPTION)) {
+    throw new InvalidInputError(
+      "TABLE_OPTION_INVALID",
+      `the option ${DATASET_OPTION} is reserved`,
+      {
+        hint: "leave it out",
+      },
+    );
+  }
+  checkWritable(table);
+  dedicatedTargetSize(table);
+  const isNormal = (column: Column) => storageOf(schema, column) === "normal";
+  for (const column of schema.columns) if (!isNormal(column)) checkBlobType(column);
+  const columns = hasPrimaryKey(schema) ? keyValueColumns(schema) : schema.columns.filter(isNormal);
+  await (await openFileWriter(schema, columns, new BytesSink())).writer.close();
+}
