@@ -177,6 +177,16 @@ it("explains refusals that carry no error code", async () => {
   await expect(open()).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
 });
 
+it("does not blame the token or the dataset when the file server refuses", async () => {
+  const store = await open();
+  for (const status of [403, 404]) {
+    hub.fault = ({ server }) => (server === "storage" ? { status } : undefined);
+    const error = await store.read("videos/top/0.mp4").catch((failure) => failure);
+    expect(error.code).toBe("HTTP_FAILED");
+    expect(inspect(error)).not.toContain("signature");
+  }
+});
+
 it("reads a private, gated dataset with HF_TOKEN, or with the token of a login", async () => {
   Object.assign(hub.repo(REPO), { private: true, gated: true });
   const home = mkdtempSync(join(tmpdir(), "reelhouse-hub-"));

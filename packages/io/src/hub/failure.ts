@@ -9,9 +9,14 @@ export function explainRefusal(
   { url, status, header }: HttpReply,
   { repo, revision, endpoint, token }: HubSettings,
 ): ReelhouseError | undefined {
-  // The servers that hold large files know nothing of repositories.
-  if (url.origin !== new URL(endpoint).origin) return undefined;
   const file = `hf://datasets/${repo}`;
+  // The servers that hold large files see no token, and know nothing of repositories.
+  if (url.origin !== new URL(endpoint).origin) {
+    return new StorageError("HTTP_FAILED", `the Hub's file server ${url.host} answered ${status}`, {
+      file,
+      hint: "run again later, and check that no firewall blocks that host",
+    });
+  }
   const page = `${endpoint}/datasets/${repo}`;
   const code = header("x-error-code");
   const message = header("x-error-message") ?? "";
