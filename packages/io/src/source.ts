@@ -5,6 +5,8 @@ export interface ByteSource {
   /** The path or URI, for error messages. */
   readonly name: string;
   readonly size: number;
+  /** Lowercase hex, where the store states it without a read. Ranged reads do not verify it. */
+  readonly sha256?: string | undefined;
   /** How many large reads to keep in flight for full speed. Default: 1. */
   readonly concurrency?: number | undefined;
   /**

@@ -50,6 +50,7 @@ it("lists sizes and checksums, and reads files whole and by range", async () => 
     code: "FILE_NOT_FOUND",
     file: `hf://datasets/${REPO}@${first}/none`,
   });
+  expect(await store.open("videos/top/0.mp4")).toMatchObject({ size: 5000, sha256 });
   await expect(store.put("a", VIDEO)).rejects.toMatchObject({ code: "STORE_READ_ONLY" });
   expect(hub.requests).toEqual([]);
 

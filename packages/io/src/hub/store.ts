@@ -68,8 +68,14 @@ class HubStore extends ReadOnlyStore {
   }
 
   async open(path: string): Promise<ByteSource> {
-    const { size } = this.#find(path);
-    return openRemote(this.#downloads.forFile(), this.#url(path), size, this.uri(path));
+    const { size, sha256 } = this.#find(path);
+    const source = await openRemote(
+      this.#downloads.forFile(),
+      this.#url(path),
+      size,
+      this.uri(path),
+    );
+    return { ...source, sha256 };
   }
 
   async read(path: string): Promise<Uint8Array> {
