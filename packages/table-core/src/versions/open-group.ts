@@ -16,6 +16,7 @@ import { checkGroupName, isGroupName } from "./names.ts";
 import { publish, reserve } from "./publish/publish.ts";
 import { openVersion } from "./read/open-version.ts";
 import { attach, stage } from "./staging/attached.ts";
+import { withManifestCache } from "./storage/manifest-cache.ts";
 import { GroupTables } from "./tables.ts";
 import { compactMetadata, runCompactions, scheduleCompaction } from "./upkeep/compaction.ts";
 import { collectGarbage } from "./upkeep/gc.ts";
@@ -70,7 +71,10 @@ export function openGroup<const Column extends string = never>(
   { columns, environment }: GroupDefinition<Column> = { columns: [] },
 ): VersionGroup<Column> {
   checkColumns(columns);
-  const tables = new GroupTables(store, checkGroupName(name), columns, environment);
+  checkGroupName(name);
+  const tables = new GroupTables(withManifestCache(store), name, columns, environment);
+  // Whoever judges or deletes files must see what the store holds now, and nothing remembered.
+  const afresh = () => new GroupTables(store, name, columns, environment);
   return {
     store,
     name,
@@ -92,8 +96,8 @@ export function openGroup<const Column extends string = never>(
     attach: (id, options) => attach(tables, id, options?.signal),
     pending: async () => [...(await tables.versions.read()).pending.values()],
     drop: (version, options) => dropVersion(tables, version, options?.force ?? false),
-    gc: (options) => collectGarbage(tables, options ?? {}),
-    verify: (options) => verify(tables, options ?? {}),
+    gc: (options) => collectGarbage(afresh(), options ?? {}),
+    verify: (options) => verify(afresh(), options ?? {}),
     compactMetadata: () => compactMetadata(tables),
     scheduleCompaction: (branch) => scheduleCompaction(tables, branch),
     runCompactions: (compact, watch) => runCompactions(tables, compact, watch),

@@ -117,7 +117,8 @@ export async function describeEpisodes(
   await version.writePartition("episodes", EPISODES, [...full, [episodeRows(rest)]]);
   await version.writeFiles({ files: [fileOf("README.md", encode(episodes.join()))] });
   await version.attach("last", encode(`after ${episodes.at(-1)}`));
-  return { columns: { info_json: JSON.stringify(episodes) } };
+  const summaryJson = JSON.stringify(episodes.slice(-100));
+  return { columns: { info_json: JSON.stringify(episodes) }, summaryJson };
 }
 
 type Options = Partial<PublishOptions> & { readonly names?: string[] };
@@ -173,6 +174,7 @@ export function revert(group: Group, target: StoredVersion<"info_json">, options
     { operation: "revert", onHeadMoved: "fail", ...options },
     async (version) => {
       version.reuse(target);
+      await version.frames(FRAMES);
       await version.commitFrames({ segments: await target.segments() });
       return describeEpisodes(version, episodesIn(target));
     },

@@ -1,5 +1,5 @@
+import assert from "node:assert/strict";
 import type { ObjectStore } from "@reelhouse/io";
-import { expect } from "vitest";
 
 export type Method = Exclude<keyof ObjectStore, "uri">;
 export interface Call {
@@ -66,4 +66,4 @@ export async function pathsIn(store: ObjectStore, pattern = /./): Promise<string
 export const DATA_FILES = /robot\/(bucket-0|index)\/v|version_id=|\/objects\//;
 
 export const failsWith = (promise: Promise<unknown>, code: string) =>
-  expect(promise).rejects.toMatchObject({ code });
+  assert.rejects(promise, { code });

@@ -235,10 +235,15 @@ export class VersionsTable {
     }
   }
 
-  row(version: Version): Promise<VersionRow> {
-    return readLatest(this.table, async (latest) =>
-      this.rowAt(await this.at(latest), version, false),
-    );
+  async row(version: Version): Promise<VersionRow> {
+    for (;;) {
+      const ledger = await this.refresh();
+      try {
+        return await this.rowAt(ledger, version, false);
+      } catch (error) {
+        if (!(await isOvertaken(this.table, ledger.snapshot, error))) throw error;
+      }
+    }
   }
 
   async #writer(): Promise<TableHandle> {

@@ -45,6 +45,8 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
   readonly #columns: readonly Column[];
   #current: Attempt<Column>;
   #attempt = 1;
+  /** Kept through a rebase, like the files that were written for it. */
+  #definition: FramesDefinition | undefined;
 
   private constructor(writer: Writer, columns: readonly Column[], first: Attempt<Column>) {
     this.id = writer.id;
@@ -79,6 +81,7 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
   async frames(definition: FramesDefinition): Promise<TableHandle> {
     const table = await provideFrames(this.#draft, definition);
     this.#current.table = table;
+    this.#definition = definition;
     return table;
   }
 
@@ -130,8 +133,10 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
 
   async commitFrames(change: FramesChange): Promise<void> {
     const [draft, current] = [this.#draft, this.#current];
-    const inherited = draft.parent && ownHandle(draft, await draft.parent.frames());
-    const table = current.table ?? inherited;
+    const table =
+      current.table ??
+      (this.#definition && (await this.frames(this.#definition))) ??
+      (draft.parent && ownHandle(draft, await draft.parent.frames()));
     if (!table) throw misuse("a first version must define its frames before it commits them");
     current.frames = undefined;
     const repeated = this.#writer.willCommitFrames();

@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { inspect } from "node:util";
+import { dataFilePath, latestSnapshot, listFiles, openTable, reachOf } from "../../src/internal.ts";
+import type { Version } from "../../src/versions/index.ts";
+import { append, type Group, open, readWhole } from "../versions/episodes.ts";
+import { DATA_FILES } from "../versions/stores.ts";
+import { type Job, summaryOf } from "./jobs.ts";
+import type { Outcome, World } from "./world.ts";
+
+/** Any process may meet a failing store, lose its version to `gc`, or find the dataset empty. */
+const CLEAN_FAILURES = [
+  "INJECTED_FAULT",
+  "COMMIT_OUTCOME_UNKNOWN",
+  "VERSION_REVOKED",
+  "VERSION_DROPPED",
+  "VERSION_NOT_FOUND",
+  "DATASET_NOT_FOUND",
+];
+
+const headOf = (versions: readonly Version[], branch: string) =>
+  versions.find((version) => version.branch === branch);
+
+/** Watches every commit to the versions table, and judges a run by what processes were told. */
+export class Auditor {
+  readonly #world: World;
+  readonly #jobs = new Map<string, Job>();
+  /** The process that published each version, for as long as no power cut has taken it back. */
+  readonly #published = new Map<string, { version: Version; process: string }>();
+  readonly #acknowledged = new Set<string>();
+  readonly #dropped = new Set<string>();
+  readonly #failed = new Set<string>();
+  readonly #violations: unknown[] = [];
+  /** Newest first. */
+  #visible: Version[] = [];
+
+  constructor(world: World) {
+    this.#world = world;
+    world.onEffect = (process, what) => {
+      if (process && !/^(claim|create) .*__versions\/snapshot\/snapshot-/.test(what)) return;
+      this.#observe(process).catch((error: unknown) => this.#violations.push(error));
+    };
+  }
+
+  get acknowledged(): number {
+    return this.#acknowledged.size;
+  }
+
+  #group(): Group {
+    return open(this.#world.direct.store, this.#world.direct.environment);
+  }
+
+  started(process: string, job: Job): void {
+    this.#jobs.set(process, job);
+  }
+
+  ended(process: string, outcome: Outcome<Version | undefined>): void {
+    if (outcome.kind === "killed") return;
+    if (outcome.kind === "returned" && outcome.value) {
+      const { id, sequence } = outcome.value;
+      const seen = this.#published.get(id)?.version.sequence;
+      if (seen !== sequence) this.#violations.push(`${process} acknowledged an unseen version`);
+      this.#acknowledged.add(id);
+      return;
+    }
+    const error = outcome.kind === "threw" ? (outcome.error as { code?: string }) : undefined;
+    if (error?.code !== "COMMIT_OUTCOME_UNKNOWN") this.#failed.add(process);
+    const allowed = [...CLEAN_FAILURES, ...(this.#jobs.get(process)?.mayFail ?? [])];
+    if (!error || allowed.includes(error.code ?? "")) return;
+    this.#violations.push(`${process} failed with ${inspect(error)}`);
+  }
+
+  async #observe(process: string | undefined): Promise<void> {
+    const before = this.#visible;
+    const now = await this.#group().versions();
+    this.#visible = now;
+    const gone = before.filter(({ id }) => !now.some((version) => version.id === id));
+    if (process === undefined) return this.#takeBack(now);
+    const job = this.#jobs.get(process);
+    for (const version of gone) {
+      const isHead = headOf(before, version.branch) === version;
+      assert(job?.drops?.(version, isHead), `${process} removed version ${version.sequence}`);
+      this.#dropped.add(version.id);
+    }
+    for (const version of now.filter(({ id }) => !before.some((version) => version.id === id))) {
+      const used = [...this.#published.values()].map((known) => known.version.sequence);
+      assert(version.sequence > Math.max(0, ...used), `sequence ${version.sequence} is not new`);
+      this.#published.set(version.id, { version, process });
+      const head = headOf(before, version.branch);
+      const parent = head ?? before.find(({ id }) => id === version.parentId);
+      const expected = job?.gives?.(summaryOf(parent));
+      assert.deepEqual(summaryOf(version), expected, `${process} lost or leaked episodes`);
+      assert.equal(version.parentId, parent?.id, `${process} did not build on the head`);
+    }
+    const names = now.flatMap((version) => version.names);
+    assert.equal(new Set(names).size, names.length, "two versions share a name");
+  }
+
+  /** A power cut may undo commits that nobody was told of. */
+  #takeBack(now: readonly Version[]): void {
+    for (const { id } of now) this.#dropped.delete(id);
+    for (const [id, { version }] of this.#published) {
+      if (this.#dropped.has(id) || now.some((other) => other.id === id)) continue;
+      assert(!this.#acknowledged.has(id), `the power cut took version ${version.sequence}`);
+      this.#published.delete(id);
+    }
+  }
+
+  /** Rejects with the first violation. Call it when no process runs. */
+  async audit(): Promise<void> {
+    if (this.#violations.length > 0) throw new Error(String(this.#violations[0]));
+    for (const { process } of this.#published.values()) {
+      assert(!this.#failed.has(process), `${process} reported failure, and published all the same`);
+    }
+    const group = this.#group();
+    const { disk } = this.#world;
+    if (disk.listNow("default.db/robot__versions/snapshot").some(({ path }) => /-1$/.test(path))) {
+      // Whatever was broken before is still broken after, so one reading serves for both.
+      await group.gc({ olderThan: 0 });
+    }
+    assert.deepEqual(await group.versions(), this.#visible);
+    assert.deepEqual(await group.pending(), []);
+    await this.#checkFiles(group);
+    if (this.#visible.length === 0 || this.#world.random.chance(0.25)) {
+      const last = await append(group, ["last"]);
+      assert.deepEqual(summaryOf(last), [...summaryOf(headOf(this.#visible, "main")), "last"]);
+    }
+    assert.deepEqual((await group.verify()).damage, []);
+  }
+
+  /** Every version reads whole, and the disk holds no data file but theirs. */
+  async #checkFiles(group: Group): Promise<void> {
+    const { store, environment } = this.#world.direct;
+    const used = new Set<string>();
+    const parts: string[] = [];
+    for (const version of this.#visible) {
+      const stored = await group.open(version);
+      assert.deepEqual(await readWhole(stored), summaryOf(version));
+      const table = await stored.frames();
+      const { data, indexes } = await reachOf(table, await stored.snapshot());
+      for (const path of [...data, ...indexes]) used.add(path);
+      for (const object of stored.attachments.values()) used.add(Reflect.get(object, "path"));
+    }
+    for (const name of await store.listFolders("default.db")) {
+      const location = { store, environment, path: `default.db/${name}` };
+      const latest = /__(episodes|files)$/.test(name) && (await latestSnapshot(location));
+      const table = latest && (await openTable(location));
+      for (const entry of table ? await listFiles(table, latest) : []) {
+        parts.push(dataFilePath(table || assert.fail(), entry));
+      }
+    }
+    const owned = (path: string) => this.#visible.some(({ id }) => path.includes(`=${id}/`));
+    assert.deepEqual(
+      parts.filter((path) => !owned(path)),
+      [],
+      "an unpublished partition shows",
+    );
+    const files = this.#world.disk.listNow("").filter(({ path }) => DATA_FILES.test(path));
+    assert.deepEqual(files.map(({ path }) => path).sort(), [...used, ...parts].sort());
+  }
+}

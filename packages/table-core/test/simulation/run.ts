@@ -1,0 +1,83 @@
+import { type ObjectStore, UnsupportedError } from "@reelhouse/io";
+import { MemoryStore } from "@reelhouse/io/memory";
+import { append, open, read } from "../versions/episodes.ts";
+import { Auditor } from "./auditor.ts";
+import { drawJob, firstJob, type Job } from "./jobs.ts";
+import type { Random } from "./random.ts";
+import { type Faults, NO_FAULTS, World } from "./world.ts";
+
+const LANES = 3;
+
+function withoutExclusiveCreate(store: ObjectStore): ObjectStore {
+  const refusal = new UnsupportedError("EXCLUSIVE_CREATE_UNSUPPORTED", "no exclusive create");
+  return { ...store, putIfAbsent: () => Promise.reject(refusal) };
+}
+
+/** Each run has some kinds of fault and not others, so that the rare ones get their turn. */
+function drawFaults(random: Random, locked: boolean): Faults {
+  const rate = (most: number) => (random.chance(0.5) ? most * random.next() : 0);
+  const faults = { ...NO_FAULTS, fail: rate(0.002), loseReply: rate(0.005), kill: rate(0.003) };
+  // A lock with a lease promises nothing if its holder stands still or the power fails.
+  if (locked) return faults;
+  const slow = { arriveLate: rate(0.005), stall: rate(0.02), pause: rate(0.02) };
+  return { ...faults, ...slow, powerCut: rate(0.002) };
+}
+
+/** Loads the codecs, whose first use waits for something other than the fake clock. */
+export async function warmUp(): Promise<void> {
+  const group = open(new MemoryStore());
+  await append(group, ["a"]);
+  await read(group);
+}
+
+export interface Run {
+  readonly trace: readonly string[];
+  readonly acknowledged: number;
+}
+
+/** Runs one seed and audits it. `wrap` stands between each process and its store. */
+export async function simulate(seed: number, wrap = (store: ObjectStore) => store): Promise<Run> {
+  const world = new World(seed);
+  const { random } = world;
+  const auditor = new Auditor(world);
+  const locked = random.chance(0.1);
+  world.faults = drawFaults(random, locked);
+  let [started, lanesEnded] = [0, 0];
+
+  const runJob = async (draw: typeof drawJob) => {
+    const job: Job = draw(random, `e${++started}`);
+    const process = `#${started} (${job.name})`;
+    auditor.started(process, job);
+    const outcome = await world.spawn(process, ({ store, environment }) =>
+      job.run(open(wrap(locked ? withoutExclusiveCreate(store) : store), environment)),
+    );
+    world.trace.push(`${process} ${outcome.kind}`);
+    auditor.ended(process, outcome);
+  };
+  const spread = random.pick([50, 1000, 10_000]);
+  const founded = runJob(firstJob);
+  const race = random.chance(0.2);
+  for (let lane = 0; lane < LANES; lane++) {
+    void (async () => {
+      if (!race) await founded;
+      for (let jobs = 1 + random.below(3); jobs > 0; jobs--) {
+        await world.wait(random.next() * spread);
+        await runJob(drawJob);
+      }
+      lanesEnded++;
+    })();
+  }
+  try {
+    await world.scheduler.run();
+    if (lanesEnded < LANES) throw new Error("a process waits for ever");
+    if (!locked) world.cutPower();
+    await world.scheduler.run();
+    await auditor.audit();
+  } catch (cause) {
+    const { message } = cause as Error;
+    throw Object.assign(new Error(`seed ${seed}: ${message}`, { cause }), {
+      trace: () => world.trace,
+    });
+  }
+  return { trace: world.trace, acknowledged: auditor.acknowledged };
+}

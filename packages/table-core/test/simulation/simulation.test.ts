@@ -1,0 +1,61 @@
+import { afterEach, beforeAll, describe, expect, it, vi } from "vitest";
+import { headsOf } from "../../src/versions/ledger/ledger.ts";
+import * as conditions from "../../src/versions/publish/conditions.ts";
+import * as groupFiles from "../../src/versions/upkeep/group-files.ts";
+import { simulate, warmUp } from "./run.ts";
+
+// The interop tests run a few hundred seeds.
+const SEEDS = 10;
+
+/** The message of the first run that fails its audit, from a seed on. */
+async function firstViolation(from: number, wrap?: Parameters<typeof simulate>[1]) {
+  for (let seed = from; seed < from + 100; seed++) {
+    const error = await simulate(seed, wrap).then(
+      () => undefined,
+      (error: Error) => error,
+    );
+    if (!error) continue;
+    vi.restoreAllMocks();
+    // The mutation is to blame only if the seed passes without it.
+    await simulate(seed);
+    return error.message;
+  }
+  return "none";
+}
+
+beforeAll(warmUp);
+afterEach(() => void vi.restoreAllMocks());
+
+describe("the simulation", () => {
+  it("keeps every guarantee", async () => {
+    let acknowledged = 0;
+    for (let seed = 0; seed < SEEDS; seed++) acknowledged += (await simulate(seed)).acknowledged;
+    expect(acknowledged).toBeGreaterThan(SEEDS);
+  });
+
+  it("replays a run from its seed", async () => {
+    const { trace } = await simulate(3);
+    expect(trace.length).toBeGreaterThan(200);
+    expect((await simulate(3)).trace).toEqual(trace);
+  });
+});
+
+describe("the auditor notices", () => {
+  it("a commit without the head check", async () => {
+    const { checkConditions } = conditions;
+    vi.spyOn(conditions, "checkConditions").mockImplementation((ledger, wanted) =>
+      checkConditions(ledger, { ...wanted, head: headsOf(ledger).get(wanted.branch)?.id }),
+    );
+    expect(await firstViolation(0)).toMatch(/lost or leaked episodes/);
+  });
+
+  it("files that are not synced", async () => {
+    const violation = await firstViolation(0, (store) => ({ ...store, sync: async () => {} }));
+    expect(violation).toMatch(/no such file|has 0 bytes/);
+  });
+
+  it("a gc that does not ask who owns a file", async () => {
+    vi.spyOn(groupFiles, "ownerOfPath").mockReturnValue(undefined);
+    expect(await firstViolation(0)).toMatch(/no such file|is missing/);
+  });
+});

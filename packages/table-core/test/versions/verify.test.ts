@@ -1,0 +1,152 @@
+import { MemoryStore } from "@reelhouse/io/memory";
+import { beforeAll, describe, expect, it } from "vitest";
+import { listFiles } from "../../src/internal.ts";
+import { asAdded, writeManifests } from "../../src/manifest/manifest.ts";
+import type { Damage } from "../../src/versions/index.ts";
+import { Random } from "../simulation/random.ts";
+import { append, describeEpisodes, episodesIn, fileOf, open, remove, videoOf } from "./episodes.ts";
+import { DATA_FILES, failsWith, pathsIn, recording } from "./stores.ts";
+
+const store = new MemoryStore();
+const group = open(store);
+
+beforeAll(async () => {
+  await append(group, ["a", "b", "c", "d"]);
+  await append(group, ["e"]);
+  await remove(group, "a");
+  await group.publish({ operation: "add" }, async (version) => {
+    await version.commitFrames({ append: [] });
+    const publication = await describeEpisodes(version, episodesIn(version.parent));
+    await version.writeFiles({ files: [fileOf("model.bin", new Uint8Array((1 << 20) + 1))] });
+    return publication;
+  });
+  await group.gc();
+});
+
+/** What `verify` says while a file holds other bytes, or is missing. */
+async function verifyWith(path: string, change: (bytes: Uint8Array) => Uint8Array | undefined) {
+  const original = await store.read(path);
+  const changed = change(original.slice());
+  await (changed ? store.put(path, changed) : store.delete(path));
+  return (await group.verify().finally(() => store.put(path, original))).damage;
+}
+
+const flip = (position: (length: number) => number) => (bytes: Uint8Array) => {
+  bytes[position(bytes.length)] ^= 1;
+  return bytes;
+};
+const sequences = (damage: Damage | undefined) => [
+  ...new Set(damage?.affects.map(({ version }) => version.sequence)),
+];
+const ownedBy = async (sequence: number, pattern: string) =>
+  (await pathsIn(store, new RegExp(pattern.replace("@", (await group.resolve(sequence)).id))))[0] ??
+  "";
+
+describe("verify", () => {
+  it("reads a shared file once, and reports its progress", async () => {
+    const { store: recorded, calls } = recording(store);
+    const progress: number[][] = [];
+    const report = await open(recorded).verify({ onProgress: (...step) => progress.push(step) });
+    expect(report).toMatchObject({ damage: [], files: (await pathsIn(store, DATA_FILES)).length });
+    expect(calls.filter(({ path }) => path.endsWith(".video"))).toHaveLength(2);
+    expect(progress.at(-1)).toEqual([report.bytes, report.bytes]);
+  });
+
+  it("finds a flipped bit in every file that holds data, and names that file alone", async () => {
+    const random = new Random(1);
+    const paths = await pathsIn(
+      store,
+      new RegExp(`${DATA_FILES.source}|__(versions|checksums)/bucket-0`),
+    );
+    expect(new Set(paths.map((path) => /\.\w+$|index|objects/.exec(path)?.[0])).size).toBe(5);
+    for (const path of paths) {
+      const damage = await verifyWith(
+        path,
+        flip((length) => random.below(length)),
+      );
+      expect(damage.map((found) => found.path)).toEqual([path]);
+    }
+  });
+
+  it("names the video, and its rows in each version", async () => {
+    const size = videoOf("a").length;
+    const damage = await verifyWith(
+      await ownedBy(1, "@.*\\.video"),
+      flip(() => size + 1),
+    );
+    const effect = (sequence, start) => ({
+      version: { sequence },
+      component: "frames",
+      name: "camera",
+      rows: { start, end: start + 3 },
+    });
+    expect(damage).toMatchObject([
+      {
+        videos: [{ offset: size, size }],
+        affects: [effect(1, 3), effect(2, 3), effect(3, 0), effect(4, 0)],
+      },
+    ]);
+  });
+
+  it("names a partition's rows and a large file", async () => {
+    const part = await ownedBy(3, "__episodes/version_id=@");
+    expect(await verifyWith(part, () => undefined)).toMatchObject([
+      {
+        problem: "the file is missing",
+        affects: [{ component: "episodes", rows: { start: 0, end: 4 } }],
+      },
+    ]);
+    for await (const { path, size } of store.list("default.db/robot__versions/objects")) {
+      if (size < 1 << 20) continue;
+      expect(await verifyWith(path, (bytes) => bytes.subarray(1))).toMatchObject([
+        { affects: [{ version: { sequence: 4 }, component: "files", name: "model.bin" }] },
+      ]);
+    }
+    expect.assertions(2);
+  });
+
+  it("finds a valid manifest that gives other frames", async () => {
+    const second = await group.open(await group.resolve(2));
+    const [table, path] = [
+      await second.frames(),
+      await ownedBy(2, "robot/manifest/@-manifest-[^l]"),
+    ];
+    const entries = (await listFiles(table, await second.snapshot())).filter(({ file }) =>
+      file.name.startsWith(second.id),
+    );
+    const scratch = { ...table, store: new MemoryStore() };
+    const { length } = await store.read(path);
+    // Only one of the same size gets past the manifest list.
+    let forged = new Uint8Array();
+    for (let row = 13; forged.length !== length && row < 200; row++) {
+      const moved = entries.map((entry) => ({
+        ...entry,
+        file: { ...entry.file, firstRowId: row },
+      }));
+      const [{ name }] = await writeManifests(scratch, asAdded(moved));
+      forged = await scratch.store.read(`${table.path}/manifest/${name}`);
+    }
+    const [damage, ...others] = await verifyWith(path, () => forged);
+    expect(damage).toMatchObject({ path, problem: expect.stringContaining("no longer give") });
+    expect(sequences(damage)).toContain(2);
+    expect(sequences(damage)).not.toContain(1);
+    expect(others).toEqual([]);
+  });
+
+  it("finds any manifest, tag, schema or ledger page that is cut short", async () => {
+    const paths = await pathsIn(store, /\/(manifest|tag|ledger)\/|(robot|episodes|files)\/schema/);
+    // The frames' latest snapshot is gc's own, and no version needs it.
+    for (const path of paths.filter((path) => !/robot\/manifest\/[^v]/.test(path))) {
+      const damage = await verifyWith(path, (bytes) => bytes.subarray(0, -2));
+      expect(damage.map((found) => found.path)).toEqual([path]);
+    }
+  });
+
+  it("looks only at the versions asked for", async () => {
+    const [first, path] = [await group.resolve(1), await ownedBy(2, "@.*\\.blob")];
+    const { store: recorded, calls } = recording(store);
+    expect((await open(recorded).verify({ versions: [first] })).versions).toEqual([first]);
+    expect(calls.map((call) => call.path)).not.toContain(path);
+    await failsWith(open(new MemoryStore()).verify(), "DATASET_NOT_FOUND");
+  });
+});
