@@ -6,6 +6,7 @@ import { bytesSource } from "@reelhouse/io";
 import { createFile } from "@reelhouse/io/node";
 import { type CutResult, cutMp4, digestFrames, indexMp4, keyframeBlock } from "@reelhouse/media";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { replayLookup } from "../../packages/lerobot/src/export/lookup.ts";
 import { labelledMp4, labels } from "../../packages/media/test/clips/mp4.ts";
 import { askPeer, runPeer } from "./peers.ts";
 
@@ -232,4 +233,24 @@ describe("cuts", () => {
     expect(errors).toHaveLength(14_400);
     expect(Math.max(...errors)).toBeLessThan(0.002);
   });
+});
+
+it("the replay of LeRobot's lookup refuses the very rows that LeRobot does, past 1,024 s", async () => {
+  await ffmpeg(`-stream_loop 829 -i ${pathOf("av1")} -c copy ${pathOf("long")}`);
+  const { index } = await open("long");
+  const first = 30_721;
+  const fromTimestamp = first / 30;
+  const rows = Array.from({ length: 90 }, (_, i) => 8700 + i);
+  const timestamps = rows.map((row) => Math.fround(row / 30));
+  const queries = timestamps.map((seconds) => fromTimestamp + seconds);
+  const theirs = await askPeer("lerobot", "lerobot_lookup.py", { path: pathOf("long"), queries });
+  const faults = rows.map((row, i) =>
+    replayLookup(index, { fromTimestamp, frames: first + row }, [timestamps[i] ?? 0]),
+  );
+  for (const backend of ["torchcodec", "pyav"] as const) {
+    expect(faults.map((fault) => fault?.backends.includes(backend) ?? false)).toEqual(
+      theirs[backend],
+    );
+    expect(new Set(theirs[backend])).toEqual(new Set([true, false]));
+  }
 });
