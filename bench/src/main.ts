@@ -6,6 +6,8 @@ import type { Benchmark, Row } from "./harness.ts";
 /** Loaded one at a time, so that none pays for another's modules. */
 const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["mosaic", () => import("./mosaic.ts")],
+  ["convert", () => import("./convert.ts")],
+  ["pack", () => import("./pack.ts")],
 ]);
 
 const HEADINGS = ["Work", "Reelhouse", "Beside", "Theirs", "Ratio", "Target", "Peak MB (theirs)"];
