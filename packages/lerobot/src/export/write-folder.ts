@@ -5,7 +5,6 @@ import type { Recording } from "../recording.ts";
 import { writeEpisodeLines, writeTaskLines } from "./episode-lines.ts";
 import { tasksTable, writeEpisodesTable, writeTable } from "./episodes-table.ts";
 import { exportedInfo, infoText } from "./info.ts";
-import { isLinkable } from "./link-cache.ts";
 import type { ExportReport, WriteFolderOptions } from "./options.ts";
 import { Output } from "./output.ts";
 import { writeRows } from "./rows.ts";
@@ -61,10 +60,10 @@ export async function writeFolder(
 async function writeContent(
   recording: Recording,
   output: Output,
-  { link = false, cache, origin }: WriteFolderOptions,
+  { link = false, origin }: WriteFolderOptions,
   failure: AbortController,
 ): Promise<ExportReport["videos"]> {
-  const videos = new VideoExport(recording, output, (video) => link && isLinkable(video, cache));
+  const videos = new VideoExport(recording, output, link);
   await videos.run();
 
   // The kernel copies videos while this thread writes rows. One phase is shown at a time.
@@ -82,7 +81,7 @@ async function writeContent(
   let linked = 0;
   const jobs = [
     async () => {
-      linked = await writeWholeVideos(output, videos.whole, { link, cache, onBytes });
+      linked = await writeWholeVideos(output, videos.whole, { link, onBytes });
     },
     async () => {
       await writeTables(recording, output, videos);
