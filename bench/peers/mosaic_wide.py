@@ -2,9 +2,7 @@
 
 import io
 import json
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
@@ -12,6 +10,7 @@ from typing import TypedDict
 import mosaic
 import pyarrow as pa
 import pyarrow.parquet as pq
+from timing import median_ms
 
 Write = Callable[[pa.Table], bytes]
 Read = Callable[[bytes, list[str] | None], pa.Table]
@@ -42,16 +41,6 @@ def write_parquet(table: pa.Table) -> bytes:
 
 def read_parquet(file: bytes, columns: list[str] | None) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(file)).read(columns, use_threads=False)
-
-
-def median_ms(repeats: int, work: Callable[[], object]) -> dict[str, float]:
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), time.process_time()
-        work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() - cpu)
-    return {"ms": 1000 * statistics.median(walls), "cpuMs": 1000 * statistics.median(cpus)}
 
 
 def measure(request: Request, table: pa.Table, write: Write, read: Read) -> dict[str, object]:
