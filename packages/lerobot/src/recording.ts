@@ -80,6 +80,8 @@ export interface RecordedVideo {
   readonly linkablePath?: string | undefined;
   /** Any local file that starts with this MP4, which the kernel can copy from. */
   readonly localPath?: string | undefined;
+  /** The MP4's SHA-256 in lower-case hex, if it is known. It names a copy in the link cache. */
+  readonly checksum?: string | undefined;
 }
 
 export interface RecordedFile {

@@ -7,6 +7,8 @@ export interface WriteFolderOptions extends WorkOptions {
   readonly format?: ExportFormat | undefined;
   /** Reflinks or hard-links the videos that allow it, instead of copying them. */
   readonly link?: boolean | undefined;
+  /** For a remote recording: with `link`, videos are fetched into this folder once, by checksum. */
+  readonly cache?: string | undefined;
   /** Where the recording came from, as plain JSON data. It goes into `meta/reelhouse.json`. */
   readonly origin?: unknown;
 }

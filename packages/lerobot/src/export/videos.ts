@@ -61,7 +61,7 @@ export class VideoExport {
   constructor(
     private readonly recording: Recording,
     private readonly output: Output,
-    private readonly link: boolean,
+    private readonly links: (video: RecordedVideo) => boolean,
   ) {}
 
   get extraFrames(): number {
@@ -115,7 +115,7 @@ export class VideoExport {
       let whole: Placement | undefined;
       if (use === own[0]) {
         const index = await loadIndex();
-        const linked = this.link && video.linkablePath !== undefined;
+        const linked = this.links(video);
         const placed = this.#plays(camera, index)
           ? await this.#inPlace(index, own, linked)
           : undefined;

@@ -13,6 +13,7 @@ import { CorruptDataError, forEachConcurrently } from "@reelhouse/io";
 import { translateOsError } from "@reelhouse/io/node";
 import { counted } from "../folder/findings.ts";
 import type { RecordedVideo } from "../recording.ts";
+import { cachedCopy, isLinkable } from "./link-cache.ts";
 import type { Output } from "./output.ts";
 
 const AT_ONCE = 4;
@@ -31,7 +32,7 @@ export interface WholeVideo {
 export async function writeWholeVideos(
   output: Output,
   videos: readonly WholeVideo[],
-  options: { link: boolean; onBytes(done: number): void },
+  options: { link: boolean; cache: string | undefined; onBytes(done: number): void },
 ): Promise<number> {
   const counts = { reflinked: 0, hardLinked: 0, elsewhere: 0 };
   // A new folder's mode shows the umask.
@@ -40,12 +41,15 @@ export async function writeWholeVideos(
   await forEachConcurrently(videos, AT_ONCE, async ({ video, path }) => {
     output.signal.throwIfAborted();
     const target = output.store.uri(path);
-    const local = video.linkablePath ?? video.localPath;
+    const { link: links, cache } = options;
+    const cached = links && cache !== undefined && isLinkable(video, cache);
+    const shared =
+      video.linkablePath ?? (cached ? await cachedCopy(video, cache, output.signal) : undefined);
+    const local = shared ?? video.localPath;
     const size = local === undefined ? undefined : await sizeOf(local, video);
     try {
       await mkdir(dirname(target), { recursive: true });
-      const linkable = options.link ? video.linkablePath : undefined;
-      const outcome = linkable === undefined ? undefined : await tryLink(linkable, target);
+      const outcome = links && shared !== undefined ? await tryLink(shared, target) : undefined;
       if (outcome) counts[outcome]++;
       if (outcome === "reflinked") await chmod(target, mode);
       if (outcome === undefined || outcome === "elsewhere") {
@@ -64,17 +68,18 @@ export async function writeWholeVideos(
     options.onBytes(done);
   });
 
+  const home = options.cache === undefined ? "the warehouse" : `the cache, ${options.cache}`;
   if (counts.elsewhere > 0) {
     output.warn(
       "LINK_UNAVAILABLE",
       `${counted(counts.elsewhere, "video")} could not be linked, and had to be copied`,
-      "to link them, export to the file system that holds the warehouse",
+      `to link them, export to the file system that holds ${home}`,
     );
   }
   if (counts.hardLinked > 0 && process.getuid?.() === 0) {
     output.warn(
       "LINKED_AS_ROOT",
-      "the videos are hard links to read-only files of the warehouse, but root can write to those",
+      `the videos are hard links to read-only files of ${home}, but root can write to those`,
       "as root, run nothing that changes the exported videos in place; or export without --link",
     );
   }

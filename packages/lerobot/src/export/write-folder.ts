@@ -5,6 +5,7 @@ import type { Recording } from "../recording.ts";
 import { writeEpisodeLines, writeTaskLines } from "./episode-lines.ts";
 import { tasksTable, writeEpisodesTable, writeTable } from "./episodes-table.ts";
 import { exportedInfo, infoText } from "./info.ts";
+import { isLinkable } from "./link-cache.ts";
 import type { ExportReport, WriteFolderOptions } from "./options.ts";
 import { Output } from "./output.ts";
 import { writeRows } from "./rows.ts";
@@ -60,10 +61,10 @@ export async function writeFolder(
 async function writeContent(
   recording: Recording,
   output: Output,
-  { link = false, origin }: WriteFolderOptions,
+  { link = false, cache, origin }: WriteFolderOptions,
   failure: AbortController,
 ): Promise<ExportReport["videos"]> {
-  const videos = new VideoExport(recording, output, link);
+  const videos = new VideoExport(recording, output, (video) => link && isLinkable(video, cache));
   await videos.run();
 
   // The kernel copies videos while this thread writes rows. One phase is shown at a time.
@@ -81,7 +82,7 @@ async function writeContent(
   let linked = 0;
   const jobs = [
     async () => {
-      linked = await writeWholeVideos(output, videos.whole, { link, onBytes });
+      linked = await writeWholeVideos(output, videos.whole, { link, cache, onBytes });
     },
     async () => {
       await writeTables(recording, output, videos);

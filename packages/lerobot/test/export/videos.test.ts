@@ -1,14 +1,17 @@
+import { createHash } from "node:crypto";
 import {
   appendFile,
   chmod,
   copyFile,
   lstat,
+  mkdir,
   readFile,
   symlink,
   truncate,
   writeFile,
 } from "node:fs/promises";
 import { join } from "node:path";
+import { bytesSource } from "@reelhouse/io";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { ExportReport } from "../../src/export/options.ts";
@@ -228,5 +231,44 @@ describe("videos in packs", async () => {
       code: "RANGE_OUTSIDE_FILE",
       file: pack,
     });
+  });
+});
+
+describe("remote videos", async () => {
+  const source = await writeRecording(fresh(), { takes: "1:4,2:4", cameras: { [TOP]: {} } });
+  const bytes = await readFile(join(source, FIRST));
+  const checksum = createHash("sha256").update(bytes).digest("hex");
+  const local = await open(source);
+
+  it("are fetched once into the cache, and again only if the copy was written to", async () => {
+    const cache = fresh();
+    let fetches = 0;
+    const counting = async () => {
+      fetches++;
+      return bytesSource(bytes);
+    };
+    const remote = edited(withVideo(local, { checksum, open: counting }), [1]);
+    const fetchesAfterExport = async () => {
+      const { folder, videos } = await writeFolder(remote, fresh(), { link: true, cache });
+      expect(videos).toMatchObject({ linked: 1, copied: 0, cut: 0 });
+      expect(await readFile(join(folder, FIRST))).toEqual(bytes);
+      return fetches;
+    };
+    expect([await fetchesAfterExport(), await fetchesAfterExport()]).toEqual([1, 1]);
+    const copy = join(cache, "videos", `${checksum}.mp4`);
+    expect((await lstat(copy)).mode & 0o777).toBe(0o444);
+    await chmod(copy, 0o644);
+    await writeFile(copy, Buffer.alloc(bytes.length));
+    expect(await fetchesAfterExport()).toBe(2);
+  });
+
+  it("are refused, and not cached, if their bytes have changed", async () => {
+    const cache = fresh();
+    await mkdir(cache);
+    const changed = withVideo(local, { checksum: "0".repeat(64) });
+    await expect(writeFolder(changed, fresh(), { link: true, cache })).rejects.toMatchObject({
+      code: "CHECKSUM_MISMATCH",
+    });
+    expect(await filesIn(cache)).toEqual([]);
   });
 });

@@ -1,0 +1,58 @@
+import type { Segment } from "@reelhouse/table-core/internal";
+import type { FilesChange } from "@reelhouse/table-core/versions";
+import type { OpenedVersion } from "../history/opened.ts";
+import type { ColumnMap } from "../layout/column-map.ts";
+import type { ExtraMetadata } from "../layout/extra-metadata.ts";
+import type { Warning } from "../options.ts";
+import type { Target } from "../publish/target.ts";
+import type { Content, Episode } from "./content.ts";
+
+/** What a version hands down to the next, beside its content. */
+export interface Lineage {
+  readonly columns: Readonly<Record<keyof ExtraMetadata["columns"], ColumnMap>>;
+  /** Columns of the frames table whose values are hidden, and which no feature may take. */
+  readonly retired: readonly string[];
+  /** From a feature's name in the robot's folders to its name here. */
+  readonly renames: ReadonlyMap<string, string>;
+}
+
+export function lineageOf(version: OpenedVersion | undefined): Lineage {
+  const columns = (table: keyof Lineage["columns"]) => version?.columns(table) ?? new Map();
+  return {
+    columns: {
+      frames: columns("frames"),
+      episodes: columns("episodes"),
+      tasks: columns("tasks"),
+      subtasks: columns("subtasks"),
+    },
+    retired: version?.extra.retired_columns ?? [],
+    renames: new Map(version?.extra.renamed_features),
+  };
+}
+
+/** A change that has passed its checks. Nothing is written until it is published. */
+export interface Draft extends Omit<Content, "episodes"> {
+  /** What the log says of it. */
+  readonly change: string;
+  /**
+   * A version of the same dataset whose episodes all come first, unchanged and unread. Its frames
+   * are the parent's, unless `segments` says otherwise.
+   */
+  readonly base?: {
+    readonly version: OpenedVersion;
+    readonly segments?: (target: Target) => Promise<readonly Segment[]>;
+  };
+  /** The episodes after those of `base`. New ones are written here. */
+  episodes(target: Target): Promise<readonly Episode[]>;
+  readonly lineage: Lineage;
+  readonly files: FilesChange;
+  readonly deletedIds: ReadonlySet<string>;
+  /** Texts to keep exactly. Without them, the JSON is made from `info` and the rows. */
+  readonly infoText?: string | undefined;
+  readonly statsText?: string | undefined;
+  /** Earlier `stats.json` texts, for the cameras of which no episode has statistics. */
+  readonly formerStats?: readonly (string | undefined)[];
+  readonly sourceRevision?: string | undefined;
+  readonly findings?: ExtraMetadata["findings"];
+  readonly warnings?: readonly Warning[];
+}

@@ -1,0 +1,36 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { subset } from "../draft/subset.ts";
+import { episodesNamed } from "../folder/findings.ts";
+import type { Ref } from "../history/version.ts";
+import type { DeleteOptions } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import { beginEdit, draftOf, knownIds, publishEdit } from "./edit.ts";
+import { Chosen, requireSelection } from "./selection.ts";
+
+export async function deleteEpisodes(ref: Ref, options: DeleteOptions): Promise<Outcome> {
+  requireSelection(options, "delete");
+  const editing = await beginEdit(ref, options);
+  const chosen = await Chosen.of(editing.seen, options);
+  return publishEdit(editing, "delete", options, async (parent) => {
+    const content = await parent.content();
+    const numbers = chosen.findIn(content);
+    const doomed = new Set(numbers);
+    const kept = [...content.episodes.keys()].filter((number) => !doomed.has(number));
+    if (kept.length === 0) {
+      throw new InvalidInputError(
+        "RESULT_EMPTY",
+        `this would delete every episode of ${parent.ref}`,
+        {
+          hint: "keep at least one; `reelhouse drop` removes whole versions",
+        },
+      );
+    }
+    const draft = await draftOf(
+      parent,
+      await subset(content, kept),
+      `deleted ${episodesNamed(numbers)}`,
+    );
+    const ids = knownIds(content.episodes.filter((_, number) => doomed.has(number)));
+    return { ...draft, deletedIds: new Set([...draft.deletedIds, ...ids]) };
+  });
+}

@@ -1,0 +1,171 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { describeDifference, featuresOnlyIn, realDifferences } from "../draft/compatibility.ts";
+import { type Content, countFrames } from "../draft/content.ts";
+import { lineageOf } from "../draft/draft.ts";
+import { removeFeatures, renameContent, uniteFeatures } from "../draft/features.ts";
+import { unionOf } from "../draft/vocabulary.ts";
+import { counted, some } from "../folder/findings.ts";
+import { deriveInfo } from "../folder/info.ts";
+import type { OpenedVersion } from "../history/opened.ts";
+import type { Dataset } from "../history/version.ts";
+import { EpisodeIds } from "../identity/episode.ts";
+import { episodeSchemaOf } from "../layout/episode-schema.ts";
+import { cameraKeys } from "../layout/slots.ts";
+import type { MergeOptions, Warning } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import { filesOf } from "../read/recording.ts";
+import { checkRenames, followRenames, renameStats } from "./feature-names.ts";
+import { publishNew } from "./new-dataset.ts";
+
+interface Input {
+  readonly version: OpenedVersion;
+  readonly content: Content;
+}
+
+/** Each way in which two inputs really differ, with the option that resolves it. */
+function obstacles(first: Input, other: Input, options: MergeOptions): string[] {
+  const [ours, theirs] = [first.content.info, other.content.info];
+  const [a, b] = [first.version.ref, other.version.ref];
+  const [onlyOurs, onlyTheirs] = [featuresOnlyIn(ours, theirs), featuresOnlyIn(theirs, ours)];
+  const spareCameras = cameraKeys(ours).filter((name) => onlyOurs.includes(name));
+  const leaveOut = "--common-features leaves it out";
+  const lines = [
+    ...realDifferences(ours, theirs).map((found) => {
+      const cure =
+        found.subject === "fps"
+          ? "no option resolves this, since frames are never resampled"
+          : leaveOut;
+      return `${describeDifference(found, a, b)}; ${cure}`;
+    }),
+    ...onlyOurs.map((name) => `${name} is in ${a}, but not in ${b}; ${leaveOut}`),
+    ...onlyTheirs.map((name) => {
+      const twin = cameraKeys(theirs).includes(name) ? spareCameras.shift() : undefined;
+      const rename = twin === undefined ? "" : `--rename ${name}=${twin} joins the two, or `;
+      return `${name} is in ${b}, but not in ${a}; ${rename}${leaveOut}`;
+    }),
+  ];
+  if (ours.robotType !== theirs.robotType && options.robotType === undefined) {
+    const found = {
+      subject: "robot_type",
+      ours: `${ours.robotType}`,
+      theirs: `${theirs.robotType}`,
+    };
+    lines.push(
+      `${describeDifference(found, a, b)}; --robot-type <name> accepts both under that name`,
+    );
+  }
+  return lines;
+}
+
+/** The features that some input lacks, or has in another form. */
+function uncommonFeatures([first, ...others]: readonly Input[]): string[] {
+  const names = others.flatMap(({ content: { info } }) => {
+    const ours = first?.content.info ?? info;
+    const unlike = realDifferences(ours, info).map(({ subject }) => subject);
+    return [...featuresOnlyIn(ours, info), ...featuresOnlyIn(info, ours), ...unlike];
+  });
+  return [...new Set(names)].filter((name) => name !== "fps");
+}
+
+function united(inputs: readonly Content[], robotType: string | undefined) {
+  const ids = new EpisodeIds();
+  const all = inputs.flatMap(({ episodes }) => episodes);
+  const episodes = all.map((episode) => ({ ...episode, id: ids.take(episode.id) }));
+  const { info, schema } = inputs
+    .map(({ info, schema }) => ({ info, schema }))
+    .reduce(uniteFeatures);
+  const vocabularies = inputs.map((input) => input.vocabularies).reduce(unionOf);
+  const content: Content = {
+    info: deriveInfo(info, {
+      totalEpisodes: episodes.length,
+      totalFrames: countFrames(episodes),
+      totalTasks: vocabularies.tasks.texts.length,
+      keys: robotType === undefined ? [] : [["robot_type", robotType]],
+    }),
+    schema,
+    episodeSchema: episodeSchemaOf(info, ...inputs.map(({ episodeSchema }) => episodeSchema)),
+    vocabularies,
+    episodes,
+  };
+  return { content, repeats: episodes.filter(({ id }, at) => id !== all[at]?.id).length };
+}
+
+/** Where several inputs have a path, the first one's file is kept. */
+async function unitedFiles(versions: readonly OpenedVersion[]) {
+  const all = (await Promise.all(versions.map(filesOf))).flat();
+  return [...new Map(all.toReversed().map((file) => [file.path, file])).values()].reverse();
+}
+
+/** Makes a new dataset of the episodes of these versions, in order. Video is linked, not copied. */
+export async function mergeVersions(
+  dataset: Dataset,
+  versions: readonly OpenedVersion[],
+  options: MergeOptions,
+): Promise<Outcome> {
+  if (versions.length === 0) {
+    throw new InvalidInputError("RESULT_EMPTY", "a merge needs versions", {
+      hint: "name at least one",
+    });
+  }
+  const renames = new Map(Object.entries(options.rename ?? {}));
+  checkRenames(
+    versions.map(({ info }) => info),
+    renames,
+  );
+  let inputs: Input[] = [];
+  for (const version of versions) {
+    const own = new Map([...renames].filter(([from]) => version.info.features.has(from)));
+    inputs.push({ version, content: renameContent(await version.content(), own) });
+  }
+  const warnings: Warning[] = [];
+  const uncommon = options.commonFeatures ? uncommonFeatures(inputs) : [];
+  if (uncommon.length > 0) {
+    warnings.push({ code: "FEATURES_LEFT_OUT", message: `left out ${some(uncommon, 20)}` });
+    inputs = inputs.map(({ version, content }) => {
+      const own = uncommon.filter((name) => content.info.features.has(name));
+      return { version, content: removeFeatures(content, own) };
+    });
+  }
+  const [first, ...others] = inputs as [Input, ...Input[]];
+  const details = others.flatMap((other) => obstacles(first, other, options));
+  if (details.length > 0) {
+    throw new InvalidInputError(
+      "FEATURES_INCOMPATIBLE",
+      "the versions differ too much to be merged",
+      {
+        details,
+        hint: "nothing was written; add the options that the list names",
+      },
+    );
+  }
+
+  const { content, repeats } = united(
+    inputs.map((input) => input.content),
+    options.robotType,
+  );
+  if (repeats > 0) {
+    const message = `the result repeats ${counted(repeats, "episode")} that several versions have`;
+    warnings.push({
+      code: "EPISODES_REPEATED",
+      message,
+      hint: "`reelhouse delete` removes a repeat",
+    });
+  }
+  const present = new Set(content.episodes.map(({ id }) => id));
+  const deleted = (await Promise.all(versions.map((version) => version.deletedIds()))).flatMap(
+    (ids) => [...ids],
+  );
+  const inherited = new Map(versions.flatMap((version) => [...lineageOf(version).renames]));
+  const merged = {
+    dataset,
+    content,
+    change: `merged ${some(versions.map(({ ref }) => ref))}`,
+    renames: followRenames(inherited, renames),
+    files: { files: await unitedFiles(versions) },
+    deletedIds: new Set(deleted.filter((id) => !present.has(id))),
+    formerStats: versions.map(({ stored }) => renameStats(stored.columns.stats_json, renames)),
+    warnings,
+  };
+  const [outcome] = await publishNew("merge", [merged], options);
+  return outcome as Outcome;
+}

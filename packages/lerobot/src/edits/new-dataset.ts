@@ -1,0 +1,66 @@
+import { ConflictError } from "@reelhouse/io";
+import type { Content } from "../draft/content.ts";
+import { type Draft, lineageOf } from "../draft/draft.ts";
+import { type Destination, destinationOf } from "../history/branch.ts";
+import { OpenedVersion } from "../history/opened.ts";
+import type { Dataset } from "../history/version.ts";
+import type { PublishOptions } from "../options.ts";
+import { type NoChange, type Outcome, publishChange } from "../publish/publish.ts";
+import { readHashes } from "../read/hashes.ts";
+
+/** What a split or a merge wants a dataset to start with. */
+export interface NewDataset
+  extends Pick<Draft, "change" | "files" | "deletedIds" | "formerStats" | "warnings"> {
+  readonly dataset: Dataset;
+  readonly content: Content;
+  readonly renames: ReadonlyMap<string, string>;
+}
+
+/** An interrupted command can be run again: a target that it has published is accepted. */
+async function acceptExisting(
+  head: OpenedVersion,
+  { content, dataset }: NewDataset,
+): Promise<NoChange> {
+  const [held = []] = await head.entryTexts(["content_hash"]);
+  const wanted = held.length === content.episodes.length ? await readHashes(content) : [];
+  if (held.length === wanted.length && held.every((hash, at) => hash === wanted[at])) {
+    return { unchanged: `${dataset.name} has these episodes already` };
+  }
+  throw new ConflictError(
+    "DATASET_EXISTS",
+    `there is a dataset ${dataset.name} with other episodes`,
+    {
+      hint: "choose another name",
+    },
+  );
+}
+
+async function destinationOfNew(wanted: NewDataset, options: PublishOptions): Promise<Destination> {
+  const { dataset } = wanted;
+  const heads = await dataset.heads();
+  const parent = heads.get(options.branch ?? "main") ?? [...heads.values()][0];
+  if (!parent) return destinationOf({ dataset, version: undefined }, options);
+  await acceptExisting(await OpenedVersion.open(dataset, parent), wanted);
+  return { dataset, branch: parent.branch, parent };
+}
+
+/** Checks every target, and then publishes each on its own. */
+export async function publishNew(
+  operation: string,
+  all: readonly NewDataset[],
+  options: PublishOptions,
+) {
+  const checked: [NewDataset, Destination][] = [];
+  for (const wanted of all) checked.push([wanted, await destinationOfNew(wanted, options)]);
+  const outcomes: Outcome[] = [];
+  for (const [wanted, destination] of checked) {
+    const { content, renames, dataset: _, ...rest } = wanted;
+    const plan = async (parent: OpenedVersion | undefined): Promise<Draft | NoChange> => {
+      if (parent) return acceptExisting(parent, wanted);
+      const lineage = { ...lineageOf(undefined), renames };
+      return { ...content, ...rest, episodes: async () => content.episodes, lineage };
+    };
+    outcomes.push(await publishChange(destination, { operation, plan }, options));
+  }
+  return outcomes;
+}

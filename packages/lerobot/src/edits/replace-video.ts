@@ -1,0 +1,97 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { openFile } from "@reelhouse/io/node";
+import { indexMp4, type Mp4Index } from "@reelhouse/media";
+import { pictureSize } from "../draft/compatibility.ts";
+import type { Episode } from "../draft/content.ts";
+import { counted } from "../folder/findings.ts";
+import { type Info, videoKeys } from "../folder/info.ts";
+import { episodeAt } from "../folder/row-reader.ts";
+import type { Ref } from "../history/version.ts";
+import { footageHash } from "../identity/episode.ts";
+import { digestPackets } from "../identity/packets.ts";
+import type { ReplaceVideoOptions } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import type { Clip } from "../recording.ts";
+import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
+import { checkKnown } from "./feature-names.ts";
+import { Chosen } from "./selection.ts";
+import { windowOf } from "./windows.ts";
+
+function mismatches(index: Mp4Index, info: Info, camera: string, { length }: Episode): string[] {
+  const { frameCount, pts, timescale, width, height } = index;
+  const size = pictureSize(info.features.get(camera));
+  const drift = pts.reduce(
+    (worst, tick, frame) =>
+      Math.max(worst, Math.abs((tick - (pts[0] ?? 0)) / timescale - frame / info.fps)),
+    0,
+  );
+  return [
+    frameCount !== length &&
+      `it has ${counted(frameCount, "frame")}, and the episode ${counted(length, "row")}`,
+    drift > 0.5 / info.fps &&
+      `it runs at ${Number(index.averageFps.toFixed(3))} frames a second, and the rows at ${info.fps}`,
+    size &&
+      (size.width !== width || size.height !== height) &&
+      `its frames are ${width}x${height}, and the camera's ${size.width}x${size.height}`,
+  ].filter((problem) => typeof problem === "string");
+}
+
+/** Gives one episode another MP4 for one camera, with one frame for each row. */
+export async function replaceVideo(
+  ref: Ref,
+  path: string,
+  options: ReplaceVideoOptions,
+): Promise<Outcome> {
+  const { camera } = options;
+  const editing = await beginEdit(ref, options);
+  const chosen = await Chosen.of(editing.seen, { episodes: [options.episode] });
+  const source = await openFile(path);
+  const index = await indexMp4(source).finally(() => source.close());
+  const video = {
+    name: path,
+    size: source.size,
+    open: () => openFile(path),
+    index: async () => index,
+  };
+  const whole: Clip = { video, frames: 0, fromTimestamp: 0, toTimestamp: 0 };
+  const length = index.frameCount;
+  const window = await windowOf(whole, length);
+  const clip = { ...whole, ...window };
+  const [digest = ""] = await digestPackets(video, [{ clip, length }]);
+
+  return publishEdit(editing, "replace-video", options, async (parent) => {
+    const content = await parent.content();
+    checkKnown(camera, videoKeys(content.info), "video feature");
+    const [number = 0] = chosen.findIn(content);
+    const episode = episodeAt(content.episodes, number);
+    const details = mismatches(index, content.info, camera, episode);
+    if (details.length > 0) {
+      const message = `the video does not fit episode ${options.episode} of ${editing.seen.ref}`;
+      const hint = "give an MP4 with exactly one frame for each row, of the camera's size and rate";
+      throw new InvalidInputError("VIDEO_MISMATCH", message, { file: path, details, hint });
+    }
+    if (episode.pictures.get(camera) === digest)
+      return { unchanged: "the episode has those frames already" };
+    const replaced: Episode = {
+      ...episode,
+      edited: true,
+      newClips: new Map([[camera, clip]]),
+      pictures: new Map(episode.pictures).set(camera, digest),
+      footage: new Map(episode.footage).set(camera, {
+        hash: footageHash(clip, length, digest),
+        ...window,
+      }),
+    };
+    const change = `replaced ${camera} of episode ${number}`;
+    const draft = await draftOf(
+      parent,
+      replaceEpisodes(content, new Map([[number, replaced]])),
+      change,
+    );
+    const kept = {
+      code: "CAMERA_STATS_KEPT",
+      message: `the pixel statistics of ${camera} stay as they were, since no video is decoded`,
+    };
+    return { ...draft, warnings: [kept] };
+  });
+}

@@ -1,0 +1,31 @@
+import { destinationOf } from "../history/branch.ts";
+import { OpenedVersion } from "../history/opened.ts";
+import type { Ref } from "../history/version.ts";
+import type { PublishOptions } from "../options.ts";
+import { type Outcome, publishChange } from "../publish/publish.ts";
+import { beginEdit, copyOf, draftOf, publishEdit } from "./edit.ts";
+
+/** Publishes an old version again, on its own branch or on the one that is named. */
+export async function revertTo(
+  { dataset, version }: Ref,
+  options: PublishOptions,
+): Promise<Outcome> {
+  const old = await OpenedVersion.open(dataset, await dataset.resolve(version));
+  const branch = options.branch ?? old.stored.branch;
+  const from = (await dataset.heads()).has(branch) ? branch : old.stored.id;
+  const destination = await destinationOf({ dataset, version: from }, { ...options, branch });
+  const plan = async (parent: OpenedVersion | undefined) =>
+    parent?.stored.id === old.stored.id && parent.stored.branch === branch
+      ? { unchanged: `${old.ref} is the head already` }
+      : copyOf(old, `reverted to version ${old.stored.sequence}`);
+  return publishChange(destination, { operation: "revert", needsSameHead: true, plan }, options);
+}
+
+/** Publishes the same episodes, with every statistic of their values computed from the rows. */
+export async function recomputeStats(ref: Ref, options: PublishOptions): Promise<Outcome> {
+  return publishEdit(await beginEdit(ref, options), "stats", options, async (parent) => {
+    const content = await parent.content();
+    const episodes = content.episodes.map((episode) => ({ ...episode, distrusted: true as const }));
+    return draftOf(parent, { ...content, episodes }, "recomputed the statistics");
+  });
+}

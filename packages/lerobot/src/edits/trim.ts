@@ -1,0 +1,173 @@
+import { forEachConcurrently, InvalidInputError } from "@reelhouse/io";
+import type { RowRange } from "@reelhouse/table-core/internal";
+import { buildColumn } from "@reelhouse/table-core/internal";
+import { type Content, countFrames, type Episode, numbered, type Patch } from "../draft/content.ts";
+import { settled } from "../draft/subset.ts";
+import { nominalTimestamps } from "../export/lookup.ts";
+import { int64Column, numbersOf } from "../folder/column-values.ts";
+import { counted, episodesNamed } from "../folder/findings.ts";
+import { videoKeys } from "../folder/info.ts";
+import { episodeAt } from "../folder/row-reader.ts";
+import type { Ref } from "../history/version.ts";
+import { digestPackets } from "../identity/packets.ts";
+import { digestValues } from "../identity/values.ts";
+import { frameSlots, slotsOfKind } from "../layout/slots.ts";
+import type { TrimOptions, Warning, WorkOptions } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import { readClips } from "../read/clips.ts";
+import { readValues } from "../read/rows.ts";
+import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
+import { motionRanges } from "./idle.ts";
+import { Chosen, requireSelection } from "./selection.ts";
+import { windowOf } from "./windows.ts";
+
+const EPISODES_AT_ONCE = 4;
+/** LeRobot's own tolerance. */
+const SAME_TIME = 1e-4;
+
+/** Timestamps start again at 0. Nominal ones are made afresh, so that no rounding piles up. */
+function restartTimestamps(fps: number, start: number): Patch {
+  return (stored) => {
+    const times = numbersOf(stored);
+    const nominal = times.every(
+      (time, row) => Math.abs(time - (start + row) / fps) < SAME_TIME * Math.max(1, time / 100),
+    );
+    const first = times[0] ?? 0;
+    return buildColumn(
+      stored.type,
+      nominal ? nominalTimestamps(times.length, fps) : times.map((time) => time - first),
+    );
+  };
+}
+
+function cut(episode: Episode, { start, end }: RowRange, fps: number): Episode {
+  const length = end - start;
+  const patches = new Map<string, Patch>([
+    ["frame_index", () => int64Column(length, (row) => row)],
+    ["timestamp", restartTimestamps(fps, start)],
+  ]);
+  return {
+    ...episode,
+    length,
+    trimmedFrames: episode.trimmedFrames + start,
+    place: { ...episode.place, offset: episode.place.offset + start },
+    edited: true,
+    resized: true,
+    ...(start > 0 && { patches }),
+  };
+}
+
+/** The cut episodes with the tasks, windows and picture digests of the rows that they keep. */
+async function described(content: Content, episodes: readonly Episode[], work: WorkOptions) {
+  const images = slotsOfKind(frameSlots(content), "image").map(({ name }) => name);
+  const { texts } = content.vocabularies.tasks;
+  const result = [];
+  for await (const [{ episode: _, firstRow: __, ...episode }, values] of readValues(
+    content,
+    numbered(episodes),
+    ["task_index", ...images],
+  )) {
+    const pictures = new Map<string, string>();
+    let tasks = episode.tasks;
+    for (const [name, data] of values) {
+      if (name === "task_index")
+        tasks = [...new Set(numbersOf(data))].flatMap((number) => texts[number] ?? []);
+      const digest = name === "task_index" ? undefined : digestValues(data);
+      if (digest) pictures.set(name, digest);
+    }
+    result.push({ ...episode, tasks, pictures, footage: new Map(episode.footage) });
+  }
+  const clips = await readClips(episodes, videoKeys(content.info));
+  let done = 0;
+  await forEachConcurrently(
+    result.entries(),
+    EPISODES_AT_ONCE,
+    async ([at, { length, pictures, footage }]) => {
+      work.signal?.throwIfAborted();
+      for (const [camera, clip] of clips[at] ?? []) {
+        const [digest = ""] = await digestPackets(clip.video, [{ clip, length }]);
+        pictures.set(camera, digest);
+        footage.set(camera, {
+          hash: footage.get(camera)?.hash ?? "",
+          ...(await windowOf(clip, length)),
+        });
+      }
+      work.onProgress?.({
+        phase: "trimming",
+        done: ++done,
+        total: result.length,
+        unit: "episodes",
+      });
+    },
+  );
+  return result;
+}
+
+function keptRange(
+  { length }: Episode,
+  number: number,
+  keep: NonNullable<TrimOptions["keep"]>,
+): RowRange {
+  const { start = 0, end = length } = keep;
+  const [from, to] = [start < 0 ? length + start : start, end < 0 ? length + end : end];
+  if (Number.isInteger(from) && Number.isInteger(to) && from >= 0 && from < to && to <= length) {
+    return { start: from, end: to };
+  }
+  const empty = from >= to && to >= 0 && from <= length;
+  const range = `${keep.start ?? ""}:${keep.end ?? ""}`;
+  throw new InvalidInputError(
+    empty ? "RESULT_EMPTY" : "FRAME_OUT_OF_RANGE",
+    `episode ${number} has ${counted(length, "frame")}, so ${range} ${empty ? "keeps none" : "lies outside it"}`,
+    { hint: `give a range within 0:${length}; its end is the first frame to go` },
+  );
+}
+
+function checkMode({ keep, idle }: TrimOptions): void {
+  if (Boolean(keep) !== Boolean(idle)) return;
+  throw new InvalidInputError("OPTION_INVALID", "a trim takes either a range to keep, or idle", {
+    hint: "give one of --keep and --idle",
+  });
+}
+
+export async function trimEpisodes(ref: Ref, options: TrimOptions): Promise<Outcome> {
+  const { keep, idle } = options;
+  checkMode(options);
+  if (keep) requireSelection(options, "trim");
+  const editing = await beginEdit(ref, options);
+  const chosen = await Chosen.of(editing.seen, options);
+  return publishEdit(editing, "trim", options, async (parent) => {
+    const content = await parent.content();
+    const numbers = chosen.findIn(content);
+    const episodes = numbers.map((number) => episodeAt(content.episodes, number));
+    const ranges = keep
+      ? episodes.map((episode, at) => keptRange(episode, chosen.numbers[at] ?? 0, keep))
+      : await motionRanges(content, episodes, idle === true ? {} : idle || {});
+    const still = numbers.filter((_, at) => !ranges[at]);
+    const warnings: Warning[] = [];
+    if (still.length > 0) {
+      const message = `nothing moves in ${episodesNamed(still)}, so nothing is cut there`;
+      warnings.push({
+        code: "EPISODE_STILL",
+        message,
+        hint: "`reelhouse delete` removes whole episodes",
+      });
+    }
+    const cuts = episodes.flatMap((episode, at) => {
+      const range = ranges[at];
+      if (!range || range.end - range.start === episode.length) return [];
+      return [{ number: numbers[at] ?? 0, episode: cut(episode, range, content.info.fps) }];
+    });
+    if (cuts.length === 0) return { unchanged: "there is nothing to trim", warnings };
+
+    const trimmed = await described(
+      content,
+      cuts.map(({ episode }) => episode),
+      options,
+    );
+    const changed = new Map(cuts.map(({ number }, at) => [number, episodeAt(trimmed, at)]));
+    const result = await settled(replaceEpisodes(content, changed));
+    const lost = content.info.totalFrames - countFrames(result.episodes);
+    const change = `trimmed ${counted(lost, "frame")} from ${episodesNamed([...changed.keys()])}`;
+    return { ...(await draftOf(parent, result, change)), warnings };
+  });
+}

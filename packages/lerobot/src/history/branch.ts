@@ -1,0 +1,50 @@
+import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
+import { checkRefName, DEFAULT_BRANCH, type Version } from "@reelhouse/table-core/versions";
+import type { PublishOptions } from "../options.ts";
+import type { Dataset, Ref } from "./version.ts";
+
+/** Where a change will be published. */
+export interface Destination {
+  readonly dataset: Dataset;
+  readonly branch: string;
+  /** The version that the user means: the branch's head, or its start. None in a new dataset. */
+  readonly parent: Version | undefined;
+}
+
+async function headIfAny(dataset: Dataset, version: string | undefined) {
+  try {
+    return await dataset.resolve(version);
+  } catch (error) {
+    const absent = error instanceof ReelhouseError && error.code === "DATASET_NOT_FOUND";
+    if (absent && version === undefined) return undefined;
+    throw error;
+  }
+}
+
+export function checkNames({ branch, tag }: PublishOptions): void {
+  for (const name of [branch, tag]) if (name !== undefined) checkRefName(name);
+}
+
+/** Finds the branch that a change to `ref` goes to. Only a head can be changed without a new branch. */
+export async function destinationOf(ref: Ref, options: PublishOptions): Promise<Destination> {
+  checkNames(options);
+  const { dataset } = ref;
+  const heads = await dataset.heads();
+  const bare = ref.version === undefined || heads.has(ref.version);
+  const wanted = options.branch ?? (bare ? (ref.version ?? DEFAULT_BRANCH) : undefined);
+  const head = wanted === undefined ? undefined : heads.get(wanted);
+  if (wanted !== undefined && head && (ref.version ?? wanted) === wanted) {
+    return { dataset, branch: wanted, parent: head };
+  }
+  const parent = await headIfAny(dataset, ref.version);
+  const branch = wanted ?? parent?.branch ?? DEFAULT_BRANCH;
+  const current = heads.get(branch);
+  // `heads` was read first, so a later version of the branch is no fault.
+  if (!current || !parent || (parent.branch === branch && parent.sequence >= current.sequence)) {
+    return { dataset, branch, parent };
+  }
+  const message = `${dataset.name}@${parent.sequence} is not the head of ${branch}, which is at version ${current.sequence}`;
+  throw new InvalidInputError("NOT_A_HEAD", message, {
+    hint: `add --branch <new name> to start a branch there, or change ${dataset.name}@${branch}`,
+  });
+}

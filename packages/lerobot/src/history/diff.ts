@@ -1,0 +1,195 @@
+import { featureType } from "../draft/compatibility.ts";
+import { formatJson } from "../folder/json.ts";
+import type { EpisodeEntry } from "../layout/episode-entry.ts";
+import type { OpenedVersion } from "./opened.ts";
+import type { DatasetVersion } from "./version.ts";
+
+export interface EpisodeSummary {
+  readonly id: string;
+  /** Its number in the version that has it. */
+  readonly episode: number;
+  readonly length: number;
+  readonly tasks: readonly string[];
+}
+
+/** An episode that both versions have, with other content. */
+export interface EpisodeChange {
+  readonly before: EpisodeSummary;
+  readonly after: EpisodeSummary;
+  /** The frames of `before` that `after` has. After a revert they reach outside `before`. */
+  readonly trimmed: { readonly start: number; readonly end: number } | undefined;
+  readonly relabelled: boolean;
+  /** The cameras that have other video. */
+  readonly newVideo: readonly string[];
+  /** Set if values differ, and neither the above nor a changed feature accounts for it. */
+  readonly otherValues: boolean;
+}
+
+export interface NameChanges {
+  readonly added: readonly string[];
+  readonly removed: readonly string[];
+  readonly changed: readonly string[];
+}
+
+/** How two versions differ. Episodes are compared by identity, whatever their numbers. */
+export interface VersionDiff {
+  readonly from: DatasetVersion;
+  readonly to: DatasetVersion;
+  readonly episodes: {
+    readonly added: readonly EpisodeSummary[];
+    readonly removed: readonly EpisodeSummary[];
+    readonly changed: readonly EpisodeChange[];
+    readonly unchanged: number;
+    /** Whether the episodes that both have stand in another order. */
+    readonly reordered: boolean;
+  };
+  readonly features: NameChanges & {
+    readonly renamed: readonly { readonly from: string; readonly to: string }[];
+  };
+  readonly tasks: Omit<NameChanges, "changed">;
+  readonly files: NameChanges;
+  /** The keys of `info.json` that differ, beside the features, totals and splits. */
+  readonly info: readonly string[];
+  readonly statsChanged: boolean;
+}
+
+function compare(
+  before: ReadonlyMap<string, string>,
+  after: ReadonlyMap<string, string>,
+): NameChanges {
+  return {
+    added: [...after.keys()].filter((name) => !before.has(name)),
+    removed: [...before.keys()].filter((name) => !after.has(name)),
+    changed: [...after]
+      .filter(([name, value]) => (before.get(name) ?? value) !== value)
+      .map(([name]) => name),
+  };
+}
+
+function diffFeatures(from: OpenedVersion, to: OpenedVersion): VersionDiff["features"] {
+  const described = ({ info }: OpenedVersion) =>
+    new Map(
+      [...info.features].map(([name, feature]) => [
+        name,
+        featureType(feature) + formatJson(feature.names),
+      ]),
+    );
+  const { added, removed, changed } = compare(described(from), described(to));
+  const recorded = (version: OpenedVersion, a: string, b: string) =>
+    new Map(version.extra.renamed_features).get(a) === b;
+  const sameColumn = (a: string, b: string) =>
+    from.dataset.name === to.dataset.name &&
+    from.columns("frames").get(a) === to.columns("frames").get(b);
+  const renamed = removed.flatMap((old) => {
+    const now = added.find(
+      (name) => sameColumn(old, name) || recorded(to, old, name) || recorded(from, name, old),
+    );
+    return now === undefined ? [] : [{ from: old, to: now }];
+  });
+  return {
+    added: added.filter((name) => !renamed.some((pair) => pair.to === name)),
+    removed: removed.filter((name) => !renamed.some((pair) => pair.from === name)),
+    changed,
+    renamed,
+  };
+}
+
+type Entry = EpisodeEntry & { readonly episode: number };
+
+const summarise = ({ id, episode, length, tasks }: Entry): EpisodeSummary => ({
+  id,
+  episode,
+  length,
+  tasks,
+});
+
+function changeOf(
+  before: Entry,
+  after: Entry,
+  features: VersionDiff["features"],
+): EpisodeChange | undefined {
+  if (before.contentHash === after.contentHash) return undefined;
+  const start = after.trimmedFrames - before.trimmedFrames;
+  const trimmed =
+    start !== 0 || after.length !== before.length
+      ? { start, end: start + after.length }
+      : undefined;
+  // A trim may cut the rows of one of an episode's tasks away.
+  const [fewer, more] = after.length < before.length ? [after, before] : [before, after];
+  const relabelled = trimmed
+    ? fewer.tasks.some((task) => !more.tasks.includes(task))
+    : JSON.stringify(before.tasks) !== JSON.stringify(after.tasks);
+  const newVideo = [...after.footage].flatMap(([camera, { hash }]) => {
+    if (features.added.includes(camera)) return [];
+    const old = features.renamed.find(({ to }) => to === camera)?.from ?? camera;
+    const same =
+      before.footage.get(old)?.hash === hash ||
+      before.pictures.get(old) === after.pictures.get(camera);
+    return same ? [] : [camera];
+  });
+  const explained = trimmed !== undefined || relabelled || newVideo.length > 0;
+  const reshaped = Object.values(features).some((names) => names.length > 0);
+  if (!explained && reshaped) return undefined;
+  return {
+    before: summarise(before),
+    after: summarise(after),
+    trimmed,
+    relabelled,
+    newVideo,
+    otherValues: !explained,
+  };
+}
+
+async function diffEpisodes(
+  from: OpenedVersion,
+  to: OpenedVersion,
+  features: VersionDiff["features"],
+) {
+  const byId = async (version: OpenedVersion) =>
+    new Map((await version.entries()).map((entry, episode) => [entry.id, { ...entry, episode }]));
+  const [before, after] = await Promise.all([byId(from), byId(to)]);
+  const pairs = [...after.values()].flatMap((entry) => {
+    const old = before.get(entry.id);
+    return old ? [[old, entry] as const] : [];
+  });
+  const changed = pairs.flatMap(([old, entry]) => changeOf(old, entry, features) ?? []);
+  return {
+    added: [...after.values()].filter(({ id }) => !before.has(id)).map(summarise),
+    removed: [...before.values()].filter(({ id }) => !after.has(id)).map(summarise),
+    changed,
+    unchanged: pairs.length - changed.length,
+    reordered: pairs.some(([old], at) => old.episode < (pairs[at - 1]?.[0].episode ?? -1)),
+  };
+}
+
+async function namedParts(version: OpenedVersion) {
+  const files = new Map<string, string>();
+  for await (const { path, sha256 } of version.stored.files()) files.set(path, sha256);
+  const { texts } = (await version.vocabularies()).tasks;
+  const keys = [...version.info.json].filter(([key]) => !/^(features|splits|total_\w+)$/.test(key));
+  return {
+    files,
+    tasks: new Map(texts.map((text) => [text, ""])),
+    info: new Map(keys.map(([key, value]) => [key, formatJson(value)])),
+  };
+}
+
+export async function diffVersions(from: OpenedVersion, to: OpenedVersion): Promise<VersionDiff> {
+  const features = diffFeatures(from, to);
+  const [episodes, before, after] = await Promise.all([
+    diffEpisodes(from, to, features),
+    namedParts(from),
+    namedParts(to),
+  ]);
+  const { added, removed } = compare(before.tasks, after.tasks);
+  return {
+    from: from.describe(),
+    to: to.describe(),
+    episodes,
+    features,
+    tasks: { added, removed },
+    files: compare(before.files, after.files),
+    info: Object.values(compare(before.info, after.info)).flat(),
+    statsChanged: from.stored.columns.stats_json !== to.stored.columns.stats_json,
+  };
+}

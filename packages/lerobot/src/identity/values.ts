@@ -1,0 +1,95 @@
+import { createHash, type Hash } from "node:crypto";
+import {
+  cast,
+  filter,
+  getValue,
+  isValid,
+  offsetsOf,
+  takeRanges,
+  valueBytes,
+  valueKey,
+} from "@reelhouse/table-core/internal";
+import { type Data, DataType, Decimal, Float64, Int64, Type } from "apache-arrow";
+import { itemOf } from "../folder/column-types.ts";
+import { storedType } from "../layout/stored-types.ts";
+
+const [FLOAT64, INT64, DECIMAL] = [new Float64(), new Int64(), new Decimal(0, 20, 128)];
+
+const bytesOf = (array: ArrayBufferView, length = array.byteLength) =>
+  new Uint8Array(array.buffer, array.byteOffset, length);
+
+function hashLengths(hash: Hash, offsets: Int32Array, rows: number): void {
+  const lengths = new Int32Array(rows);
+  for (let row = 0; row < rows; row++) lengths[row] = (offsets[row + 1] ?? 0) - (offsets[row] ?? 0);
+  hash.update(bytesOf(lengths));
+}
+
+function hashList(hash: Hash, data: Data, items: Data): void {
+  if (data.typeId === Type.FixedSizeList) {
+    hash.update(bytesOf(new Int32Array(data.length).fill(data.stride)));
+    hashColumn(hash, items.slice(0, data.length * data.stride));
+    return;
+  }
+  const offsets = offsetsOf(data);
+  hashLengths(hash, offsets, data.length);
+  hashColumn(hash, takeRanges(items, [{ start: offsets[0] ?? 0, end: offsets[data.length] ?? 0 }]));
+}
+
+function hashStruct(hash: Hash, data: Data): void {
+  const members = data.children
+    .map((child, index) => [String(data.type.children[index]?.name), child] as const)
+    .filter(([, child]) => child.nullCount < child.length)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  for (const [name, child] of members) {
+    hash.update(JSON.stringify(name));
+    hashColumn(hash, child.slice(0, data.length));
+  }
+}
+
+function hashFloats(hash: Hash, data: Data): void {
+  const values = Float64Array.from(cast(data, FLOAT64).values.subarray(0, data.length));
+  const bits = new BigUint64Array(values.buffer);
+  // NaN has many bit patterns, and neither Parquet writers nor JavaScript keep them.
+  for (let i = 0; i < values.length; i++) if (Number.isNaN(values[i])) bits[i] = 0x7ff8n << 48n;
+  hash.update(bytesOf(values));
+}
+
+/** Feeds a column's values to `hash`, in a form that does not depend on their widths or layout. */
+function hashColumn(hash: Hash, column: Data): void {
+  let data = column;
+  hash.update(`${data.length}/${data.nullCount};`);
+  if (data.nullCount === data.length) return;
+  if (data.nullCount > 0) {
+    const present = Uint8Array.from({ length: data.length }, (_, row) => +isValid(column, row));
+    hash.update(present);
+    data = filter(data, present);
+  }
+  if (DataType.isDictionary(data.type)) data = cast(data, data.type.dictionary);
+  const { type, length } = data;
+  const [items] = data.children;
+  if (items && itemOf(type)) hashList(hash, data, items);
+  else if (DataType.isStruct(type)) hashStruct(hash, data);
+  else if (DataType.isFloat(type)) hashFloats(hash, data);
+  else if (DataType.isInt(type)) {
+    const wide = type.bitWidth === 64 && !type.isSigned;
+    hash.update(bytesOf(cast(data, wide ? DECIMAL : INT64).values, length * (wide ? 16 : 8)));
+  } else if ([Type.Utf8, Type.Binary].includes(storedType(type).typeId)) {
+    const plain = cast(data, storedType(type));
+    const offsets = offsetsOf(plain);
+    hashLengths(hash, offsets, length);
+    hash.update(valueBytes(plain).subarray(offsets[0], offsets[length]));
+  } else {
+    for (let row = 0; row < length; row++) hash.update(`${valueKey(getValue(data, row))};`);
+  }
+}
+
+/**
+ * The digest of one episode's values of one feature. Episode ids are made of these and are stored,
+ * so the result for given values must never change. A feature without values has none.
+ */
+export function digestValues(data: Data): string | undefined {
+  if (data.nullCount === data.length) return undefined;
+  const hash = createHash("sha256");
+  hashColumn(hash, data);
+  return hash.digest("hex").slice(0, 32);
+}

@@ -1,0 +1,67 @@
+import { type ByteSource, bytesSource, InvalidInputError } from "@reelhouse/io";
+import { openFile } from "@reelhouse/io/node";
+import type { RecordBatch, Table } from "apache-arrow";
+import {
+  type FeatureDescription,
+  recordingOfEpisode,
+  type VideoOpener,
+} from "../folder/episode.ts";
+import type { Feature } from "../folder/info.ts";
+import type { Destination } from "../history/branch.ts";
+import { OpenedVersion } from "../history/opened.ts";
+import type { AppendOptions } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import { appendSource } from "./append.ts";
+
+/** One take, as a recorder has it. */
+export interface NewEpisode {
+  /** One row a step. LeRobot's index columns are filled in, and `timestamp` if it is absent. */
+  readonly rows: Table | RecordBatch;
+  /** One text, or one for each row. */
+  readonly task: string | readonly string[];
+  /** For each camera an MP4 with one frame a row: its path, its bytes, or a way to open it. */
+  readonly videos?:
+    | Readonly<Record<string, string | Uint8Array | (() => Promise<ByteSource>)>>
+    | undefined;
+  /** Needed only for a dataset's first episode. */
+  readonly fps?: number | undefined;
+  readonly robotType?: string | undefined;
+  /** As in `info.json`. What is left out is taken from the dataset, or inferred from the values. */
+  readonly features?: Readonly<Record<string, FeatureDescription>> | undefined;
+  /** The cameras' pixel statistics, as in `stats.json`. Nothing decodes video to get them. */
+  readonly stats?: Readonly<Record<string, Readonly<Record<string, unknown>>>> | undefined;
+}
+
+function openerOf(camera: string, video: NonNullable<NewEpisode["videos"]>[string]): VideoOpener {
+  if (typeof video === "string") return () => openFile(video);
+  return video instanceof Uint8Array ? () => bytesSource(video, camera) : video;
+}
+
+export async function appendEpisode(
+  destination: Destination,
+  episode: NewEpisode,
+  options: AppendOptions,
+): Promise<Outcome> {
+  const { dataset, parent } = destination;
+  const info = parent && (await OpenedVersion.open(dataset, parent)).info;
+  const { rows, task, videos = {}, fps = info?.fps, robotType = info?.robotType, stats } = episode;
+  if (fps === undefined) {
+    throw new InvalidInputError(
+      "EPISODE_INVALID",
+      `the first episode of ${dataset.name} has no fps`,
+      {
+        hint: "give the rows' rate as `fps`",
+      },
+    );
+  }
+  const given = new Set([...rows.schema.names, ...Object.keys(videos)]);
+  const features = new Map<string, Feature | FeatureDescription>([
+    ...[...(info?.features ?? [])].filter(([name]) => given.has(name)),
+    ...Object.entries(episode.features ?? {}),
+  ]);
+  const openers = new Map(
+    Object.entries(videos).map(([camera, video]) => [camera, openerOf(camera, video)]),
+  );
+  const source = await recordingOfEpisode({ fps, robotType, features, stats }, rows, task, openers);
+  return appendSource(destination, source, options);
+}

@@ -1,0 +1,171 @@
+import { forEachConcurrently } from "@reelhouse/io";
+import type { DetailSource } from "../draft/content.ts";
+import { type Renames, renameColumns, renameFeatures, renameKeys } from "../draft/features.ts";
+import { type Vocabularies, vocabulariesOf } from "../draft/vocabulary.ts";
+import { episodeAt } from "../folder/row-reader.ts";
+import { contentHash, type Digests, digestColumns, footageHash } from "../identity/episode.ts";
+import { digestPackets } from "../identity/packets.ts";
+import type { EpisodeEntry, Footage } from "../layout/episode-entry.ts";
+import { renameEpisodeColumn } from "../layout/episode-schema.ts";
+import { type SlotValues, toSlots } from "../layout/feature-columns.ts";
+import { frameSlots, imagePathSlot, renameSlot, type Slot, slotsOfKind } from "../layout/slots.ts";
+import type { WorkOptions } from "../options.ts";
+import type { Clip, RecordedEpisode, RecordedVideo, Recording } from "../recording.ts";
+
+const VIDEOS_AT_ONCE = 4;
+
+const inverse = (renames: Renames): Renames =>
+  new Map([...renames].map(([from, to]) => [to, from]));
+
+function renamedRecording(recording: Recording, renames: Renames): Recording {
+  if (renames.size === 0) return recording;
+  const rename = (name: string) => renames.get(name) ?? name;
+  const original = inverse(renames);
+  return {
+    ...recording,
+    ...renameFeatures(recording, renames),
+    episodes: recording.episodes.map((episode) => ({
+      ...episode,
+      clips: renameKeys(episode.clips, rename),
+    })),
+    async *readRows(episodes, columns) {
+      const names = columns?.map((name) => original.get(name) ?? name);
+      for await (const rows of recording.readRows(episodes, names))
+        yield renameColumns(rows, rename);
+    },
+    readEpisodeColumns: async (episodes) =>
+      renameColumns(await recording.readEpisodeColumns(episodes), (name) =>
+        renameEpisodeColumn(name, renames),
+      ),
+  };
+}
+
+/** An episode of a source, with the digests of what its rows hold. */
+export interface IncomingEpisode extends RecordedEpisode {
+  /** Its position in the source. */
+  readonly episode: number;
+  readonly firstRow: number;
+  readonly values: Digests;
+  readonly images: Digests;
+}
+
+/** A recording on its way into a dataset, under the dataset's names for its features. */
+export class Incoming {
+  readonly recording: Recording;
+  readonly renames: Renames;
+  readonly vocabularies: Vocabularies;
+  readonly details: DetailSource;
+  readonly episodes: IncomingEpisode[] = [];
+  /** The digests of the clips' packets, as far as they have been read. */
+  readonly clipDigests = new Map<Clip, string>();
+  readonly #work: WorkOptions;
+
+  private constructor(source: Recording, renames: Renames, work: WorkOptions) {
+    const recording = renamedRecording(source, renames);
+    this.recording = recording;
+    this.renames = renames;
+    this.vocabularies = vocabulariesOf(recording);
+    this.details = {
+      vocabularies: this.vocabularies,
+      read: (episodes) => recording.readEpisodeColumns(episodes),
+    };
+    this.#work = work;
+  }
+
+  /** Reads every row once, and no video. */
+  static async identify(source: Recording, renames: Renames, work: WorkOptions): Promise<Incoming> {
+    const incoming = new Incoming(source, renames, work);
+    const { recording, vocabularies, episodes } = incoming;
+    const slots = frameSlots(recording);
+    const digest = (all: SlotValues, kind: Slot["kind"]) => {
+      const some = slotsOfKind(slots, kind).flatMap(({ name }) => {
+        const data = all.get(name);
+        return data ? [[name, data] as const] : [];
+      });
+      return digestColumns(some, recording.info, vocabularies);
+    };
+    const total = recording.episodes.length;
+    let firstRow = 0;
+    for await (const all of incoming.read(
+      [...recording.episodes.keys()],
+      slotsOfKind(slots, "values", "image"),
+    )) {
+      const episode = episodes.length;
+      const recorded = episodeAt(recording.episodes, episode);
+      episodes.push({
+        ...recorded,
+        episode,
+        firstRow,
+        values: digest(all, "values"),
+        images: digest(all, "image"),
+      });
+      firstRow += recorded.length;
+      work.onProgress?.({ phase: "reading rows", done: episode + 1, total, unit: "episodes" });
+    }
+    return incoming;
+  }
+
+  /** Each listed episode's values of `slots`, numbered as in the source. */
+  async *read(episodes: readonly number[], slots: readonly Slot[]): AsyncGenerator<SlotValues> {
+    const { info, schema } = this.recording;
+    const wanted = new Set(slots.map(({ name }) => name));
+    const columns = schema.names
+      .map(String)
+      .filter((name) => wanted.has(name) || wanted.has(imagePathSlot(name)));
+    for await (const rows of this.recording.readRows(episodes, columns)) {
+      this.#work.signal?.throwIfAborted();
+      yield toSlots(info, rows, slots);
+    }
+  }
+
+  /** Reads the packets of these episodes' clips, unless that has been done. */
+  async digestClips(episodes: readonly IncomingEpisode[]): Promise<void> {
+    const wanted = new Map<RecordedVideo, { clip: Clip; length: number }[]>();
+    let [done, total] = [0, 0];
+    for (const { clips, length } of episodes) {
+      for (const clip of clips.values()) {
+        if (this.clipDigests.has(clip)) continue;
+        wanted.get(clip.video)?.push({ clip, length }) ??
+          wanted.set(clip.video, [{ clip, length }]);
+        total += length;
+      }
+    }
+    await forEachConcurrently(wanted, VIDEOS_AT_ONCE, async ([video, clips]) => {
+      const digests = await digestPackets(video, clips, (frames) => {
+        this.#work.signal?.throwIfAborted();
+        done += frames;
+        this.#work.onProgress?.({ phase: "comparing video", done, total, unit: "frames" });
+      });
+      for (const [at, { clip }] of clips.entries()) this.clipDigests.set(clip, digests[at] ?? "");
+    });
+  }
+
+  /** Until the episode's clips have been digested, only the cheap part of each hash holds. */
+  entryOf(episode: IncomingEpisode): Omit<EpisodeEntry, "id"> {
+    const { length, tasks, clips, values, images } = episode;
+    const pictures = new Map(images);
+    const footage = new Map<string, Footage>();
+    for (const [camera, clip] of clips) {
+      const { fromTimestamp, toTimestamp } = clip;
+      const digest = this.clipDigests.get(clip) ?? "";
+      pictures.set(camera, digest);
+      footage.set(camera, { hash: footageHash(clip, length, digest), fromTimestamp, toTimestamp });
+    }
+    return {
+      contentHash: contentHash(values, pictures),
+      length,
+      tasks,
+      trimmedFrames: 0,
+      pictures,
+      footage,
+    };
+  }
+
+  /** The content hash under the source's own names, from which the episode's id comes. */
+  sourceHash(episode: IncomingEpisode, entry: Omit<EpisodeEntry, "id">): string {
+    if (this.renames.size === 0) return entry.contentHash;
+    const original = inverse(this.renames);
+    const restore = (digests: Digests) => renameKeys(digests, (slot) => renameSlot(slot, original));
+    return contentHash(restore(episode.values), restore(entry.pictures));
+  }
+}

@@ -1,0 +1,157 @@
+import { countFrames, type Episode, numbered, type Place, runsOf } from "../draft/content.ts";
+import { cheapPart } from "../identity/episode.ts";
+import type { Position } from "../layout/episode-entry.ts";
+import { separable, videoBytes } from "../publish/packs.ts";
+import type { Target } from "../publish/target.ts";
+import type { Incoming, IncomingEpisode } from "./incoming.ts";
+import { type Arrival, stageSegment } from "./stage.ts";
+import type { Match, Stock } from "./stock.ts";
+
+/** A segment ends at the first place past either size where every camera changes file. */
+const SEGMENT_ROWS = 65_536;
+const SEGMENT_BYTES = 1 << 30;
+/** Each use of a stored segment beyond the first costs a file of its length. */
+const MAX_USES = 8;
+
+/** An episode to add, and what is stored of it already. */
+export interface Wanted {
+  readonly source: IncomingEpisode;
+  readonly length: number;
+  readonly match: Match | undefined;
+}
+
+type Planned = Wanted & Position;
+
+/** Whether the second episode lies after the first in one stored segment. */
+function continues(a: Match | undefined, b: Match | undefined): boolean {
+  if (!a || !b || a.kind !== b.kind) return false;
+  const [first, second] = [a.episode.place, b.episode.place];
+  return first.segment === second.segment && second.offset > first.offset;
+}
+
+function withoutScattered(wanted: readonly Wanted[]): Wanted[] {
+  const uses = new Map<unknown, number>();
+  for (const [{ match }] of runsOf(wanted, (a, b) => continues(a.match, b.match))) {
+    const segment = match?.episode.place.segment;
+    uses.set(segment, (uses.get(segment) ?? 0) + 1);
+  }
+  return wanted.map((episode) => {
+    const scattered = (uses.get(episode.match?.episode.place.segment) ?? 0) > MAX_USES;
+    return scattered ? { ...episode, match: undefined } : episode;
+  });
+}
+
+const clipsOf = (episodes: readonly Wanted[]) =>
+  episodes.flatMap(({ source }) => [...source.clips.values()]);
+
+/** Brings a source's episodes into a pending version. What it has written serves again after a lost race. */
+export class Intake {
+  readonly incoming: Incoming;
+  readonly #staged = new Map<IncomingEpisode, Place>();
+
+  constructor(incoming: Incoming) {
+    this.incoming = incoming;
+  }
+
+  /**
+   * Reads the packets of the episodes that may be stored, or among `known` hashes, and of no others.
+   * Returns those episodes.
+   */
+  async compare(stock: Stock, known: Iterable<string> = []): Promise<Set<IncomingEpisode>> {
+    const { incoming } = this;
+    const cheap = new Set(Array.from(known, cheapPart));
+    const suspects = incoming.episodes.filter((episode) => {
+      const entry = incoming.entryOf(episode);
+      return stock.mayMatch(entry) || cheap.has(cheapPart(incoming.sourceHash(episode, entry)));
+    });
+    await incoming.digestClips(suspects);
+    return new Set(suspects);
+  }
+
+  async want(
+    episodes: readonly IncomingEpisode[],
+    stock: Stock,
+    suspects: ReadonlySet<IncomingEpisode>,
+  ) {
+    const twins = new Map<string, number>();
+    const wanted: Wanted[] = [];
+    for (const source of episodes) {
+      let match: Match | undefined;
+      if (suspects.has(source)) {
+        const entry = this.incoming.entryOf(source);
+        const twin = twins.get(entry.contentHash) ?? 0;
+        twins.set(entry.contentHash, twin + 1);
+        match = await stock.match(entry, twin);
+      }
+      wanted.push({ source, length: source.length, match });
+    }
+    return wanted;
+  }
+
+  /** The new segments. An episode between two others of one new MP4 joins them, stored or not. */
+  #segments(planned: readonly Planned[]): Arrival[][] {
+    const isNew = ({ source, match }: Planned) => !match && !this.#staged.has(source);
+    const groups = separable(planned, (one) =>
+      isNew(one) ? clipsOf([one]).map(({ video }) => video) : [],
+    );
+    const segments: Arrival[][] = [];
+    let [rows, bytes] = [0, 0];
+    let previous: Planned | undefined;
+    for (const group of groups) {
+      const first = group[0] as Planned;
+      if (isNew(first)) {
+        if (rows === 0 || rows >= SEGMENT_ROWS || bytes >= SEGMENT_BYTES) {
+          segments.push([]);
+          [rows, bytes] = [0, 0];
+        }
+        for (const episode of group) segments.at(-1)?.push(episode);
+        rows += countFrames(group);
+        bytes += videoBytes(clipsOf(group));
+        previous = undefined;
+        continue;
+      }
+      rows = 0;
+      const borrows = first.match?.kind === "footage" && !this.#staged.has(first.source);
+      if (borrows && !continues(previous?.match, first.match)) segments.push([]);
+      if (borrows) segments.at(-1)?.push({ ...first, sameVideo: first.match?.episode });
+      previous = borrows ? first : undefined;
+    }
+    return segments;
+  }
+
+  /** Writes what is not stored yet. `idOf` names an episode whose hashes are complete. */
+  async store(
+    target: Target,
+    wanted: readonly Wanted[],
+    start: Position,
+    idOf: (hash: string, episode: Wanted) => string,
+  ): Promise<Episode[]> {
+    const { incoming } = this;
+    const segments = this.#segments(numbered(withoutScattered(wanted), start));
+    const copied = segments.flat().filter(({ sameVideo }) => !sameVideo);
+    const total = videoBytes(copied.flatMap(({ source }) => [...source.clips.values()]));
+    let done = 0;
+    const onBytes = (bytes: number) => {
+      done += bytes;
+      target.work.onProgress?.({ phase: "copying video", done, total, unit: "bytes" });
+    };
+    for (const arrivals of segments) {
+      const places = await stageSegment(target, incoming, arrivals, onBytes);
+      for (const [at, place] of places.entries())
+        this.#staged.set((arrivals[at] as Arrival).source, place);
+    }
+    return wanted.map((episode): Episode => {
+      const { source, match } = episode;
+      const entry = incoming.entryOf(source);
+      const id = idOf(incoming.sourceHash(source, entry), episode);
+      const details = {
+        source: incoming.details,
+        episode: source.episode,
+        firstRow: source.firstRow,
+      };
+      const place = this.#staged.get(source);
+      if (place) return { ...entry, id, place, details };
+      return { ...(match as Match).episode, id, tasks: entry.tasks, details };
+    });
+  }
+}

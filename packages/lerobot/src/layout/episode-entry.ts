@@ -1,0 +1,133 @@
+import {
+  batchFromColumns,
+  buildColumn,
+  getColumn,
+  getValues,
+  type Value,
+} from "@reelhouse/table-core/internal";
+import { type Data, Field, Float64, List, type RecordBatch, Utf8 } from "apache-arrow";
+import { int64Column } from "../folder/column-values.ts";
+import { type Info, videoKeys } from "../folder/info.ts";
+import { cameraKeys, isImage } from "./slots.ts";
+
+/** Where an episode lies in a stored MP4. */
+export interface Footage {
+  /** Of the footage as it was stored. A trim keeps it, and new video changes it. */
+  readonly hash: string;
+  readonly fromTimestamp: number;
+  readonly toTimestamp: number;
+}
+
+/** The columns of the episodes table that Reelhouse itself keeps true. */
+export interface EpisodeEntry {
+  readonly id: string;
+  readonly contentHash: string;
+  readonly length: number;
+  readonly tasks: readonly string[];
+  /** The frames that trims have cut from its start. */
+  readonly trimmedFrames: number;
+  /** The digest of each camera's pictures, so that an edit need not read them again. */
+  readonly pictures: ReadonlyMap<string, string>;
+  /** By video feature. An episode from before a camera was added has no entry for it. */
+  readonly footage: ReadonlyMap<string, Footage>;
+}
+
+/** An episode's place in its version. */
+export interface Position {
+  readonly episode: number;
+  readonly firstRow: number;
+}
+
+const [TEXT, SECONDS] = [new Utf8(), new Float64()];
+const TEXTS = new List(new Field("item", TEXT, true));
+
+export const footageColumn = (camera: string) => `videos/${camera}/footage_hash`;
+
+const picturesColumn = (info: Info, camera: string) =>
+  isImage(info, camera) ? `images/${camera}/bytes_hash` : `videos/${camera}/packets_hash`;
+
+export function encodeEntries(
+  info: Info,
+  entries: readonly (EpisodeEntry & Position)[],
+): RecordBatch {
+  type Entry = EpisodeEntry & Position;
+  const counts = (value: (entry: Entry) => number) => {
+    const values = entries.map(value);
+    return int64Column(values.length, (row) => values[row] ?? 0);
+  };
+  const texts = (value: (entry: Entry) => string | undefined) =>
+    buildColumn(
+      TEXT,
+      entries.map((entry) => value(entry) ?? null),
+    );
+  const seconds = (camera: string, end: "fromTimestamp" | "toTimestamp") =>
+    buildColumn(
+      SECONDS,
+      entries.map(({ footage }) => footage.get(camera)?.[end] ?? null),
+    );
+  const tasks = entries.map((entry) => [...entry.tasks]);
+  const columns = new Map<string, Data>([
+    ["episode_index", counts((entry) => entry.episode)],
+    ["episode_id", texts((entry) => entry.id)],
+    ["tasks", buildColumn(TEXTS, tasks)],
+    ["length", counts((entry) => entry.length)],
+    ["dataset_from_index", counts((entry) => entry.firstRow)],
+    ["dataset_to_index", counts((entry) => entry.firstRow + entry.length)],
+    ["content_hash", texts((entry) => entry.contentHash)],
+    ["trimmed_frames", counts((entry) => entry.trimmedFrames)],
+  ]);
+  for (const camera of videoKeys(info)) {
+    const hashes = texts(({ footage }) => footage.get(camera)?.hash);
+    columns.set(`videos/${camera}/from_timestamp`, seconds(camera, "fromTimestamp"));
+    columns.set(`videos/${camera}/to_timestamp`, seconds(camera, "toTimestamp"));
+    columns.set(footageColumn(camera), hashes);
+  }
+  for (const camera of cameraKeys(info)) {
+    const digests = texts(({ pictures }) => pictures.get(camera));
+    columns.set(picturesColumn(info, camera), digests);
+  }
+  return batchFromColumns(columns);
+}
+
+/** The names of the columns that `encodeEntries` gives. */
+export function entryColumns(info: Info): string[] {
+  return encodeEntries(info, []).schema.fields.map(({ name }) => name);
+}
+
+/** `batch` has the columns of `entryColumns`, under those names. */
+export function decodeEntries(info: Info, batch: RecordBatch): EpisodeEntry[] {
+  const read = (name: string): Value[] => getValues(getColumn(batch, name));
+  const [contents, tasks] = [read("content_hash"), read("tasks")];
+  const [lengths, trimmed] = [read("length"), read("trimmed_frames")];
+  const cameras = cameraKeys(info).map((camera) => ({
+    camera,
+    digests: read(picturesColumn(info, camera)),
+  }));
+  const videos = videoKeys(info).map((camera) => ({
+    camera,
+    hashes: read(footageColumn(camera)),
+    starts: read(`videos/${camera}/from_timestamp`),
+    ends: read(`videos/${camera}/to_timestamp`),
+  }));
+  return read("episode_id").map((id, row) => {
+    const pictures = new Map<string, string>();
+    for (const { camera, digests } of cameras) {
+      if (digests[row] !== null) pictures.set(camera, String(digests[row]));
+    }
+    const footage = new Map<string, Footage>();
+    for (const { camera, hashes, starts, ends } of videos) {
+      if (hashes[row] === null) continue;
+      const [fromTimestamp, toTimestamp] = [Number(starts[row]), Number(ends[row])];
+      footage.set(camera, { hash: String(hashes[row]), fromTimestamp, toTimestamp });
+    }
+    return {
+      id: String(id),
+      contentHash: String(contents[row]),
+      length: Number(lengths[row]),
+      tasks: [tasks[row]].flat().map(String),
+      trimmedFrames: Number(trimmed[row]),
+      pictures,
+      footage,
+    };
+  });
+}

@@ -1,0 +1,52 @@
+import { type DataType, Field, Float64, Int64, Schema } from "apache-arrow";
+import { commonType, isNumber, leafOf, listOf } from "../folder/column-types.ts";
+import type { Info } from "../folder/info.ts";
+import { parseStatsColumn } from "../stats/index.ts";
+import { dimensionsOf, QUANTILES } from "../stats/stats.ts";
+
+/** The statistics that every episode has of each numeric feature. */
+export const EPISODE_STATS = ["min", "max", "mean", "std", "count", ...QUANTILES.keys()];
+
+export const statsColumn = (feature: string, stat: string) => `stats/${feature}/${stat}`;
+
+export function numericKeys(info: Info): string[] {
+  return [...info.features].filter(([, feature]) => dimensionsOf(feature)).map(([name]) => name);
+}
+
+const statsType = (stat: string, depth = 1): DataType =>
+  listOf(depth > 1 ? statsType(stat, depth - 1) : stat === "count" ? new Int64() : new Float64());
+
+/** Statistics take the types that LeRobot gives them today, whatever wrote them. */
+function normalised(info: Info, field: Field): Field {
+  const { feature = "", stat = "" } = parseStatsColumn(field.name) ?? {};
+  const described = info.features.get(feature);
+  if (!described || !EPISODE_STATS.includes(stat)) return field.clone({ nullable: true });
+  const isCamera = dimensionsOf(described) === undefined && isNumber(leafOf(field.type));
+  return new Field(field.name, statsType(stat, isCamera && stat !== "count" ? 3 : 1), true);
+}
+
+/**
+ * The columns of an episodes table beside its entries: those of all `sources`, and the statistics
+ * of every numeric feature. Of two types that have nothing in common, the first is taken.
+ */
+export function episodeSchemaOf(info: Info, ...sources: Schema[]): Schema {
+  const fields = new Map<string, Field>();
+  for (const field of sources.flatMap((schema) => schema.fields).map((f) => normalised(info, f))) {
+    const known = fields.get(field.name) ?? field;
+    fields.set(field.name, known.clone({ type: commonType(known.type, field.type) ?? known.type }));
+  }
+  for (const feature of numericKeys(info)) {
+    for (const stat of EPISODE_STATS) {
+      const name = statsColumn(feature, stat);
+      fields.set(name, new Field(name, statsType(stat), true));
+    }
+  }
+  return new Schema([...fields.values()]);
+}
+
+/** The name of a column of the episodes table after these features are renamed. */
+export function renameEpisodeColumn(name: string, renames: ReadonlyMap<string, string>): string {
+  const { feature = "", stat = "" } = parseStatsColumn(name) ?? {};
+  const renamed = renames.get(feature);
+  return renamed === undefined ? name : statsColumn(renamed, stat);
+}

@@ -1,0 +1,56 @@
+import { createHash } from "node:crypto";
+import { CorruptDataError } from "@reelhouse/io";
+import * as z from "zod/mini";
+
+const pairs = z.array(z.tuple([z.string(), z.string()]));
+
+const SHAPE = z.object({
+  /** Arrow schemas as JSON, for the tables that have no column of the version row to themselves. */
+  schemas: z.object({ frames: z.string(), subtasks: z.optional(z.string()) }),
+  /** The SHA-256 of each Arrow schema's JSON. */
+  schema_fingerprints: z.record(z.string(), z.string()),
+  /** For each table, pairs of a logical name and the table's column. */
+  columns: z.object({ frames: pairs, episodes: pairs, tasks: pairs, subtasks: pairs }),
+  /** Columns of the frames table in which this version's files hold values that it hides. */
+  retired_columns: z.array(z.string()),
+  /** Pairs of a feature's earlier name and its present one, which `append` applies to folders. */
+  renamed_features: pairs,
+  /** The rows that each of the attachments `stats-0`, `stats-1`, … summarises. */
+  stats_pieces: z.array(z.number()),
+  /** What the import warned of, repaired or dropped. */
+  findings: z.array(
+    z.object({
+      code: z.string(),
+      severity: z.string(),
+      message: z.string(),
+      file: z.optional(z.string()),
+      episode: z.optional(z.number()),
+    }),
+  ),
+});
+
+/** The content of `extra_metadata_json`. */
+export type ExtraMetadata = z.infer<typeof SHAPE>;
+
+export function fingerprint(schemaJson: string): string {
+  return createHash("sha256").update(schemaJson).digest("hex");
+}
+
+export function encodeExtraMetadata(metadata: ExtraMetadata): string {
+  return JSON.stringify(SHAPE.parse(metadata));
+}
+
+export function decodeExtraMetadata(text: string | undefined, ref: string): ExtraMetadata {
+  try {
+    return SHAPE.parse(JSON.parse(text ?? ""));
+  } catch (cause) {
+    throw versionDamaged(ref, "its extra_metadata_json cannot be read", cause);
+  }
+}
+
+export function versionDamaged(ref: string, problem: string, cause?: unknown): CorruptDataError {
+  return new CorruptDataError("VERSION_DAMAGED", `${ref} is damaged: ${problem}`, {
+    hint: "run `reelhouse verify`, and restore the dataset from a copy",
+    cause,
+  });
+}

@@ -1,0 +1,157 @@
+import type { ReelhouseError } from "@reelhouse/io";
+import type { Outcome } from "./publish/publish.ts";
+
+export interface Progress {
+  /** What is being done, such as `copying`. */
+  readonly phase: string;
+  readonly done: number;
+  readonly total: number;
+  /** `bytes`, or a plural noun. */
+  readonly unit: string;
+}
+
+export interface WorkOptions {
+  /** Cancels the work. Nothing is published or left half-written. */
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface PublishOptions extends WorkOptions {
+  readonly message?: string | undefined;
+  /** A name for the new version. It moves from any version that has it. */
+  readonly tag?: string | undefined;
+  /** The branch to publish on. A new one starts at the given ref. */
+  readonly branch?: string | undefined;
+  /** Checks everything and reports the change, but writes nothing. */
+  readonly dryRun?: boolean | undefined;
+}
+
+export interface ImportOptions extends PublishOptions {
+  /** Keeps the episodes that can be proved whole, where a damaged folder would be refused. */
+  readonly salvage?: boolean | undefined;
+}
+
+export interface AppendOptions extends ImportOptions {
+  /** Also adds episodes that were deleted from the branch. */
+  readonly restore?: boolean | undefined;
+}
+
+/** Episodes of a version. Where several parts are given, an episode must meet them all. */
+export interface EpisodeSelection {
+  readonly episodes?: readonly number[] | undefined;
+  /** The exact text of a task that any of its rows has. */
+  readonly withTask?: string | undefined;
+  /** An SQL condition on the `episodes` table, which may use a subquery on `frames`. */
+  readonly where?: string | undefined;
+}
+
+/** The selected episodes, by default all, are numbered afresh in their order in the version. */
+export interface ExportOptions extends WorkOptions, EpisodeSelection {
+  /** Default: `v3.0`. */
+  readonly format?: "v3.0" | "v2.1" | undefined;
+  /** Shares the warehouse's video files by reflink or hard link, and cuts nothing out of them. */
+  readonly link?: boolean | undefined;
+}
+
+export interface DeleteOptions extends PublishOptions, EpisodeSelection {}
+
+export interface RelabelOptions extends PublishOptions, EpisodeSelection {
+  /** The text that every row of the selected episodes takes. */
+  readonly task: string;
+}
+
+export interface IdleOptions {
+  /** The numeric features to watch. Default: `observation.state` and `action`. */
+  readonly features?: readonly string[] | undefined;
+  /** The share of its range in the episode by which a value must change to move. Default: 0.01. */
+  readonly threshold?: number | undefined;
+  /** Still frames to keep at each end, beside the one next to the motion. Default: 0. */
+  readonly margin?: number | undefined;
+}
+
+/** Takes one of `keep` and `idle`. With `idle`, the selection may be left out to mean all. */
+export interface TrimOptions extends PublishOptions, EpisodeSelection {
+  /** Frames from `start` up to, and without, `end`. A negative one counts from the episode's end. */
+  readonly keep?:
+    | { readonly start?: number | undefined; readonly end?: number | undefined }
+    | undefined;
+  /** Cuts the still start and end of each episode. */
+  readonly idle?: boolean | IdleOptions | undefined;
+}
+
+/** A new dataset, with listed episodes or with a fraction, from 0 to 1, of those that no part lists. */
+export type SplitPart = { readonly dataset: string } & (
+  | { readonly episodes: readonly number[] }
+  | { readonly fraction: number }
+);
+
+export interface SplitOptions extends PublishOptions {
+  /** Decides which episodes a fraction gets. Default: 0. */
+  readonly seed?: number | undefined;
+}
+
+export interface MergeOptions extends PublishOptions {
+  /** New names for features, in whichever versions have them. */
+  readonly rename?: Readonly<Record<string, string>> | undefined;
+  /** Leaves out the features that are not the same in all versions. */
+  readonly commonFeatures?: boolean | undefined;
+  /** The result's `robot_type`. With it, the versions may differ in theirs. */
+  readonly robotType?: string | undefined;
+}
+
+export interface AddFeatureOptions extends PublishOptions {
+  /** The file's columns to add. Default: all but LeRobot's standard ones. */
+  readonly columns?: readonly string[] | undefined;
+  /** The feature's name, where one column is added. Default: the column's. */
+  readonly name?: string | undefined;
+  /** Such as `float32`. Default: the column's own. */
+  readonly dtype?: string | undefined;
+  /** Lets the values take the place of a feature that exists. */
+  readonly replace?: boolean | undefined;
+}
+
+export interface ReplaceVideoOptions extends PublishOptions {
+  readonly episode: number;
+  readonly camera: string;
+}
+
+export interface CompactOptions extends PublishOptions {
+  /** Also copies packs under 8 MiB into shared ones. Older versions keep the small ones on disk. */
+  readonly joinPacks?: boolean | undefined;
+}
+
+export interface GcOptions {
+  /** Gives up on writers that have sent no heartbeat for this many milliseconds. Default: a day. */
+  readonly olderThan?: number | undefined;
+  /** Drops all but this many newest versions of each branch, sparing named ones. Default: none. */
+  readonly keepLast?: number | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface WatchOptions {
+  /** Ends the watch. */
+  readonly signal: AbortSignal;
+  /** Milliseconds between looks for work. */
+  readonly interval?: number | undefined;
+  readonly joinPacks?: boolean | undefined;
+  /** Also collects garbage after each compaction. */
+  readonly gc?: Pick<GcOptions, "olderThan" | "keepLast"> | undefined;
+  readonly onCompacted?: ((outcome: Outcome) => void) | undefined;
+  /** With it, a failed compaction does not end the watch. */
+  readonly onError?: ((error: ReelhouseError) => void) | undefined;
+}
+
+export interface DropOptions {
+  /** Needed for a branch's head, and for a version that has a name. */
+  readonly force?: boolean | undefined;
+}
+
+/** Something that the user should know about work that succeeded. */
+export interface Warning {
+  /** Never changes. */
+  readonly code: string;
+  readonly message: string;
+  readonly file?: string | undefined;
+  readonly hint?: string | undefined;
+}

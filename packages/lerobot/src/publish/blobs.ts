@@ -1,0 +1,53 @@
+import {
+  bytesAt,
+  type DedicatedFile,
+  isValid,
+  newDedicatedFile,
+} from "@reelhouse/table-core/internal";
+import { BlobWriter } from "@reelhouse/video-pack";
+import { columnOf } from "../layout/column-map.ts";
+import type { Slot } from "../layout/slots.ts";
+import type { Target } from "./target.ts";
+import type { Layout, ValueSource } from "./value-files.ts";
+
+/** A file ends with the episode that takes it past this size, so a delete can free most of it. */
+const BLOB_FILE_BYTES = 64 << 20;
+
+/** Writes an image feature's pictures for a new segment. */
+export async function writeBlobs(
+  { table, columns }: Target,
+  slot: Slot,
+  { spots }: Layout,
+  source: ValueSource,
+): Promise<DedicatedFile[]> {
+  const files: DedicatedFile[] = [];
+  const start = async (offset: number) => {
+    const { path, describe } = newDedicatedFile(table, columnOf(columns, slot.name));
+    const writer = new BlobWriter(await table.store.create(path, { readOnly: true }));
+    const finish = async () => files.push({ offset, file: describe(await writer.close()) });
+    return { offset, writer, finish };
+  };
+  let open: Awaited<ReturnType<typeof start>> | undefined;
+  let next = 0;
+  try {
+    for await (const values of source([slot])) {
+      const [spot, images] = [spots[next++], values.get(slot.name)];
+      if (!spot || !images) continue;
+      open ??= await start(spot.offset);
+      const { writer, offset } = open;
+      writer.addNulls(spot.offset - offset - writer.rowCount);
+      for (let row = 0; row < spot.length; row++) {
+        if (isValid(images, row)) await writer.add(bytesAt(images, row));
+        else writer.addNulls();
+      }
+      if (writer.size < BLOB_FILE_BYTES) continue;
+      await open.finish();
+      open = undefined;
+    }
+    await open?.finish();
+    return files;
+  } catch (error) {
+    await open?.writer.abort();
+    throw error;
+  }
+}

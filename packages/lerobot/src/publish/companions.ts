@@ -1,0 +1,65 @@
+import { cast, makeBatch, nullColumn } from "@reelhouse/table-core/internal";
+import { type RecordBatch, Schema } from "apache-arrow";
+import type { Draft } from "../draft/draft.ts";
+import type { Vocabulary } from "../draft/vocabulary.ts";
+import type { TableName } from "../history/opened.ts";
+import { assignColumns, type ColumnMap, tableSchemaOf } from "../layout/column-map.ts";
+import { companionSlots } from "../layout/slots.ts";
+import { relativesOf, type Target } from "./target.ts";
+
+export function sameColumns(a: ColumnMap, b: ColumnMap): boolean {
+  return a.size === b.size && [...a].every(([name, column]) => b.get(name) === column);
+}
+
+/** Finds a column in a companion table for each of `logical`, beside the `fixed` ones. */
+export async function companionColumns(
+  { dataset, pending }: Target,
+  { lineage }: Draft,
+  table: TableName,
+  logical: Schema,
+  fixed = new Schema([]),
+): Promise<{ columns: ColumnMap; schema: Schema }> {
+  const slots = companionSlots(logical);
+  const previous = lineage.columns[table];
+  const partitions = await Promise.all(
+    (await relativesOf(dataset, pending, slots, previous)).map((version) =>
+      version.partition(table),
+    ),
+  );
+  const columns = assignColumns(slots, {
+    previous,
+    existing: partitions.flatMap((partition) =>
+      partition ? companionSlots(partition.schema) : [],
+    ),
+    taken: ["version_id", ...fixed.names.map(String)],
+  });
+  return { columns, schema: tableSchemaOf(slots, columns) };
+}
+
+/** Rows under the names and in the types of `schema`, whose columns are theirs one for one. */
+export function storedRows(rows: RecordBatch, schema: Schema): RecordBatch {
+  const columns = schema.fields.map(({ name, type }, at) => {
+    const data = rows.data.children[at];
+    return data ? cast(data, type, name) : nullColumn(type, rows.numRows);
+  });
+  return makeBatch(schema, columns, rows.numRows);
+}
+
+/** Writes the tasks or the subtasks, or links the base's if they are the same. */
+export async function writeVocabulary(
+  target: Target,
+  draft: Draft,
+  vocabulary: Vocabulary | undefined,
+): Promise<ColumnMap> {
+  if (!vocabulary) return new Map();
+  const { name, table } = vocabulary;
+  const { columns, schema } = await companionColumns(target, draft, name, table.schema);
+  const base = draft.base?.version;
+  const unchanged =
+    base &&
+    (await base.vocabularies())[name] === vocabulary &&
+    sameColumns(base.columns(name), columns);
+  const parts = unchanged ? await base.parts(name) : [[storedRows(table, schema)]];
+  await target.pending.writePartition(name, schema, parts);
+  return columns;
+}

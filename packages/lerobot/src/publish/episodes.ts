@@ -1,0 +1,134 @@
+import { batchFromColumns, makeBatch } from "@reelhouse/table-core/internal";
+import type { Part, PartSource } from "@reelhouse/table-core/versions";
+import { type RecordBatch, Schema } from "apache-arrow";
+import { type Numbered, numbered } from "../draft/content.ts";
+import type { Draft } from "../draft/draft.ts";
+import type { OpenedVersion } from "../history/opened.ts";
+import type { ColumnMap } from "../layout/column-map.ts";
+import { encodeEntries } from "../layout/episode-entry.ts";
+import { numericKeys } from "../layout/episode-schema.ts";
+import { tailToMerge } from "../layout/tiers.ts";
+import { DetailBlock } from "../read/details.ts";
+import { currentHash, hashedSlots } from "../read/hashes.ts";
+import { readValues } from "../read/rows.ts";
+import { StatsSummary } from "../stats/index.ts";
+import { companionColumns, sameColumns, storedRows } from "./companions.ts";
+import type { Target } from "./target.ts";
+
+const PART_EPISODES = 1000;
+
+/** The episodes of one file, and the stored file that may hold the very same rows. */
+interface Block {
+  readonly episodes: readonly Numbered[];
+  readonly part?: { readonly version: OpenedVersion; readonly file: Part };
+}
+
+/** Writes a version's episodes table, and summarises the rows on the way. */
+export class EpisodesWriter {
+  /** Of the rows and cameras of the episodes that were given; not of the base's. */
+  readonly summary: StatsSummary;
+  readonly #target: Target;
+  readonly #draft: Draft;
+  #done = 0;
+
+  constructor(target: Target, draft: Draft) {
+    this.#target = target;
+    this.#draft = draft;
+    this.summary = new StatsSummary(draft.info.features);
+  }
+
+  /** Returns the table's column for each of the draft's `episodeSchema`. */
+  async write(episodes: readonly Numbered[]): Promise<ColumnMap> {
+    const { info, episodeSchema } = this.#draft;
+    const entries = encodeEntries(info, []).schema;
+    const own = await companionColumns(
+      this.#target,
+      this.#draft,
+      "episodes",
+      episodeSchema,
+      entries,
+    );
+    const schema = new Schema([...entries.fields, ...own.schema.fields]);
+    const blocks = await this.#blocks(episodes, own.columns);
+    const inherited = (await this.#draft.base?.version.parts("episodes")) ?? [];
+    const sizes = [...inherited.map(({ rowCount }) => rowCount), blocks[0]?.episodes.length ?? 0];
+    // The first new rows take the small files before them along, so that those stay few.
+    const joined = blocks.length > 0 ? tailToMerge(sizes, PART_EPISODES / 2) - 1 : 0;
+    const carried = inherited.slice(inherited.length - joined);
+
+    const describe = async (block: Block) => {
+      const { details, current, clean } = await this.#refresh(block.episodes, episodes.length);
+      if (clean && block.part) {
+        this.#target.pending.reuse(block.part.version.stored);
+        return block.part.file;
+      }
+      const stored = storedRows(details, own.schema).data.children;
+      return [makeBatch(schema, [...encodeEntries(info, current).data.children, ...stored])];
+    };
+    async function* afterCarried(rows: Iterable<RecordBatch> | AsyncIterable<RecordBatch>) {
+      for (const part of carried) yield* part.read();
+      yield* rows;
+    }
+    async function* parts(): AsyncGenerator<PartSource> {
+      yield* inherited.slice(0, inherited.length - joined);
+      for (const block of blocks) {
+        const rows = await describe(block);
+        const first = block === blocks[0] && joined > 0;
+        yield first ? afterCarried("read" in rows ? rows.read() : rows) : rows;
+      }
+    }
+    await this.#target.pending.writePartition("episodes", schema, parts());
+    return own.columns;
+  }
+
+  async #blocks(episodes: readonly Numbered[], columns: ColumnMap): Promise<Block[]> {
+    const version = episodes[0]?.details.source.version;
+    const linkable =
+      version?.dataset.name === this.#target.dataset.name &&
+      !this.#draft.base &&
+      sameColumns(version.columns("episodes"), columns);
+    const files = linkable ? await version.parts("episodes") : [];
+    const blocks: Block[] = [];
+    let next = 0;
+    const addFresh = (end: number) => {
+      for (; next < end; next = Math.min(end, next + PART_EPISODES)) {
+        blocks.push({ episodes: episodes.slice(next, Math.min(end, next + PART_EPISODES)) });
+      }
+    };
+    for (const { file, length, firstRow } of numbered(
+      files.map((file) => ({ file, length: file.rowCount })),
+    )) {
+      const same = episodes
+        .slice(firstRow, firstRow + length)
+        .filter(
+          ({ details, episode, edited }) =>
+            !edited && details.source.version === version && details.episode === episode,
+        );
+      if (!version || same.length < Math.max(length, PART_EPISODES / 2)) continue;
+      addFresh(firstRow);
+      blocks.push({ episodes: same, part: { version, file } });
+      next += length;
+    }
+    addFresh(episodes.length);
+    return blocks;
+  }
+
+  async #refresh(episodes: readonly Numbered[], total: number) {
+    const [draft, { work }] = [this.#draft, this.#target];
+    const block = await DetailBlock.read(draft, episodes);
+    const names = episodes.some(({ edited }) => edited)
+      ? hashedSlots(draft)
+      : numericKeys(draft.info);
+    const current: Numbered[] = [];
+    for await (const [episode, values] of readValues(draft, episodes, names)) {
+      work.signal?.throwIfAborted();
+      this.summary.add(batchFromColumns(values));
+      block.update(current.length, values);
+      current.push({ ...episode, contentHash: currentHash(draft, episode, values) });
+      work.onProgress?.({ phase: "summarising", done: ++this.#done, total, unit: "episodes" });
+    }
+    const details = block.finish();
+    this.summary.addEpisodes(details);
+    return { details, current, clean: block.staleFeatures.length === 0 };
+  }
+}

@@ -1,0 +1,73 @@
+import {
+  type DedicatedFile,
+  dataFilePath,
+  entryOf,
+  intersectRanges,
+  newDedicatedFile,
+  type RowRange,
+  type Segment,
+  subtractRanges,
+} from "@reelhouse/table-core/internal";
+import type { Origin } from "../draft/content.ts";
+import { columnOf } from "../layout/column-map.ts";
+import type { Target } from "./target.ts";
+
+/** A pack or blob file, and the camera whose pictures it holds. */
+export interface Layer extends DedicatedFile {
+  readonly camera: string;
+  /** How many newer layers hide some of its rows. */
+  readonly depth: number;
+}
+
+export const rowsOf = ({ offset, file }: DedicatedFile): RowRange => ({
+  start: offset,
+  end: offset + file.rowCount,
+});
+
+// A file that was never committed has the sequence number 0, and is the newest.
+const age = ({ file }: DedicatedFile) => -(file.maxSequence || Number.MAX_SAFE_INTEGER);
+
+/** The files of a stored segment that give a camera's pictures for any of the `live` rows. */
+export function layersInUse(
+  { origin, segment }: { readonly origin: Origin; readonly segment: Segment },
+  camera: string,
+  live: readonly RowRange[],
+): Layer[] {
+  const column = origin.columns.get(camera);
+  const layers: Layer[] = [];
+  let open = live;
+  const own = segment.dedicated.filter(({ file }) => file.writeColumns?.[0] === column);
+  for (const layer of own.sort((a, b) => age(a) - age(b))) {
+    const rows = [rowsOf(layer)];
+    if (intersectRanges(open, rows).length === 0) continue;
+    open = subtractRanges(open, rows);
+    const above = layers.filter((newer) => intersectRanges([rowsOf(newer)], rows).length > 0);
+    const depth = above.reduce((deepest, newer) => Math.max(deepest, newer.depth + 1), 0);
+    layers.push({ ...layer, camera, depth });
+  }
+  return layers;
+}
+
+/** Gives layers new names in the target, by hard link or server-side copy. No byte is read. */
+export async function linkLayers(
+  target: Target,
+  origin: Origin,
+  layers: readonly Layer[],
+): Promise<DedicatedFile[]> {
+  const { pending, table, columns } = target;
+  const names = layers.map(({ file }) => file.name);
+  const linked = origin.version && (await pending.linkFiles(origin.dataset, names));
+  const files: DedicatedFile[] = [];
+  for (const { offset, file, camera, depth } of layers) {
+    const { path, describe } = newDedicatedFile(table, columnOf(columns, camera));
+    if (!linked) await table.store.link(dataFilePath(origin.table, entryOf({}, file)), path);
+    const fresh = describe(file);
+    // Files of one commit share its sequence number. Hidden ones go below every number there is.
+    const order = depth > 0 && { minSequence: -depth, maxSequence: -depth };
+    files.push({
+      offset,
+      file: { ...fresh, name: linked?.get(file.name) ?? fresh.name, ...order },
+    });
+  }
+  return files;
+}

@@ -1,0 +1,106 @@
+import { ReelhouseError } from "@reelhouse/io";
+import { batchFromColumns } from "@reelhouse/table-core/internal";
+import type { Content } from "../draft/content.ts";
+import { numbered } from "../draft/content.ts";
+import type { Draft } from "../draft/draft.ts";
+import type { OpenedVersion } from "../history/opened.ts";
+import type { Pending } from "../history/version.ts";
+import { numericKeys } from "../layout/episode-schema.ts";
+import { versionDamaged } from "../layout/extra-metadata.ts";
+import { cameraKeys } from "../layout/slots.ts";
+import { tailToMerge } from "../layout/tiers.ts";
+import { readValues } from "../read/rows.ts";
+import { MAX_RANK_ERROR, parseStats, type Stats, StatsSummary } from "../stats/index.ts";
+
+const pieceName = (at: number) => `stats-${at}`;
+const BLOCK_EPISODES = 1000;
+
+/** A stored summary of some consecutive rows. */
+interface Piece {
+  readonly rows: number;
+  readonly summary: StatsSummary;
+  /** Its number among the base's pieces, while it is unchanged. */
+  readonly stored?: number;
+}
+
+async function piecesOf({ stored, extra, ref }: OpenedVersion): Promise<Piece[]> {
+  return Promise.all(
+    extra.stats_pieces.map(async (rows, at) => {
+      const bytes = await stored.readAttachment(pieceName(at));
+      if (!bytes) throw versionDamaged(ref, "a summary of its rows is missing");
+      return { rows, summary: StatsSummary.decode(bytes), stored: at };
+    }),
+  );
+}
+
+function merged({ info }: Pick<Content, "info">, pieces: readonly Piece[]): Piece {
+  if (pieces.length === 1 && pieces[0]) return pieces[0];
+  const summary = new StatsSummary(info.features);
+  for (const piece of pieces) summary.merge(piece.summary);
+  return { rows: pieces.reduce((sum, { rows }) => sum + rows, 0), summary };
+}
+
+async function summarise(version: OpenedVersion): Promise<Piece> {
+  const content = await version.content();
+  const { info, episodes } = content;
+  const summary = new StatsSummary(info.features);
+  for await (const [, values] of readValues(content, numbered(episodes), numericKeys(info))) {
+    summary.add(batchFromColumns(values));
+  }
+  const details = await version.details();
+  const numbers = [...episodes.keys()];
+  for (let at = 0; at < numbers.length; at += BLOCK_EPISODES) {
+    summary.addEpisodes(await details.read(numbers.slice(at, at + BLOCK_EPISODES)));
+  }
+  return { rows: info.totalFrames, summary };
+}
+
+/** Each merge and each storing of a sketch adds to its error, so old ones are made afresh in time. */
+async function compacted(draft: Draft, pieces: Piece[], added: Piece): Promise<Piece[]> {
+  const count = tailToMerge(pieces.map(({ rows }) => rows));
+  const kept = [...pieces.slice(0, -count), merged(draft, pieces.slice(-count))];
+  const worn = kept.some(
+    ({ summary, stored }) =>
+      stored === undefined && summary.encodedRankError > MAX_RANK_ERROR * 0.7,
+  );
+  return worn && count > 1 && draft.base ? [await summarise(draft.base.version), added] : kept;
+}
+
+/**
+ * Stores the summaries from which the next append will merge its statistics, without reading the
+ * rows that are here. Returns their sizes, and the statistics of all rows.
+ */
+export async function writeSummaries(pending: Pending, draft: Draft, added: Piece) {
+  const base = draft.base?.version;
+  const inherited = base ? await piecesOf(base) : [];
+  const pieces = added.rows > 0 ? await compacted(draft, [...inherited, added], added) : inherited;
+  for (const [at, { summary, stored }] of pieces.entries()) {
+    if (stored === undefined || !base) await pending.attach(pieceName(at), summary.encode());
+    else pending.keepAttachment(pieceName(at), base.stored, pieceName(stored));
+  }
+  const all = new StatsSummary(draft.info.features);
+  for (const { summary } of pieces) all.merge(summary);
+  return { sizes: pieces.map(({ rows }) => rows), stats: all.finish() };
+}
+
+/** The statistics in a `stats.json`; none if it cannot be read, which an import has warned of. */
+export function statedStats(text: string | undefined): Stats {
+  try {
+    return parseStats(text ?? "{}", "meta/stats.json");
+  } catch (error) {
+    if (error instanceof ReelhouseError) return new Map();
+    throw error;
+  }
+}
+
+/** `stats`, with earlier statistics for the cameras of which no episode has any. */
+export function withFormerCameras(stats: Stats, { info, formerStats = [] }: Draft): Stats {
+  const unknown = cameraKeys(info).filter((camera) => !stats.has(camera));
+  const former = unknown.length > 0 ? formerStats.map(statedStats) : [];
+  const complete = new Map(stats);
+  for (const camera of unknown) {
+    const found = former.find((earlier) => earlier.has(camera))?.get(camera);
+    if (found) complete.set(camera, found);
+  }
+  return complete;
+}

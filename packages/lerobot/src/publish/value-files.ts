@@ -1,0 +1,104 @@
+import {
+  byteSize,
+  concat,
+  type DataFile,
+  makeBatch,
+  nullColumn,
+  writeColumnFile,
+} from "@reelhouse/table-core/internal";
+import type { Data, RecordBatch } from "apache-arrow";
+import { numberingColumns } from "../draft/vocabulary.ts";
+import { tableSchemaOf } from "../layout/column-map.ts";
+import type { SlotValues } from "../layout/feature-columns.ts";
+import { type Slot, slotsOfKind } from "../layout/slots.ts";
+import type { Target } from "./target.ts";
+
+const BATCH_ROWS = 8192;
+const BATCH_BYTES = 8 << 20;
+
+/** An episode's rows in a segment. */
+export interface Spot {
+  readonly offset: number;
+  readonly length: number;
+}
+
+/** A segment's rows. Those outside the spots are deleted, and are written as nulls. */
+export interface Layout {
+  readonly rowCount: number;
+  readonly spots: readonly Spot[];
+}
+
+/** Gives the values of some slots for each spot, in order. */
+export type ValueSource = (slots: readonly Slot[]) => AsyncIterable<SlotValues>;
+
+async function* piecesOf(slots: readonly Slot[], layout: Layout, source: ValueSource) {
+  let [row, next] = [0, 0];
+  const nullsUpTo = function* (end: number) {
+    for (; row < end; row = Math.min(end, row + BATCH_ROWS)) {
+      yield slots.map(({ type }) => nullColumn(type, Math.min(BATCH_ROWS, end - row)));
+    }
+  };
+  for await (const values of source(slots)) {
+    const { offset, length } = layout.spots[next++] ?? { offset: row, length: 0 };
+    yield* nullsUpTo(offset);
+    yield slots.map(({ name, type }) => values.get(name) ?? nullColumn(type, length));
+    row += length;
+  }
+  yield* nullsUpTo(layout.rowCount);
+}
+
+/** Writes one file with these slots' values for every row of a segment. */
+export function writeValueFile(
+  target: Target,
+  slots: readonly Slot[],
+  layout: Layout,
+  source: ValueSource,
+): Promise<DataFile> {
+  const schema = tableSchemaOf(slots, target.columns);
+  // Short episodes are joined: each batch has a fixed cost in the writer.
+  async function* batches(): AsyncGenerator<RecordBatch> {
+    let held: Data[][] = [];
+    let [rows, bytes] = [0, 0];
+    const flush = () => {
+      const columns = slots.map(({ type }, at) =>
+        concat(
+          held.flatMap((piece) => piece[at] ?? []),
+          type,
+        ),
+      );
+      [held, rows, bytes] = [[], 0, 0];
+      return makeBatch(schema, columns);
+    };
+    for await (const piece of piecesOf(slots, layout, source)) {
+      target.work.signal?.throwIfAborted();
+      held.push(piece);
+      rows += piece[0]?.length ?? 0;
+      bytes += piece.reduce((sum, data) => sum + byteSize(data), 0);
+      if (rows >= BATCH_ROWS || bytes >= BATCH_BYTES) yield flush();
+    }
+    if (rows > 0) yield flush();
+  }
+  return writeColumnFile(target.table, schema.names.map(String), batches());
+}
+
+/**
+ * A version's value slots in two groups. Each has files of its own, so that renumbering rewrites
+ * only the narrow one.
+ */
+export function valueGroups({ info, slots }: Target): { data: Slot[]; numbering: Slot[] } {
+  const names = new Set(numberingColumns(info));
+  const values = slotsOfKind(slots, "values");
+  return {
+    data: values.filter(({ name }) => !names.has(name)),
+    numbering: values.filter(({ name }) => names.has(name)),
+  };
+}
+
+/** Writes the normal files of a new segment. */
+export async function writeValueFiles(target: Target, layout: Layout, source: ValueSource) {
+  const { data, numbering } = valueGroups(target);
+  return [
+    await writeValueFile(target, data, layout, source),
+    await writeValueFile(target, numbering, layout, source),
+  ];
+}

@@ -1,0 +1,122 @@
+import { ReelhouseError } from "@reelhouse/io";
+import {
+  batchFromColumns,
+  buildColumn,
+  cast,
+  concat,
+  findColumn,
+  isValid,
+  makeBatch,
+  nullColumn,
+  take,
+} from "@reelhouse/table-core/internal";
+import type { Data, Field, RecordBatch } from "apache-arrow";
+import { type Content, keepsNumbering, type Numbered, runsOf } from "../draft/content.ts";
+import { numberingColumns } from "../draft/vocabulary.ts";
+import { numbersOf } from "../folder/column-values.ts";
+import { EPISODE_STATS, numericKeys, statsColumn } from "../layout/episode-schema.ts";
+import type { SlotValues } from "../layout/feature-columns.ts";
+import { episodeStats, parseStatsColumn, type Stats } from "../stats/index.ts";
+
+type Shape = Omit<Content, "episodes">;
+
+/** A source's column in the field's type. A statistic of another shape is computed again. */
+function conformed(rows: RecordBatch, { name, type }: Field): Data {
+  const column = findColumn(rows, name);
+  if (!column || column.nullCount === rows.numRows) return nullColumn(type, rows.numRows);
+  try {
+    return cast(column, type, name);
+  } catch (error) {
+    const isStat = EPISODE_STATS.includes(parseStatsColumn(name)?.stat ?? "");
+    if (!isStat || !(error instanceof ReelhouseError)) throw error;
+    return nullColumn(type, rows.numRows);
+  }
+}
+
+/** The statistics and own columns of some episodes, brought up to date with their rows. */
+export class DetailBlock {
+  readonly #content: Shape;
+  readonly #stored: RecordBatch;
+  /** For each episode, the features whose stored statistics are missing or no longer hold. */
+  readonly #stale: readonly string[][];
+  readonly #fresh: (Stats | undefined)[] = [];
+
+  static async read(content: Shape, episodes: readonly Numbered[]): Promise<DetailBlock> {
+    const pieces: RecordBatch[] = [];
+    for (const run of runsOf(episodes, (a, b) => a.details.source === b.details.source)) {
+      pieces.push(await run[0].details.source.read(run.map(({ details }) => details.episode)));
+    }
+    const columns = content.episodeSchema.fields.map((field) => {
+      const parts = pieces.map((rows) => conformed(rows, field));
+      return (parts.length === 1 && parts[0]) || concat(parts, field.type);
+    });
+    return new DetailBlock(
+      content,
+      episodes,
+      makeBatch(content.episodeSchema, columns, episodes.length),
+    );
+  }
+
+  private constructor(content: Shape, episodes: readonly Numbered[], stored: RecordBatch) {
+    this.#content = content;
+    this.#stored = stored;
+    const column = (feature: string, stat: string) =>
+      findColumn(stored, statsColumn(feature, stat));
+    const minima = (feature: string) => {
+      const data = column(feature, "min");
+      return data ? numbersOf(data) : [];
+    };
+    // LeRobot's own merge and delete leave these behind.
+    const [numbers, firstRows] = [minima("episode_index"), minima("index")];
+    const numbering = new Set(numberingColumns(content.info));
+    const features = numericKeys(content.info).map((name) => {
+      const columns = EPISODE_STATS.flatMap((stat) => column(name, stat) ?? []);
+      return { name, patchy: columns.filter(({ nullCount }) => nullCount > 0) };
+    });
+    this.#stale = episodes.map((episode, row) => {
+      const { details, resized, distrusted, patches } = episode;
+      const then = { ...details, vocabularies: details.source.vocabularies };
+      const moved =
+        !keepsNumbering(episode, content.vocabularies, then) ||
+        numbers[row] !== episode.episode ||
+        firstRows[row] !== episode.firstRow;
+      const isStale = ({ name, patchy }: (typeof features)[number]) =>
+        resized ||
+        distrusted ||
+        patches?.has(name) ||
+        (moved && numbering.has(name)) ||
+        patchy.some((data) => !isValid(data, row));
+      return features.filter(isStale).map(({ name }) => name);
+    });
+  }
+
+  /** The features whose values `update` needs for any of the episodes. */
+  get staleFeatures(): string[] {
+    return [...new Set(this.#stale.flat())];
+  }
+
+  /** Takes the values of the episode at `row`. */
+  update(row: number, values: SlotValues): void {
+    const stale = this.#stale[row] ?? [];
+    if (stale.length === 0) return;
+    const rows = batchFromColumns([...values].filter(([name]) => stale.includes(name)));
+    this.#fresh[row] = episodeStats(rows, this.#content.info.features);
+  }
+
+  /** One row of the content's `episodeSchema` for each episode. */
+  finish(): RecordBatch {
+    const { schema, data, numRows } = this.#stored;
+    const columns = schema.fields.map(({ name, type }, at) => {
+      const stored = data.children[at] ?? nullColumn(type, numRows);
+      const { feature = "", stat = "" } = parseStatsColumn(name) ?? {};
+      const stale = this.#stale.map((features) => features.includes(feature));
+      if (!stale.includes(true)) return stored;
+      const cells = stale.map((_, row) => this.#fresh[row]?.get(feature)?.get(stat));
+      const fresh = buildColumn(type, cells, name);
+      if (!stale.includes(false)) return fresh;
+      const choices = stale.map((isStale, row) => (isStale ? numRows + row : row));
+      return take(concat([stored, fresh]), choices);
+    });
+    return makeBatch(schema, columns, numRows);
+  }
+}

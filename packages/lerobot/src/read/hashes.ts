@@ -1,0 +1,29 @@
+import { type Content, type Episode, numbered } from "../draft/content.ts";
+import { contentHash, digestColumns } from "../identity/episode.ts";
+import type { SlotValues } from "../layout/feature-columns.ts";
+import { type Features, frameSlots, slotsOfKind } from "../layout/slots.ts";
+import { readValues } from "./rows.ts";
+
+/** The slots that `currentHash` needs of an edited episode. */
+export function hashedSlots(features: Features): string[] {
+  return slotsOfKind(frameSlots(features), "values").map(({ name }) => name);
+}
+
+export function currentHash(
+  { info, vocabularies }: Pick<Content, "info" | "vocabularies">,
+  episode: Episode,
+  values: SlotValues,
+): string {
+  if (!episode.edited) return episode.contentHash;
+  return contentHash(digestColumns(values, info, vocabularies), episode.pictures);
+}
+
+/** The content hash that each episode will have. Only the rows of edited ones are read. */
+export async function readHashes(content: Content): Promise<string[]> {
+  const hashes = content.episodes.map(({ contentHash }) => contentHash);
+  const edited = numbered(content.episodes).filter(({ edited }) => edited);
+  for await (const [episode, values] of readValues(content, edited, hashedSlots(content))) {
+    hashes[episode.episode] = currentHash(content, episode, values);
+  }
+  return hashes;
+}

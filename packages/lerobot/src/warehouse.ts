@@ -1,0 +1,297 @@
+import type { ObjectStore } from "@reelhouse/io";
+import { openStore } from "@reelhouse/io/node";
+import type { Environment } from "@reelhouse/table-core/internal";
+import { listGroups } from "@reelhouse/table-core/versions";
+import type { ExportReport } from "./export/options.ts";
+import { destinationOf } from "./history/branch.ts";
+import type { VersionDiff } from "./history/diff.ts";
+import type { Verification } from "./history/verify.ts";
+import {
+  type Dataset,
+  type DatasetVersion,
+  describeVersion,
+  openDataset,
+  type Ref,
+  splitRef,
+} from "./history/version.ts";
+import type { NewEpisode } from "./ingest/episode.ts";
+import type * as options from "./options.ts";
+import type { Outcome } from "./publish/publish.ts";
+import type { VersionReader } from "./read/reader.ts";
+import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
+
+/** A dataset, and the newest version of each of its branches. */
+export interface DatasetListing {
+  readonly name: string;
+  /** `main` first. */
+  readonly heads: readonly DatasetVersion[];
+  readonly versions: number;
+}
+
+/**
+ * The datasets in a folder or bucket. A ref is `dataset`, or `dataset@` and a sequence number, name,
+ * branch or version id. Every failure is a `ReelhouseError`, and leaves the last version intact.
+ *
+ * Any number of handles and processes may use one warehouse at once. A handle caches what cannot
+ * change, so keep it. Each method loads its own code when it is first called.
+ */
+export class Warehouse {
+  readonly #store: ObjectStore;
+  readonly #environment: Environment | undefined;
+  readonly #datasets = new Map<string, Dataset>();
+
+  /** @internal Use `openWarehouse`. */
+  constructor(store: ObjectStore, environment?: Environment) {
+    this.#store = store;
+    this.#environment = environment;
+  }
+
+  /** The absolute path or URI. */
+  get location(): string {
+    return this.#store.uri("");
+  }
+
+  #dataset(name: string): Dataset {
+    const dataset = this.#datasets.get(name) ?? openDataset(this.#store, name, this.#environment);
+    this.#datasets.set(name, dataset);
+    return dataset;
+  }
+
+  #ref(ref: string): Ref {
+    const { name, version } = splitRef(ref);
+    return { dataset: this.#dataset(name), version };
+  }
+
+  /** @internal The stored version behind a ref. */
+  async opened(ref: string) {
+    const { dataset, version } = this.#ref(ref);
+    const [{ OpenedVersion }, found] = await Promise.all([
+      import("./history/opened.ts"),
+      dataset.resolve(version),
+    ]);
+    return OpenedVersion.open(dataset, found);
+  }
+
+  async #source(source: string | ObjectStore, dataset: string, settings: options.ImportOptions) {
+    // A wrong ref is found before the folder is read. The head is taken after it.
+    await destinationOf(this.#ref(dataset), settings);
+    const read = await (await import("./ingest/source.ts")).readSource(source, settings);
+    return [await destinationOf(this.#ref(dataset), settings), read] as const;
+  }
+
+  /** Publishes a version equal to a LeRobot folder, reusing what is stored. */
+  async import(
+    source: string | ObjectStore,
+    dataset: string,
+    settings: options.ImportOptions = {},
+  ): Promise<Outcome> {
+    const { importSource } = await import("./ingest/import.ts");
+    return importSource(...(await this.#source(source, dataset, settings)), settings);
+  }
+
+  /** Adds the folder's episodes that the dataset neither has nor has deleted. */
+  async append(
+    source: string | ObjectStore,
+    dataset: string,
+    settings: options.AppendOptions = {},
+  ): Promise<Outcome> {
+    const { appendSource } = await import("./ingest/append.ts");
+    return appendSource(...(await this.#source(source, dataset, settings)), settings);
+  }
+
+  /** Adds one episode from Arrow rows and MP4s. Repeating the call adds nothing. */
+  async appendEpisode(
+    dataset: string,
+    episode: NewEpisode,
+    settings: Omit<options.AppendOptions, "salvage"> = {},
+  ): Promise<Outcome> {
+    const { appendEpisode } = await import("./ingest/episode.ts");
+    return appendEpisode(await destinationOf(this.#ref(dataset), settings), episode, settings);
+  }
+
+  /** Writes a LeRobot folder, whole or not at all. The folder must be new or empty. */
+  async export(
+    ref: string,
+    folder: string,
+    settings: options.ExportOptions = {},
+  ): Promise<ExportReport> {
+    const [{ exportVersion }, version] = await Promise.all([
+      import("./read/export.ts"),
+      this.opened(ref),
+    ]);
+    return exportVersion(version, folder, settings);
+  }
+
+  async list(): Promise<DatasetListing[]> {
+    const listings = (await listGroups(this.#store)).map(async (name) => {
+      const dataset = this.#dataset(name);
+      const [versions, heads] = [await dataset.versions(), [...(await dataset.heads()).values()]];
+      heads.sort(
+        (a, b) =>
+          Number(b.branch === "main") - Number(a.branch === "main") || b.sequence - a.sequence,
+      );
+      return {
+        name,
+        versions: versions.length,
+        heads: heads.map((head) => describeVersion(dataset, head)),
+      };
+    });
+    return (await Promise.all(listings)).filter(({ versions }) => versions > 0);
+  }
+
+  /** Newest first: for a dataset the versions of all branches, and for a ref its ancestry. */
+  async log(ref: string): Promise<DatasetVersion[]> {
+    const { dataset, version } = this.#ref(ref);
+    const all = version === undefined ? await dataset.versions() : [];
+    return (all.length > 0 ? all : await dataset.log(version)).map((one) =>
+      describeVersion(dataset, one),
+    );
+  }
+
+  /** Opens a version for reading. */
+  async open(ref: string): Promise<VersionReader> {
+    const [{ readerOf }, version] = await Promise.all([
+      import("./read/reader.ts"),
+      this.opened(ref),
+    ]);
+    return readerOf(version);
+  }
+
+  /** Compares two versions, of one dataset or of two. */
+  async diff(from: string, to: string): Promise<VersionDiff> {
+    const { diffVersions } = await import("./history/diff.ts");
+    return diffVersions(await this.opened(from), await this.opened(to));
+  }
+
+  /** Names a version. A name that another version has moves. */
+  async tag(ref: string, name: string): Promise<DatasetVersion> {
+    const { dataset, version } = this.#ref(ref);
+    return describeVersion(dataset, await dataset.setName(name, await dataset.resolve(version)));
+  }
+
+  /** Removes a name. Its version stays. */
+  async untag(dataset: string, name: string): Promise<void> {
+    await this.#ref(dataset).dataset.removeName(name);
+  }
+
+  /** Checks every file of a version against its checksum; for a bare dataset, of every version. */
+  async verify(ref: string, settings: options.WorkOptions = {}): Promise<Verification> {
+    const { verifyVersions } = await import("./history/verify.ts");
+    const { dataset, version } = this.#ref(ref);
+    const all = version === undefined && (await dataset.versions()).length > 0;
+    return verifyVersions(dataset, all ? undefined : await dataset.resolve(version), settings);
+  }
+
+  /** Drops episodes. A later `append` does not bring them back. */
+  async delete(ref: string, settings: options.DeleteOptions): Promise<Outcome> {
+    return (await import("./edits/delete.ts")).deleteEpisodes(this.#ref(ref), settings);
+  }
+
+  /** Keeps a range of each selected episode's frames. Their timestamps start again at 0. */
+  async trim(ref: string, settings: options.TrimOptions): Promise<Outcome> {
+    return (await import("./edits/trim.ts")).trimEpisodes(this.#ref(ref), settings);
+  }
+
+  async relabel(ref: string, settings: options.RelabelOptions): Promise<Outcome> {
+    return (await import("./edits/relabel.ts")).relabelEpisodes(this.#ref(ref), settings);
+  }
+
+  /** Publishes an old version again, as the head of its branch. */
+  async revert(ref: string, settings: options.PublishOptions = {}): Promise<Outcome> {
+    return (await import("./edits/revert.ts")).revertTo(this.#ref(ref), settings);
+  }
+
+  /** Makes a new dataset of each part. The outcomes are in the order of `parts`. */
+  async split(
+    ref: string,
+    parts: readonly options.SplitPart[],
+    settings: options.SplitOptions = {},
+  ): Promise<Outcome[]> {
+    const { splitVersion } = await import("./edits/split.ts");
+    return splitVersion(await this.opened(ref), parts, (name) => this.#dataset(name), settings);
+  }
+
+  /** Makes a new dataset of the episodes of several versions. */
+  async merge(
+    dataset: string,
+    refs: readonly string[],
+    settings: options.MergeOptions = {},
+  ): Promise<Outcome> {
+    const { mergeVersions } = await import("./edits/merge.ts");
+    const target = this.#dataset(dataset);
+    return mergeVersions(target, await Promise.all(refs.map((ref) => this.opened(ref))), settings);
+  }
+
+  /**
+   * Adds features from a Parquet, CSV or JSON Lines file, keyed by `episode_index` and
+   * `frame_index`, or by `episode_index` alone. The file must cover every row of the version.
+   */
+  async addFeature(
+    ref: string,
+    file: string,
+    settings: options.AddFeatureOptions = {},
+  ): Promise<Outcome> {
+    return (await import("./edits/add-feature.ts")).addFeature(this.#ref(ref), file, settings);
+  }
+
+  async removeFeature(
+    ref: string,
+    names: string | readonly string[],
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    return (await import("./edits/features.ts")).removeFeature(
+      this.#ref(ref),
+      [names].flat(),
+      settings,
+    );
+  }
+
+  /** A later `append` of a folder with the old name renames it too. */
+  async renameFeature(
+    ref: string,
+    from: string,
+    to: string,
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    return (await import("./edits/features.ts")).renameFeature(this.#ref(ref), from, to, settings);
+  }
+
+  /** Gives one episode another MP4 for one camera. It must have one frame for each row. */
+  async replaceVideo(
+    ref: string,
+    file: string,
+    settings: options.ReplaceVideoOptions,
+  ): Promise<Outcome> {
+    return (await import("./edits/replace-video.ts")).replaceVideo(this.#ref(ref), file, settings);
+  }
+
+  /** Computes the statistics of every numeric feature from the rows again. */
+  async recomputeStats(ref: string, settings: options.PublishOptions = {}): Promise<Outcome> {
+    return (await import("./edits/revert.ts")).recomputeStats(this.#ref(ref), settings);
+  }
+
+  /** Publishes a version of equal content in fewer files, and merges the metadata tables' files. */
+  async compact(ref: string, settings: options.CompactOptions = {}): Promise<Outcome> {
+    return (await import("./upkeep/watch.ts")).compact(this.#ref(ref), settings);
+  }
+
+  /** Does the compactions that writers ask for, beside them, until `signal` aborts. */
+  async watch(dataset: string, settings: options.WatchOptions): Promise<void> {
+    return (await import("./upkeep/watch.ts")).watch(this.#ref(dataset).dataset, settings);
+  }
+
+  /** Takes a version out of the log. `gc` frees the files that only it used. */
+  async drop(ref: string, settings: options.DropOptions = {}): Promise<DatasetVersion> {
+    return dropVersion(this.#ref(ref), settings);
+  }
+
+  /** Deletes the files that no version uses and no live writer owns. */
+  async gc(dataset: string, settings: options.GcOptions = {}): Promise<GcOutcome> {
+    return collectGarbage(this.#dataset(dataset), settings);
+  }
+}
+
+/** The warehouse at a folder or `s3://bucket/prefix`. It need not exist, and nothing is written. */
+export async function openWarehouse(location: string | ObjectStore): Promise<Warehouse> {
+  return new Warehouse(typeof location === "string" ? await openStore(location) : location);
+}
