@@ -1,8 +1,17 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addCheckCommand } from "./commands/check.ts";
+import { addDiffCommand } from "./commands/diff.ts";
+import { addEditCommands } from "./commands/edits.ts";
+import { addFeatureCommands } from "./commands/feature.ts";
 import { addFileCommands } from "./commands/files.ts";
+import { addFrameCommand } from "./commands/frame.ts";
+import { addHistoryCommands } from "./commands/history.ts";
+import { addRegroupCommands } from "./commands/regroup.ts";
+import { addShowCommand } from "./commands/show.ts";
 import { addTableCommands } from "./commands/table.ts";
+import { addTransferCommands } from "./commands/transfer.ts";
+import { addUpkeepCommands } from "./commands/upkeep.ts";
 import { withExamples } from "./invocation.ts";
 import { printable } from "./terminal/text.ts";
 
@@ -22,7 +31,21 @@ export function createProgram(): Command {
     })
     .showHelpAfterError("  hint: add --help for the usage and examples")
     .exitOverride();
+  program.commandsGroup("In and out:");
+  addTransferCommands(program);
   addCheckCommand(program);
+  program.commandsGroup("Look:");
+  addHistoryCommands(program);
+  addShowCommand(program);
+  addDiffCommand(program);
+  program.commandsGroup("Edit:");
+  addEditCommands(program);
+  addFeatureCommands(program);
+  addRegroupCommands(program);
+  program.commandsGroup("Upkeep:");
+  addUpkeepCommands(program);
+  program.commandsGroup("Any file or table:");
+  addFrameCommand(program);
   addFileCommands(program);
   addTableCommands(program);
   return withExamples(

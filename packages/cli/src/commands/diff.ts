@@ -1,0 +1,111 @@
+import type { EpisodeChange, EpisodeSummary, VersionDiff } from "@reelhouse/lerobot";
+import type { Command } from "commander";
+import { withExamples } from "../invocation.ts";
+import { count } from "../terminal/text.ts";
+import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
+
+const quoted = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(", ");
+
+const episodeText = ({ episode, length, tasks }: EpisodeSummary) =>
+  `episode ${episode}: ${count(length, "frame")}, ${quoted(tasks)}`;
+
+function changeText({
+  before,
+  after,
+  trimmed,
+  relabelled,
+  newVideo,
+  otherValues,
+}: EpisodeChange): string {
+  const cut = trimmed && trimmed.start >= 0 && trimmed.end <= before.length;
+  const what = [
+    trimmed &&
+      `${cut ? `trimmed to ${trimmed.start}:${trimmed.end}` : "trimmed differently"}, from ${before.length} to ${count(after.length, "frame")}`,
+    relabelled && `relabelled from ${quoted(before.tasks)} to ${quoted(after.tasks)}`,
+    newVideo.length > 0 && `new video for ${newVideo.join(", ")}`,
+    otherValues && "values changed",
+  ];
+  const was = before.episode === after.episode ? "" : ` (was ${before.episode})`;
+  return `episode ${after.episode}${was}: ${what.filter(Boolean).join("; ")}`;
+}
+
+function lines({
+  from,
+  to,
+  episodes,
+  features,
+  tasks,
+  files,
+  info,
+  statsChanged,
+}: VersionDiff): string[] {
+  const marked = (noun: string, changes: Partial<VersionDiff["files"]>) => [
+    ...(changes.removed ?? []).map((name) => `- ${noun} ${name}`),
+    ...(changes.added ?? []).map((name) => `+ ${noun} ${name}`),
+    ...(changes.changed ?? []).map((name) => `~ ${noun} ${name}`),
+  ];
+  const each = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text));
+  const changes = [
+    ...episodes.removed.map((episode) => `- ${episodeText(episode)}`),
+    ...episodes.added.map((episode) => `+ ${episodeText(episode)}`),
+    ...episodes.changed.map((change) => `~ ${changeText(change)}`),
+    ...(episodes.reordered ? ["~ the order of the episodes"] : []),
+    ...marked("feature", features),
+    ...features.renamed.map((pair) => `~ feature ${pair.from} renamed to ${pair.to}`),
+    ...marked("task", { added: each(tasks.added), removed: each(tasks.removed) }),
+    ...marked("file", files),
+    ...marked("info.json:", { changed: info }),
+    ...(statsChanged ? ["~ statistics"] : []),
+  ];
+  return [
+    `${refOf(from)} (${totalsText(from)}) -> ${refOf(to)} (${totalsText(to)})`,
+    ...changes,
+    changes.length > 0 ? `${count(episodes.unchanged, "episode")} unchanged` : "no difference",
+  ];
+}
+
+function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
+  const summary = ({ id, episode, length, tasks }: EpisodeSummary) => ({
+    episode_id: id,
+    episode_index: episode,
+    length,
+    tasks,
+  });
+  const changed = episodes.changed.map(
+    ({ before, after, trimmed, relabelled, newVideo, otherValues }) => ({
+      before: summary(before),
+      after: summary(after),
+      trimmed: trimmed ?? null,
+      relabelled,
+      new_video: newVideo,
+      other_values: otherValues,
+    }),
+  );
+  return {
+    from: versionJson(from),
+    to: versionJson(to),
+    episodes: {
+      ...episodes,
+      added: episodes.added.map(summary),
+      removed: episodes.removed.map(summary),
+      changed,
+    },
+    ...rest,
+    stats_changed: statsChanged,
+  };
+}
+
+export function addDiffCommand(program: Command): void {
+  const command = program
+    .command("diff")
+    .description("compare two versions; episodes are matched by identity, not by number")
+    .argument("<from>", REF)
+    .argument("<to>", "another ref, of the same dataset or not")
+    .action((from: string, to: string) =>
+      withWarehouse(command, async (warehouse, { print }) => {
+        const diff = await warehouse.diff(from, to);
+        print(toJson(diff), () => lines(diff));
+      }),
+    );
+  withExamples(command, "diff pick-place@1 pick-place", "diff pick-place@main pick-place@curated");
+}

@@ -1,0 +1,57 @@
+import type { AddFeatureOptions } from "@reelhouse/lerobot";
+import type { Command } from "commander";
+import { nameList } from "../arguments.ts";
+import { withExamples } from "../invocation.ts";
+import { publish, publishing, REF } from "./dataset-command.ts";
+
+const EXAMPLES = {
+  add: [
+    "feature add pick-place rewards.parquet",
+    "feature add pick-place review.csv --columns ok --name success",
+  ],
+  remove: ["feature remove pick-place observation.images.wrist"],
+  rename: ["feature rename pick-place observation.images.cam0 observation.images.front"],
+};
+
+export function addFeatureCommands(program: Command): void {
+  const feature = program.command("feature").description("add, remove or rename a feature");
+  withExamples(feature, ...Object.values(EXAMPLES).flat());
+
+  const add = feature
+    .command("add")
+    .description("add a file's columns as features")
+    .argument("<ref>", REF)
+    .argument(
+      "<file>",
+      "Parquet, CSV or JSON Lines, keyed by episode_index and frame_index, or by episode_index alone",
+    )
+    .option("--columns <names>", "the columns to add (default: all but LeRobot's own)", nameList)
+    .option("--name <feature>", "the feature's name, for a single column")
+    .option("--dtype <type>", "its type, such as float32 (default: the column's)")
+    .option("--replace", "let it take the place of a feature of that name");
+  publishing(add).action((ref: string, file: string, flags: AddFeatureOptions) =>
+    publish(add, (warehouse, options) => warehouse.addFeature(ref, file, { ...flags, ...options })),
+  );
+  withExamples(add, ...EXAMPLES.add);
+
+  const remove = feature
+    .command("remove")
+    .description("leave features out of the next version")
+    .argument("<ref>", REF)
+    .argument("<features...>", "their names");
+  publishing(remove).action((ref: string, names: string[]) =>
+    publish(remove, (warehouse, options) => warehouse.removeFeature(ref, names, options)),
+  );
+  withExamples(remove, ...EXAMPLES.remove);
+
+  const rename = feature
+    .command("rename")
+    .description("rename a feature, also in the folders that are appended later")
+    .argument("<ref>", REF)
+    .argument("<old>", "its name")
+    .argument("<new>", "its new name");
+  publishing(rename).action((ref: string, from: string, to: string) =>
+    publish(rename, (warehouse, options) => warehouse.renameFeature(ref, from, to, options)),
+  );
+  withExamples(rename, ...EXAMPLES.rename);
+}

@@ -1,0 +1,104 @@
+import type { DatasetVersion } from "@reelhouse/lerobot";
+import type { Command } from "commander";
+import { positiveNumber } from "../arguments.ts";
+import { withExamples } from "../invocation.ts";
+import { columns, localTime } from "../terminal/text.ts";
+import { REF, refOf, versionJson, withWarehouse } from "./dataset-command.ts";
+
+function addList(program: Command): void {
+  const command = program
+    .command("list")
+    .description("list the datasets of the warehouse")
+    .action(() =>
+      withWarehouse(command, async (warehouse, { print }) => {
+        const datasets = (await warehouse.list()).flatMap(
+          ({ heads: [head, ...others], versions }) =>
+            head
+              ? [{ head, versions, branches: [head, ...others].map(({ branch }) => branch) }]
+              : [],
+        );
+        const json = datasets.map(({ head, ...rest }) => ({
+          name: head.dataset,
+          ...versionJson(head),
+          ...rest,
+        }));
+        const rows = datasets.map(({ head, versions, branches }) => {
+          const { dataset, totalEpisodes, totalFrames, publishedAt } = head;
+          return [
+            dataset,
+            totalEpisodes,
+            totalFrames,
+            versions,
+            branches.join(", "),
+            localTime(publishedAt),
+          ];
+        });
+        const header = ["DATASET", "EPISODES", "FRAMES", "VERSIONS", "BRANCHES", "UPDATED"];
+        const none = `no dataset in ${warehouse.location}; \`reelhouse import\` makes one`;
+        print(json, () => (rows.length > 0 ? columns([header, ...rows]) : [none]));
+      }),
+    );
+  withExamples(command, "list", "list --warehouse s3://robots/warehouse");
+}
+
+function logLines(versions: readonly DatasetVersion[]): string[] {
+  const branched = versions.some(({ branch }) => branch !== "main");
+  const rows = versions.map((version) => {
+    const { names, message, change } = version;
+    const notes = `${names.length > 0 ? ` [${names.join(", ")}]` : ""}${message ? `: ${message}` : ""}`;
+    const branch = branched ? [version.branch] : [];
+    return [
+      version.sequence,
+      ...branch,
+      localTime(version.publishedAt),
+      version.totalEpisodes,
+      version.totalFrames,
+      change + notes,
+    ];
+  });
+  return columns([
+    ["VERSION", ...(branched ? ["BRANCH"] : []), "PUBLISHED", "EPISODES", "FRAMES", "CHANGE"],
+    ...rows,
+  ]);
+}
+
+function addLog(program: Command): void {
+  const command = program
+    .command("log")
+    .description("list a dataset's versions and what each did, newest first")
+    .argument("<dataset>", "a dataset for all its branches, or a ref for its ancestry")
+    .option("-n, --limit <count>", "only the newest so many", positiveNumber)
+    .action((dataset: string, { limit }: { limit?: number }) =>
+      withWarehouse(command, async (warehouse, { print }) => {
+        const versions = (await warehouse.log(dataset)).slice(0, limit);
+        print(versions.map(versionJson), () => logLines(versions));
+      }),
+    );
+  withExamples(command, "log pick-place", "log pick-place@curated -n 5");
+}
+
+function addTag(program: Command): void {
+  const command = program
+    .command("tag")
+    .description("name a version; a name that another version has moves")
+    .argument("<ref>", REF)
+    .argument("<name>", "letters, digits and . _ - /; not a number")
+    .option("--delete", "remove the name instead")
+    .action((ref: string, name: string, flags: { delete?: true }) =>
+      withWarehouse(command, async (warehouse, { print }) => {
+        if (flags.delete) {
+          await warehouse.untag(ref, name);
+          return print({ removed: name }, () => [`removed the name ${name}`]);
+        }
+        const version = await warehouse.tag(ref, name);
+        print(versionJson(version), () => [`${version.dataset}@${name} is now ${refOf(version)}`]);
+      }),
+    );
+  withExamples(command, "tag pick-place@3 paper", "tag pick-place paper --delete");
+}
+
+export function addHistoryCommands(program: Command): void {
+  addList(program);
+  addLog(program);
+  addTag(program);
+}

@@ -1,0 +1,72 @@
+import type { SplitPart } from "@reelhouse/lerobot";
+import { type Command, InvalidArgumentError } from "commander";
+import { episodeList, fraction, namePair, wholeNumber } from "../arguments.ts";
+import { withExamples } from "../invocation.ts";
+import { publish, publishing, REF } from "./dataset-command.ts";
+
+function splitPart(text: string, earlier: SplitPart[] = []): SplitPart[] {
+  const [, dataset, share] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!dataset || !share) throw new InvalidArgumentError("Write a part as train=0-3 or train=80%.");
+  const part = /[%.]/.test(share)
+    ? { fraction: fraction(share) }
+    : { episodes: episodeList(share) };
+  return [...earlier, { dataset, ...part }];
+}
+
+function addSplit(program: Command): void {
+  const command = program
+    .command("split")
+    .description("make new datasets of parts of a version, without copying video")
+    .argument("<ref>", REF)
+    .argument(
+      "<parts...>",
+      "dataset=0-3 by episodes, or dataset=20% of those that no part lists",
+      splitPart,
+    )
+    .option("--seed <number>", "decides which episodes a fraction gets (default: 0)", wholeNumber);
+  publishing(command).action((ref: string, parts: SplitPart[], { seed }: { seed?: number }) =>
+    publish(command, (warehouse, options) => warehouse.split(ref, parts, { ...options, seed })),
+  );
+  withExamples(
+    command,
+    "split pick-place train=80% test=20% --seed 7",
+    "split pick-place early=0-3 late=4-5",
+  );
+}
+
+interface MergeFlags {
+  rename?: [string, string][];
+  commonFeatures?: true;
+  robotType?: string;
+}
+
+function addMerge(program: Command): void {
+  const command = program
+    .command("merge")
+    .description("make a new dataset of several versions, without copying video")
+    .argument("<dataset>", "the new dataset's name")
+    .argument("<refs...>", "the versions, in the order that their episodes will have")
+    .option(
+      "--rename <old=new>",
+      "rename a camera or another feature wherever it occurs; repeatable",
+      namePair,
+    )
+    .option("--common-features", "leave out the features that are not the same in all")
+    .option("--robot-type <name>", "accept different robots, under this robot_type");
+  publishing(command).action((dataset: string, refs: string[], flags: MergeFlags) => {
+    const rename = Object.fromEntries(flags.rename ?? []);
+    return publish(command, (warehouse, options) =>
+      warehouse.merge(dataset, refs, { ...flags, ...options, rename }),
+    );
+  });
+  withExamples(
+    command,
+    "merge everything pick-place@paper wiping",
+    "merge everything lab-a lab-b --rename observation.images.cam0=observation.images.front",
+  );
+}
+
+export function addRegroupCommands(program: Command): void {
+  addSplit(program);
+  addMerge(program);
+}

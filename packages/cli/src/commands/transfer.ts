@@ -1,0 +1,124 @@
+import type { ExportOptions, ExportReport } from "@reelhouse/lerobot";
+import { type Command, Option } from "commander";
+import { withExamples } from "../invocation.ts";
+import { byteSize, count } from "../terminal/text.ts";
+import {
+  publish,
+  publishing,
+  REF,
+  SOURCE,
+  selecting,
+  selectionOf,
+  withWarehouse,
+} from "./dataset-command.ts";
+
+const SALVAGE =
+  "keep the episodes that can be proved whole, where a damaged folder would be refused";
+
+function addImport(program: Command): void {
+  const command = program
+    .command("import")
+    .description("publish a version equal to a LeRobot folder, reusing what is stored")
+    .argument("<source>", SOURCE)
+    .argument("<dataset>", "the dataset's name")
+    .option("--salvage", SALVAGE);
+  publishing(command).action((source: string, dataset: string, { salvage }: { salvage?: true }) =>
+    publish(command, (warehouse, options) =>
+      warehouse.import(source, dataset, { ...options, salvage }),
+    ),
+  );
+  withExamples(
+    command,
+    "import ./recordings/monday pick-place",
+    "import ./crashed pick-place --salvage --tag rescued",
+    "import hf://datasets/lerobot/pusht pusht",
+  );
+}
+
+function addAppend(program: Command): void {
+  const command = program
+    .command("append")
+    .description(
+      "add a folder's episodes that the dataset lacks; publishes nothing if there are none",
+    )
+    .argument("<source>", SOURCE)
+    .argument("<dataset>", "the dataset's name, or dataset@branch")
+    .option("--salvage", SALVAGE)
+    .option("--restore", "also add the episodes that were deleted from the dataset");
+  publishing(command).action(
+    (source: string, dataset: string, flags: { salvage?: true; restore?: true }) =>
+      publish(command, (warehouse, options) =>
+        warehouse.append(source, dataset, { ...flags, ...options }),
+      ),
+  );
+  withExamples(
+    command,
+    'append ./recordings/tuesday pick-place -m "new gripper"',
+    "append ./robot-2 pick-place --branch robot-2",
+  );
+}
+
+function exportLines(folder: string, report: ExportReport): string[] {
+  const { copied, linked, cut, extraFrames } = report.videos;
+  const videos = Object.entries({ copied, linked, "cut or joined": cut })
+    .filter(([, amount]) => amount > 0)
+    .map(([what, amount]) => `${count(amount, "video")} ${what}`);
+  const totals = `${count(report.episodes, "episode")}, ${count(report.frames, "frame")}`;
+  return [
+    `exported ${totals} to ${folder} as LeRobot ${report.format}`,
+    `  ${[`${byteSize(report.bytes)} written`, ...videos].join(", ")}`,
+    ...(extraFrames > 0
+      ? [`  the videos keep ${count(extraFrames, "frame")} that no episode uses`]
+      : []),
+  ];
+}
+
+function addExport(program: Command): void {
+  const command = program
+    .command("export")
+    .description("write a version as a LeRobot folder, whole or not at all")
+    .argument("<ref>", REF)
+    .argument("<folder>", "a new or empty folder")
+    .addOption(
+      new Option("--format <version>", "v2.1 is for openpi and GR00T")
+        .choices(["v3.0", "v2.1"])
+        .default("v3.0"),
+    )
+    .option("--link", "share the warehouse's video files instead of copying them");
+  selecting(command).action((ref: string, folder: string, { format, link }: ExportOptions) =>
+    withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
+      const selection = selectionOf(command, false);
+      const report = await warehouse.export(ref, folder, {
+        ...selection,
+        format,
+        link,
+        signal,
+        onProgress,
+      });
+      for (const warning of report.warnings) warn(warning);
+      const { extraFrames, ...videos } = report.videos;
+      const json = {
+        folder: report.folder,
+        format: report.format,
+        total_episodes: report.episodes,
+        total_frames: report.frames,
+        bytes: report.bytes,
+        videos: { ...videos, extra_frames: extraFrames },
+        warnings: report.warnings,
+      };
+      print(json, () => exportLines(folder, report));
+    }),
+  );
+  withExamples(
+    command,
+    "export pick-place ./train --link",
+    "export pick-place@2 ./sample --episodes 0,2-5",
+    "export pick-place ./openpi --format v2.1",
+  );
+}
+
+export function addTransferCommands(program: Command): void {
+  addImport(program);
+  addAppend(program);
+  addExport(program);
+}
