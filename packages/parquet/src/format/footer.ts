@@ -13,7 +13,7 @@ export function hasMagic(bytes: Uint8Array, at: number): boolean {
 /** What the footer says of one leaf's pages in one row group. */
 export interface ChunkMetadata {
   codec: number;
-  encodings: number[];
+  encodings: readonly number[];
   /** Counts nulls and empty lists too. */
   numValues: number;
   /** The offset of the first page. */
@@ -52,13 +52,14 @@ export function rowsIn(rowGroups: readonly { readonly numRows: number }[]): numb
 export function decodeFooter(bytes: Uint8Array): Footer {
   const input = new ThriftReader(bytes);
   const footer: Footer = { columns: [], rowGroups: [], metadata: new Map() };
+  const lists: EncodingLists = new Map();
   let numRows = -1;
   let required = 0;
   input.struct((id) => {
     if (id >= 2 && id <= 4) required |= 1 << (id - 2);
     if (id === 2) footer.columns = decodeSchema(input);
     else if (id === 3) numRows = input.count();
-    else if (id === 4) footer.rowGroups = input.list(() => decodeRowGroup(input));
+    else if (id === 4) footer.rowGroups = input.list(() => decodeRowGroup(input, lists));
     else if (id === 5) footer.metadata = new Map(input.list(() => decodeKeyValue(input)));
     else if (id === 6) footer.createdBy = input.string();
     else if (id === 7) footer.ordered = input.list(() => decodeOrder(input));
@@ -96,16 +97,26 @@ function decodeOrder(input: ThriftReader): boolean {
   return known;
 }
 
-function decodeRowGroup(input: ThriftReader): RowGroupMetadata {
+/** Chunks share their few distinct lists, which would be a large part of a long footer's memory. */
+type EncodingLists = Map<string, readonly number[]>;
+
+function decodeEncodings(input: ThriftReader, lists: EncodingLists): readonly number[] {
+  const list = input.list(() => input.int());
+  const key = list.join();
+  if (!lists.has(key)) lists.set(key, list);
+  return lists.get(key) ?? list;
+}
+
+function decodeRowGroup(input: ThriftReader, lists: EncodingLists): RowGroupMetadata {
   const group: RowGroupMetadata = { numRows: 0, chunks: [] };
   input.struct((id) => {
-    if (id === 1) group.chunks = input.list(() => decodeChunk(input));
+    if (id === 1) group.chunks = input.list(() => decodeChunk(input, lists));
     else if (id === 3) group.numRows = input.count();
   });
   return group;
 }
 
-function decodeChunk(input: ThriftReader): ChunkMetadata {
+function decodeChunk(input: ThriftReader, lists: EncodingLists): ChunkMetadata {
   const chunk: ChunkMetadata = {
     codec: -1,
     encodings: [],
@@ -119,7 +130,7 @@ function decodeChunk(input: ThriftReader): ChunkMetadata {
   };
   let dictionaryStart = 0;
   const metadataField = (id: number): void => {
-    if (id === 2) chunk.encodings = input.list(() => input.int());
+    if (id === 2) chunk.encodings = decodeEncodings(input, lists);
     else if (id === 4) chunk.codec = input.count();
     else if (id === 5) chunk.numValues = input.count();
     else if (id === 6) chunk.uncompressedBytes = input.count();
