@@ -91,6 +91,19 @@ describe("the reader", () => {
     await expect(readFile(await withBillionsOfRows(value))).rejects.toMatchObject(error);
   });
 
+  it("keeps the columns of a batch apart when they fill several large slabs", async () => {
+    const rows = 8000;
+    const columns = Array.from({ length: 2000 }, (_, i) => [
+      `c${i}`,
+      new Int32Array(rows).fill(i + 1),
+    ]);
+    const table = arrow.makeTable(Object.fromEntries(columns) as Record<string, Int32Array>);
+    const { batches } = await readFile(await writeFile(table.schema, table.batches));
+    expect(batches.map((batch) => batch.numRows)).toEqual([rows]);
+    const ends = batches[0]?.data.children.map(({ values }) => [values[0], values[rows - 1]]);
+    expect(ends).toEqual(columns.map((_, i) => [i + 1, i + 1]));
+  });
+
   it("refuses a row group above maxDecodedBytes", async () => {
     const file = await fileOf([field("a")], new Array(1000).fill({ a: 1 }));
     const error = { code: "MOSAIC_DECODED_TOO_LARGE" };

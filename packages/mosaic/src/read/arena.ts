@@ -3,6 +3,8 @@ import { MAX_INT32 } from "../limits.ts";
 import type { Budget } from "./budget.ts";
 
 const MAX_SLAB = 4 << 20;
+/** Just under the size from which glibc maps fresh pages for every request. */
+const RESERVED_SLAB = 30 << 20;
 /** From this size on, a buffer is not worth sharing a slab. */
 const OWN_BUFFER = MAX_SLAB / 8;
 /** Arrow's alignment and padding, which its bit routines and its native readers count on. */
@@ -14,13 +16,21 @@ const ALIGNMENT = 8;
  */
 export class Arena {
   readonly #budget: Budget;
+  readonly #reserved: ArrayBuffer[];
   #slab = new ArrayBuffer(0);
   #used = 0;
   /** Where the latest allocation lies in the buffer that `#allocate` returned. */
   #offset = 0;
 
-  constructor(budget: Budget) {
+  /**
+   * `expected` has the bytes that each column is likely to take. V8 marks its whole heap for every
+   * 64 MB of buffers that trickle in, but only a few times if they are all taken at once.
+   */
+  constructor(budget: Budget, expected: readonly number[]) {
     this.#budget = budget;
+    const shared = expected.reduce((sum, size) => sum + (size < OWN_BUFFER ? size : 0), 0);
+    const length = Math.floor(Math.min(shared, budget.limit) / RESERVED_SLAB);
+    this.#reserved = Array.from({ length }, () => new ArrayBuffer(RESERVED_SLAB));
   }
 
   bytes(count: number): Uint8Array {
@@ -42,7 +52,9 @@ export class Arena {
     this.#offset = 0;
     if (size >= OWN_BUFFER) return new ArrayBuffer(size);
     if (this.#used + size > this.#slab.byteLength) {
-      this.#slab = new ArrayBuffer(Math.min(MAX_SLAB, size + 2 * this.#slab.byteLength));
+      this.#slab =
+        this.#reserved.pop() ??
+        new ArrayBuffer(Math.min(MAX_SLAB, size + 2 * this.#slab.byteLength));
       this.#used = 0;
     }
     this.#offset = this.#used;

@@ -160,11 +160,13 @@ class Reader implements MosaicReader {
     const pages = await fetchPages(this.#file, group, columnsOf(nodes), this.#rowGroupBudget());
     const assembler = new Assembler(pages);
     const groupBudget = this.#rowGroupBudget();
+    const leastPerRow: number[] = [];
     let pageBytes = 0;
     let decodedBytes = 0;
     for (const cursor of assembler.cursors) {
       const size = cursor.decodedSize();
       groupBudget.spend(size.least);
+      leastPerRow.push(size.least / group.rows);
       decodedBytes += size.most;
       pageBytes += cursor.page.size;
     }
@@ -176,12 +178,9 @@ class Reader implements MosaicReader {
     );
     const step = Math.min(most, Math.ceil(group.rows / Math.ceil(decodedBytes / aim)));
     for (let left = group.rows; left > 0; left -= step) {
-      const batch = assembler.takeBatch(
-        nodes,
-        schema,
-        Math.min(step, left),
-        new Arena(batchBudget()),
-      );
+      const rows = Math.min(step, left);
+      const expected = leastPerRow.map((bytes) => bytes * rows);
+      const batch = assembler.takeBatch(nodes, schema, rows, new Arena(batchBudget(), expected));
       if (left <= step) for (const cursor of assembler.cursors) cursor.expectEnd();
       yield batch;
     }
