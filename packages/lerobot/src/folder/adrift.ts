@@ -77,14 +77,14 @@ async function reelsBetween(
     const footage = await camera.videos.footage(path);
     const start = opens ? before?.span?.end : 0;
     const end = closes ? after?.span?.start : "index" in footage ? footage.listedFrames : undefined;
-    const cut = "index" in footage && footage.index.truncated && (opens || closes);
-    if (start === undefined || end === undefined || cut) {
+    const cut = "index" in footage && footage.index.truncated;
+    if (start === undefined || end === undefined || (cut && (opens || closes))) {
       // Where a neighbour's file is unreadable, the neighbour most likely had it to itself.
       const unknown = { path, start: 0, end: undefined };
       if (opens || closes) gaps.add(unknown);
       reels.push(unknown);
     } else if (end < start) return undefined;
-    else if (end > start) reels.push({ path, start, end });
+    else if (end > start) reels.push({ path, start, end, cut });
   }
   return { reels, gaps };
 }
@@ -115,7 +115,8 @@ export async function placeAdrift(camera: CameraFiles, slots: readonly Slot[]): 
     if (!between) continue;
     const { takes, owners } = takesOf(camera, slots, from, to);
     const crash = to === slots.length ? camera.crash : undefined;
-    const { positions, tail } = tile(takes, between.reels, between.gaps, crash !== undefined);
+    const farEnd = to < slots.length ? "anchored" : crash ? "crashed" : "open";
+    const { positions, tail } = tile(takes, between.reels, between.gaps, farEnd);
     const waiting = [...(tail?.takes ?? [])];
     const [lastTake, last] = waiting.at(-1) ?? [];
     if (tail && lastTake && last && waiting.every(([, { reel }]) => reel === last.reel)) {

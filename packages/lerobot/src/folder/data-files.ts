@@ -27,6 +27,9 @@ export interface DataFile extends ParquetPath {
   readonly torn?: boolean;
 }
 
+/** The reader plans a whole read ahead, which costs memory for each row group. */
+const GROUPS_AT_ONCE = 2000;
+
 type Content = Pick<DataFile, "schema" | "runs" | "undeclared" | "damage" | "groupPerEpisode">;
 
 async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise<Content> {
@@ -42,7 +45,7 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
   }
   let scanner = new RowScanner(folder.info);
   let damage: Damage | undefined;
-  const read = async (groups?: number[]) => {
+  const read = async (groups: number[]) => {
     for await (const batch of parquet.read({ rowGroups: groups, batchBytes: BATCH_BYTES })) {
       folder.throwIfAborted();
       scanner.add(batch);
@@ -55,7 +58,10 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
     }
   };
   try {
-    await read();
+    const all = [...rowGroups.keys()];
+    for (let first = 0; first < all.length; first += GROUPS_AT_ONCE) {
+      await read(all.slice(first, first + GROUPS_AT_ONCE));
+    }
   } catch (error) {
     damage = damageOf(error);
     // A bad page costs only its row group.

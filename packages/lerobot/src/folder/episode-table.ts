@@ -83,6 +83,9 @@ interface TableFile extends ParquetPath {
   readonly entries: readonly (EpisodeEntry | undefined)[];
 }
 
+/** Most cells of the table are lists of statistics, which take some hundred bytes to decode. */
+const CELLS_AT_ONCE = 40_000;
+
 /** Decodes every column, so that damage shows now and not halfway through an import. */
 async function scanFile(
   folder: Folder,
@@ -93,10 +96,10 @@ async function scanFile(
     throw folder.tooMany(file.path, "episodes", LIMITS.episodes);
   }
   // A table that was written in one piece is decoded a few columns at a time, to bound memory.
-  const largest = parquet.rowGroups.reduce((max, g) => Math.max(max, g.uncompressedBytes), 1);
+  const largest = parquet.rowGroups.reduce((max, g) => Math.max(max, g.numRows), 1);
   const names = parquet.schema.fields.map(({ name }) => name);
-  const others = largest > BATCH_BYTES ? names.filter((name) => !isDerivedColumn(name)) : [];
-  const step = Math.ceil((others.length * BATCH_BYTES) / largest);
+  const step = Math.ceil(CELLS_AT_ONCE / largest);
+  const others = step < names.length ? names.filter((name) => !isDerivedColumn(name)) : [];
   for (let first = 0; first < others.length; first += step) {
     for await (const _ of parquet.read({ columns: others.slice(first, first + step) })) {
       folder.throwIfAborted();

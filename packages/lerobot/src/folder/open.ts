@@ -58,7 +58,7 @@ function refusal({ recording, total, sound }: Diagnosis, errors: Finding[], stor
   const [first] = errors;
   const kept = recording.episodes.length;
   const problems = counted(errors.length, "problem");
-  const verdict = `${sound} of its ${counted(total, "episode")} ${sound === 1 ? "is" : "are"} sound`;
+  const verdict = `${sound} of its ${counted(total, "episode")} ${sound === 1 || total === 1 ? "is" : "are"} sound`;
   const some =
     kept === total ? `all ${counted(total, "episode")}` : `${kept} of the ${total} episodes`;
   const cures = new Set(errors.map(({ hint }) => hint));

@@ -8,6 +8,8 @@ export interface Reel {
   readonly path: string;
   readonly start: number;
   readonly end: number | undefined;
+  /** The file is cut short. If it has fragments, it once held more frames than it lists. */
+  readonly cut?: boolean;
 }
 
 /** An episode, or a stretch of lost rows that may hold any number of episodes. */
@@ -30,14 +32,16 @@ interface Walk {
   readonly exact: boolean;
   /** The frames left in the last reel entered, if every take has been placed. */
   readonly surplus: number;
+  /** How many reels it has left behind. */
+  readonly passed: number;
 }
 
 function walk(takes: readonly Take[], reels: readonly Reel[], backwards: boolean): Walk {
   const closed = new Map<Take, Position>();
   const open = new Map<Take, Position>();
-  const stop = (exact: boolean, surplus = 0) => ({ closed, open, exact, surplus });
   const queue = backwards ? reels.toReversed() : reels;
   let [at, used] = [0, 0];
+  const stop = (exact: boolean, surplus = 0) => ({ closed, open, exact, surplus, passed: at });
   for (const take of backwards ? takes.toReversed() : takes) {
     for (let left = take.length; left > 0; ) {
       const reel = queue[at];
@@ -76,16 +80,27 @@ export interface Tiling {
   readonly tail?: { readonly takes: Map<Take, Position>; readonly surplus: number };
 }
 
+/** Whether only the last takes fill the last reel, so that no later file can be missing. */
+function endsTogether(takes: readonly Take[], { start, end = Number.NaN }: Reel): boolean {
+  const borders = [0];
+  for (const { length } of takes) borders.push((borders.at(-1) ?? 0) + length);
+  const known = new Set(borders);
+  const rival = borders.slice(0, -1).some((border) => known.has(border - (end - start)));
+  return !rival && takes.every(({ lost }) => !lost);
+}
+
+/** What follows the last take: an episode whose place is known, nothing, or a crash. */
+export type FarEnd = "anchored" | "open" | "crashed";
+
 /**
  * Lays takes over reels. If the two do not end together, a reel still counts when it is filled
- * exactly from either end. `crashed` says that the recording broke off at the far end, so that
- * nothing can be counted from there. `gaps` are the reels that stand for skipped file numbers.
+ * exactly from either end. `gaps` are the reels that stand for skipped file numbers.
  */
 export function tile(
   takes: readonly Take[],
   reels: readonly Reel[],
   gaps: ReadonlySet<Reel>,
-  crashed: boolean,
+  farEnd: FarEnd,
 ): Tiling {
   const whole = walk(
     takes,
@@ -93,14 +108,22 @@ export function tile(
     false,
   );
   if (whole.exact) return { positions: whole.closed };
-  const forwards = walk(takes, reels, false);
-  if (crashed) {
+  const trusted = reels.map((reel) => (reel.cut ? { ...reel, end: undefined } : reel));
+  const forwards = walk(takes, trusted, false);
+  if (farEnd === "crashed") {
     const { closed, open, surplus } = forwards;
     return { positions: closed, ...(surplus > 0 && { tail: { takes: open, surplus } }) };
   }
-  const backwards = walk(takes, reels, true);
+  const backwards = walk(takes, trusted, true);
   if (contradict(forwards, backwards)) return { positions: new Map() };
-  return { positions: new Map([...forwards.closed, ...backwards.closed]) };
+  const last = reels.at(-1);
+  if (farEnd === "open" && last && !endsTogether(takes, last))
+    return { positions: forwards.closed };
+  // The fault lies in the reel that stopped the walk forwards, or before it. That this reel is
+  // filled from behind is chance.
+  const later = new Set(reels.slice(forwards.passed + 1));
+  const behind = [...backwards.closed].filter(([, { reel }]) => later.has(reel));
+  return { positions: new Map([...forwards.closed, ...behind]) };
 }
 
 /**

@@ -84,6 +84,6 @@ it("stops when it is aborted", async () => {
 it("has every finding's code in the manual, and no other", () => {
   const page = readFileSync(new URL("../../../../docs/diagnosis.md", import.meta.url), "utf8");
   const section = page.slice(page.indexOf("## Findings"), page.indexOf("## Salvage"));
-  const listed = [...section.matchAll(/^\| `([A-Z_]+)` \|/gm)].map(([, code]) => code);
+  const listed = [...section.matchAll(/^\| `([A-Z_]+)` +\|/gm)].map(([, code]) => code);
   expect(listed.sort()).toEqual(Object.keys(HINTS).sort());
 });
