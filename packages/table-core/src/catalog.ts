@@ -1,10 +1,11 @@
 import { type ByteSource, InvalidInputError, type ObjectStore } from "@reelhouse/io";
 import { checkPlain } from "./change/edit.ts";
 import { defineSchema, type TableDefinition } from "./schema/definition.ts";
-import { createTable, openTable } from "./schema/schema-files.ts";
+import { createTable, openTable, readSchema } from "./schema/schema-files.ts";
+import { latestSnapshot } from "./snapshot/snapshot-files.ts";
 import { type Environment, systemEnvironment } from "./table/environment.ts";
 import { type TableLocation, tableHandle } from "./table/handle.ts";
-import { listIds, mapConcurrently } from "./table/storage.ts";
+import { hasCode, listIds, mapConcurrently } from "./table/storage.ts";
 import { Table } from "./table.ts";
 import { checkStorable } from "./write/storable.ts";
 
@@ -26,6 +27,12 @@ function invalidName(name: string, what: string, hint: string): InvalidInputErro
     `${JSON.stringify(name)} cannot name a ${what}`,
     { hint },
   );
+}
+
+/** Snapshots without a schema are a damaged table, and not an absent one. */
+async function checkNoLostSchema(location: TableLocation): Promise<void> {
+  const snapshot = await latestSnapshot(location);
+  if (snapshot) await readSchema(location, snapshot.schemaId);
 }
 
 /** The Paimon tables of a warehouse. A name is `database.table`, or just `table` in `default`. */
@@ -56,6 +63,7 @@ export class Catalog {
   /** Rejects with `TABLE_EXISTS` if the name is taken. A database needs no creating. */
   async createTable(name: string, definition: TableDefinition): Promise<Table> {
     const { fullName, location } = this.#locate(name);
+    await checkNoLostSchema(location);
     await checkStorable(tableHandle(location, defineSchema(definition, 0)));
     return new Table(fullName, await createTable(location, definition));
   }
@@ -69,10 +77,13 @@ export class Catalog {
     if (branch !== undefined && !/^[^/\\\p{Cc}]+$/u.test(branch)) {
       throw invalidName(branch, "branch", "use a name without slashes");
     }
-    return new Table(
-      fullName,
-      await openTable({ ...location, branch: branch === "main" ? undefined : branch }),
-    );
+    const place = { ...location, branch: branch === "main" ? undefined : branch };
+    try {
+      return new Table(fullName, await openTable(place));
+    } catch (error) {
+      if (hasCode(error, "TABLE_NOT_FOUND")) await checkNoLostSchema(place);
+      throw error;
+    }
   }
 
   /** Deletes the table's folder, with all its snapshots, tags and branches. */

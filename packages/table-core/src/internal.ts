@@ -21,6 +21,7 @@ export {
 export type { DataFile, FileEntry } from "./manifest/entry.ts";
 export { listFiles } from "./manifest/manifest.ts";
 export { readDataFile, storedColumns } from "./scan/data-file.ts";
+export { plainRowsOf } from "./scan/plain-rows.ts";
 export { arrowField, arrowSchema, arrowType } from "./schema/arrow-types.ts";
 export type { SchemaChange } from "./schema/changes.ts";
 export { type Column, type ColumnType, typeText } from "./schema/data-type.ts";
@@ -53,3 +54,4 @@ export type { TableHandle, TableLocation } from "./table/handle.ts";
 export { dataFilePath } from "./table/paths.ts";
 export { writeDataFiles } from "./write/files.ts";
 export type { Batches } from "./write/input.ts";
+export { textTypeOptions } from "./write/text-types.ts";

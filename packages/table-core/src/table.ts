@@ -1,6 +1,6 @@
 import { CorruptDataError, NotFoundError } from "@reelhouse/io";
 import type { Field } from "apache-arrow";
-import { alterTable } from "./change/alter.ts";
+import { alterTable, renameColumn } from "./change/alter.ts";
 import type { Assignments } from "./change/assignments.ts";
 import { deleteMatching } from "./change/delete.ts";
 import { applyEdit, checkPlain, type WriteResult } from "./change/edit.ts";
@@ -162,8 +162,9 @@ export class Table {
     });
   }
 
+  /** Under data evolution this may write the column again, which pypaimon needs to find it. */
   renameColumn(name: string, to: string): Promise<void> {
-    return alterTable(this.#with({}), () => [{ kind: "renameColumn", name, to }]);
+    return renameColumn(this.#with({}), name, to);
   }
 
   /** A column that is added later under the same name is a new one, and starts out null. */

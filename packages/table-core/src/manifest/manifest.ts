@@ -7,7 +7,6 @@ import { manifestPath, partitionValues } from "../table/paths.ts";
 import { mapConcurrently } from "../table/storage.ts";
 import { readRecords, writeRecords } from "./avro-file.ts";
 import {
-  countRows,
   decodeEntry,
   encodeEntry,
   entrySchema,
@@ -34,7 +33,12 @@ export async function readManifest(
         `but its list says ${manifest.added} and ${manifest.deleted}`,
     );
   }
-  return entries;
+  // Avro has no checksum, and a changed level can hide a file.
+  const { minLevel = 0, maxLevel = Number.POSITIVE_INFINITY } = manifest;
+  const stray = entries.find(({ file }) => file.level < minLevel || file.level > maxLevel);
+  if (!stray) return entries;
+  const message = `${stray.file.name} has level ${stray.file.level}, which the manifest's list rules out`;
+  throw damaged(table.store.uri(manifestPath(table, manifest.name)), message);
 }
 
 async function writeManifest(table: TableHandle, entries: readonly ManifestEntry[]) {
@@ -107,18 +111,19 @@ export async function listFiles(
   if (!snapshot) return [];
   const all = await manifestsOf(table, snapshot);
   const manifests = filter ? all.filter((manifest) => filter.manifest(manifest)) : all;
+  let rows = 0;
   const parts = await mapConcurrently(manifests, async (manifest) => {
     const entries = await readManifest(table, manifest);
+    for (const { kind, file } of entries) rows += kind === "ADD" ? file.rowCount : -file.rowCount;
     return filter ? entries.filter((entry) => filter.entry(entry)) : entries;
   });
-  const live = liveEntries(parts.flat());
   // Without a recorded size, only the count shows that a list was cut between two Avro blocks.
   const unsized = snapshot.baseManifestListSize === undefined;
-  if (!filter && unsized && countRows(live) < (snapshot.totalRecordCount ?? 0)) {
+  if (manifests.length === all.length && unsized && rows < (snapshot.totalRecordCount ?? 0)) {
     throw damaged(
       table.store.uri(manifestPath(table, snapshot.baseManifestList)),
-      `the manifests hold ${countRows(live)} of the snapshot's ${snapshot.totalRecordCount} rows`,
+      `the manifests hold ${rows} of the snapshot's ${snapshot.totalRecordCount} rows`,
     );
   }
-  return live;
+  return liveEntries(parts.flat());
 }

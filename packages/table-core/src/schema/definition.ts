@@ -12,6 +12,7 @@ import {
 } from "./data-type.ts";
 import {
   bucketCount,
+  checkMeaningOptions,
   evolvesData,
   hasPrimaryKey,
   namesOption,
@@ -187,6 +188,7 @@ export function checkSchema(schema: TableSchema): void {
     if (RESERVED.test(name)) refuse(`Paimon reserves the column name "${name}"`, "rename it");
     checkNestedNames(type);
   }
+  checkMeaningOptions(schema);
   checkVideoColumns(schema);
   checkKeys(schema);
   if (evolvesData(schema) && !tracksRows(schema)) {

@@ -37,6 +37,19 @@ export const evolvesData = (schema: TableSchema) => flagOption(schema, "data-evo
 export const usesDeletionVectors = (schema: TableSchema) =>
   flagOption(schema, "deletion-vectors.enabled");
 
+/** Reads the options that decide what files mean, so that a bad value is met at once. */
+export function checkMeaningOptions(schema: TableSchema): void {
+  for (const read of [bucketCount, tracksRows, evolvesData, usesDeletionVectors]) read(schema);
+  ignoresDeletes(schema);
+  for (const key of [
+    "deletion-vectors.bitmap64",
+    "index-file-in-data-file-dir",
+    "partition.legacy-name",
+  ]) {
+    flagOption(schema, key);
+  }
+}
+
 /** Whether a primary-key table's rows outlive the rows that delete their keys. */
 export const ignoresDeletes = (schema: TableSchema) =>
   ["", "deduplicate.", "first-row.", "partial-update."].some((prefix) =>

@@ -1,6 +1,7 @@
-import { NotFoundError, UnsupportedError } from "@reelhouse/io";
+import { InvalidInputError, NotFoundError, UnsupportedError } from "@reelhouse/io";
 import { damaged, Fields } from "../table/fields.ts";
 import { allFieldIds, type Column, decodeColumns, encodeColumn } from "./data-type.ts";
+import { checkMeaningOptions } from "./options.ts";
 
 /** The content of a `schema/schema-N` file. */
 export interface TableSchema {
@@ -61,6 +62,11 @@ export function decodeSchema(bytes: Uint8Array, file: string): TableSchema {
   if (names.size < schema.columns.length) throw damaged(file, "two columns have the same name");
   const stray = [...schema.partitionKeys, ...schema.primaryKeys].find((key) => !names.has(key));
   if (stray !== undefined) throw damaged(file, `the key "${stray}" is not a column`);
+  try {
+    checkMeaningOptions(schema);
+  } catch (cause) {
+    throw cause instanceof InvalidInputError ? damaged(file, cause.message, cause) : cause;
+  }
   return schema;
 }
 

@@ -114,6 +114,8 @@ export async function listSegments(table: TableHandle, snapshot: Snapshot | unde
   return segments;
 }
 
+export const bucketOfSegment = ({ partition = EMPTY_ROW }: Segment) => ({ partition, bucket: 0 });
+
 export const allFilesOf = (segment: Segment): DataFile[] => [
   ...segment.files,
   ...segment.dedicated.map(({ file }) => file),

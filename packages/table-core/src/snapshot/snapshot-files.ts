@@ -40,7 +40,21 @@ async function lastIdFrom(table: TableLocation, start: number): Promise<number |
 
 /** The snapshot with the highest id, or `undefined` before the first commit. */
 export async function latestSnapshot(table: TableLocation): Promise<Snapshot | undefined> {
+  return latestFrom(table, await readHint(table, "LATEST"));
+}
+
+/** As `latestSnapshot`, but a hint beyond it shows that commits were lost, and is an error. */
+export async function intactLatestSnapshot(table: TableLocation): Promise<Snapshot | undefined> {
   const hint = await readHint(table, "LATEST");
+  const snapshot = await latestFrom(table, hint);
+  if (hint === undefined || hint <= (snapshot?.id ?? 0)) return snapshot;
+  throw new NotFoundError("SNAPSHOT_NOT_FOUND", `the latest snapshot, ${hint}, is missing`, {
+    file: table.store.uri(snapshotPath(table, hint)),
+    hint: "restore it from a copy, or delete snapshot/LATEST to go on without its changes",
+  });
+}
+
+async function latestFrom(table: TableLocation, hint: number | undefined) {
   const hinted = hint === undefined ? undefined : await lastIdFrom(table, hint);
   let snapshot = hinted === undefined ? undefined : await findSnapshot(table, hinted);
   // A listed snapshot can expire before it is read, but only once there is a later one.

@@ -59,7 +59,7 @@ export function openUri(table: TableHandle, uri: string): Promise<ByteSource> {
   if (table.openExternal) return table.openExternal(uri);
   throw new UnsupportedError("EXTERNAL_PATH", "the table names a file outside its warehouse", {
     file: uri,
-    hint: "if you trust the table, give the Catalog an openExternal function",
+    hint: "if you trust the table, allow it with --external-files, or the Catalog's openExternal",
   });
 }
 

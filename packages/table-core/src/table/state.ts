@@ -4,7 +4,7 @@ import { type IndexEntry, listIndexFiles } from "../manifest/index-manifest.ts";
 import { type EntryFilter, listFiles } from "../manifest/manifest.ts";
 import { openTable, schemaOf } from "../schema/schema-files.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
-import { latestSnapshot } from "../snapshot/snapshot-files.ts";
+import { intactLatestSnapshot } from "../snapshot/snapshot-files.ts";
 import type { TableHandle } from "./handle.ts";
 
 /** A snapshot, and the schema in which it is read. A table without a commit has no snapshot. */
@@ -25,7 +25,7 @@ export interface TableState extends TableVersion {
 /** The latest snapshot under the latest schema. */
 export async function currentVersion(table: TableHandle): Promise<TableVersion> {
   // In this order no file of the snapshot is newer than the schema, so a rewrite drops no column.
-  const snapshot = await latestSnapshot(table);
+  const snapshot = await intactLatestSnapshot(table);
   const { schema } = await openTable(table);
   const needed = snapshot && snapshot.schemaId > schema.id;
   const latest = needed ? await schemaOf(table, snapshot.schemaId) : schema;

@@ -4,7 +4,6 @@ import { planChanges } from "../commit/changes.ts";
 import { commit } from "../commit/commit.ts";
 import { MAX_MANIFEST_ENTRIES } from "../manifest/manifest.ts";
 import { manifestsOf } from "../manifest/manifest-list.ts";
-import { mergeManifests } from "../manifest/merge.ts";
 import { and, columnsIn, type Predicate } from "../scan/predicate.ts";
 import { evolvesData, hasPrimaryKey, usesDeletionVectors } from "../schema/options.ts";
 import { readSegmentChunks } from "../segment/read.ts";

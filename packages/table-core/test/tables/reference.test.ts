@@ -1,10 +1,8 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { FileStore } from "@reelhouse/io/node";
 import { tableFromIPC } from "apache-arrow";
 import { describe, expect, it } from "vitest";
-import { typeName } from "../../src/arrow/index.ts";
 import { Catalog, col } from "../../src/index.ts";
 import { byId, frameOf, type Row, rowsOf } from "./fixtures.ts";
 
