@@ -37,7 +37,10 @@ export interface Checksum {
 /** One file of a companion partition. A later version can link it unchanged. */
 export interface Part extends Checksum {
   readonly rowCount: number;
-  /** The rows in the order written, without `version_id`. Columns added since are null. */
+  /**
+   * The rows in the order written, without `version_id`. Columns added since are null. Reading
+   * all columns holds the file in memory, and checks it against its checksum.
+   */
   read(columns?: readonly string[]): AsyncGenerator<RecordBatch>;
 }
 

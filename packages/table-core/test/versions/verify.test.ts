@@ -4,7 +4,16 @@ import { listFiles } from "../../src/internal.ts";
 import { asAdded, writeManifests } from "../../src/manifest/manifest.ts";
 import type { Damage } from "../../src/versions/index.ts";
 import { Random } from "../simulation/random.ts";
-import { append, describeEpisodes, episodesIn, fileOf, open, remove, videoOf } from "./episodes.ts";
+import {
+  append,
+  describeEpisodes,
+  episodesIn,
+  fileOf,
+  open,
+  read,
+  remove,
+  videoOf,
+} from "./episodes.ts";
 import { DATA_FILES, failsWith, pathsIn, recording } from "./stores.ts";
 
 const store = new MemoryStore();
@@ -23,13 +32,18 @@ beforeAll(async () => {
   await group.gc();
 });
 
-/** What `verify` says while a file holds other bytes, or is missing. */
-async function verifyWith(path: string, change: (bytes: Uint8Array) => Uint8Array | undefined) {
+type Change = (bytes: Uint8Array) => Uint8Array | undefined;
+
+/** Runs `work` while a file holds other bytes, or is missing. */
+async function whileChanged<T>(path: string, change: Change, work: () => Promise<T>) {
   const original = await store.read(path);
   const changed = change(original.slice());
   await (changed ? store.put(path, changed) : store.delete(path));
-  return (await group.verify().finally(() => store.put(path, original))).damage;
+  return work().finally(() => store.put(path, original));
 }
+
+const verifyWith = async (path: string, change: Change) =>
+  (await whileChanged(path, change, group.verify)).damage;
 
 const flip = (position: (length: number) => number) => (bytes: Uint8Array) => {
   bytes[position(bytes.length)] ^= 1;
@@ -142,11 +156,50 @@ describe("verify", () => {
     }
   });
 
+  it("stays silent about a flipped bit in a manifest only if every version still reads", async () => {
+    const random = new Random(2);
+    const paths = await pathsIn(store, /\/(manifest|ledger)\//);
+    const deadline = Date.now() + 1000 * Number(process.env.REELHOUSE_FUZZ_SECONDS ?? 0);
+    for (let round = 0; round < 12 || Date.now() < deadline; round++) {
+      // Most of a manifest is its header, and the entries come last.
+      const change = flip((length) => length - 1 - Math.floor(random.next() ** 3 * length));
+      await whileChanged(random.pick(paths), change, async () => {
+        if ((await group.verify()).damage.length > 0) return;
+        const contents = [await read(open(store), 2), await read(open(store), 3)];
+        expect(contents.map((episodes) => episodes.join(""))).toEqual(["abcde", "bcde"]);
+      });
+    }
+  });
+
   it("looks only at the versions asked for", async () => {
     const [first, path] = [await group.resolve(1), await ownedBy(2, "@.*\\.blob")];
     const { store: recorded, calls } = recording(store);
     expect((await open(recorded).verify({ versions: [first] })).versions).toEqual([first]);
     expect(calls.map((call) => call.path)).not.toContain(path);
     await failsWith(open(new MemoryStore()).verify(), "DATASET_NOT_FOUND");
+  });
+});
+
+describe("damage", () => {
+  it("in a partition is not passed on to a reader", async () => {
+    const part = await ownedBy(3, "__episodes/version_id=@");
+    await whileChanged(
+      part,
+      flip(() => 40),
+      () => failsWith(read(open(store), 3), "CHECKSUM_MISMATCH"),
+    );
+  });
+
+  it("in the checksums table stops neither publishing nor upkeep", async () => {
+    const damaged = open(new MemoryStore());
+    await append(damaged, ["a"]);
+    const [path = ""] = await pathsIn(damaged.store, /__checksums\/bucket-0/);
+    await damaged.store.put(path, (await damaged.store.read(path)).fill(0, -12));
+    expect(await damaged.findVideos([videoOf("a").length])).toEqual([]);
+    await append(damaged, ["b"]);
+    await damaged.compactMetadata();
+    await damaged.gc({ keepLast: 1 });
+    expect(await read(damaged)).toEqual(["a", "b"]);
+    expect((await damaged.verify()).damage).toMatchObject([{ path }]);
   });
 });

@@ -77,9 +77,15 @@ export function findChecksums(
     }
     return rows;
   };
+  // A search by size only offers files for reuse, so damage here must not stop publishing.
+  const searchSound = (entry: FileEntry) =>
+    search(entry).catch((error: unknown) => {
+      if (column === "size" && error instanceof CorruptDataError) return [];
+      throw error;
+    });
   if (wanted.size === 0) return Promise.resolve([]);
   return readLatest(table, async (latest) =>
-    (await mapConcurrently(await listFiles(table, latest), search)).flat(),
+    (await mapConcurrently(await listFiles(table, latest), searchSound)).flat(),
   );
 }
 

@@ -38,7 +38,8 @@ export async function storeObject(
 ): Promise<StoredObject> {
   const { tables, own } = draft;
   const alike = await candidates(draft, source.size, search);
-  const wanted = alike.length > 0 ? (await hashSource(source)).sha256 : undefined;
+  const wanted =
+    alike.length > 0 ? (source.sha256 ?? (await hashSource(source)).sha256) : undefined;
   const twin = alike.find(({ sha256 }) => sha256 === wanted);
   if (twin) {
     if (twin.keeper) draft.reused.set(twin.keeper.id, twin.keeper);

@@ -1,17 +1,17 @@
-import { type ByteSource, bytesSource, CorruptDataError, type ObjectStore } from "@reelhouse/io";
+import { type ByteSource, bytesSource, type ObjectStore } from "@reelhouse/io";
 import { arrowSchema } from "../../schema/arrow-types.ts";
 import { listSegments, type Segment } from "../../segment/segment.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
-import { RESTORE_HINT } from "../../table/fields.ts";
+import { damaged } from "../../table/fields.ts";
 import type { TableHandle } from "../../table/handle.ts";
 import { hasCode } from "../../table/storage.ts";
 import { FILES, partPath, tableOf } from "../layout.ts";
 import { type Contents, decodeContents, objectsOf } from "../ledger/contents.ts";
 import { requireReady } from "../ledger/ledger.ts";
-import type { VersionRow } from "../ledger/row.ts";
+import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
 import { decodeFileRows } from "../metadata/file-rows.ts";
 import { overlay } from "../storage/overlay.ts";
-import { sha256 } from "../storage/sha256.ts";
+import { readChecked } from "../storage/sha256.ts";
 import type { GroupTables } from "../tables.ts";
 import type {
   ColumnValues,
@@ -57,10 +57,15 @@ export class VersionReader implements Reading {
   readonly #store: ObjectStore;
   #snapshot: Snapshot | undefined;
 
-  constructor(group: GroupTables, { version, contentsJson }: VersionRow) {
+  constructor(group: GroupTables, row: VersionRow) {
+    const { version, contentsJson } = row;
+    const file = group.store.uri(group.versions.table.path);
+    if (metadataChecksum(row) !== version.metadataChecksum) {
+      throw damaged(file, `the row of version ${version.sequence} no longer matches its checksum`);
+    }
     this.group = group;
     this.version = version;
-    this.contents = decodeContents(contentsJson, group.store.uri(group.versions.table.path));
+    this.contents = decodeContents(contentsJson, file);
     this.companions = this.contents.partitions.flatMap(({ companion }) =>
       companion === FILES ? [] : companion,
     );
@@ -129,13 +134,7 @@ export class VersionReader implements Reading {
 
   async readAttachment(name: string): Promise<Uint8Array | undefined> {
     const object = this.attachments.get(name);
-    if (!object) return undefined;
-    const bytes = await this.#store.read(object.path);
-    if (sha256(bytes) === object.sha256) return bytes;
-    throw new CorruptDataError("CHECKSUM_MISMATCH", "the file no longer matches its checksum", {
-      file: this.#store.uri(object.path),
-      hint: RESTORE_HINT,
-    });
+    return object && readChecked(this.#store, object.path, object);
   }
 
   /** Linked parts have other paths, so they are told apart by content. */

@@ -1,4 +1,4 @@
-import { CorruptDataError, type ObjectStore } from "@reelhouse/io";
+import { bytesSource, CorruptDataError, type ObjectStore } from "@reelhouse/io";
 import { type RecordBatch, Schema } from "apache-arrow";
 import { columnNotFound } from "../../arrow/batch.ts";
 import { arrowField } from "../../schema/arrow-types.ts";
@@ -6,6 +6,7 @@ import type { Column } from "../../schema/data-type.ts";
 import { RESTORE_HINT } from "../../table/fields.ts";
 import type { PartRecord } from "../ledger/contents.ts";
 import { readBatches } from "../metadata/row-files.ts";
+import { readChecked } from "../storage/sha256.ts";
 import type { Part } from "../version.ts";
 
 /** A file of a companion partition. */
@@ -40,7 +41,11 @@ export class StoredPart implements Part {
       return column;
     });
     let rows = 0;
-    const source = await this.#store.open(this.path, this.size);
+    // Whole rows may be copied into a new version, whose fresh checksum would hide any damage.
+    const source =
+      columns.length >= known.size
+        ? bytesSource(await readChecked(this.#store, this.path, this), this.uri)
+        : await this.#store.open(this.path, this.size);
     for await (const batch of readBatches(source, new Schema(columns.map(arrowField)))) {
       rows += batch.numRows;
       yield batch;

@@ -1,5 +1,12 @@
 import type { Hash } from "node:crypto";
-import { type ByteSink, type ByteSource, readChunks } from "@reelhouse/io";
+import {
+  type ByteSink,
+  type ByteSource,
+  CorruptDataError,
+  type ObjectStore,
+  readChunks,
+} from "@reelhouse/io";
+import { RESTORE_HINT } from "../../table/fields.ts";
 import type { Checksum } from "../version.ts";
 
 export interface ByteRange {
@@ -11,7 +18,7 @@ export interface FileChecksum extends Checksum {
   readonly videos: readonly (Checksum & ByteRange)[];
 }
 
-// Not an import, so that reading a version needs no Node. Web Crypto cannot hash a stream.
+// Loaded at first use: listing versions needs no hash. Web Crypto cannot hash a stream.
 const newHash = (): Hash => process.getBuiltinModule("node:crypto").createHash("sha256");
 
 export const sha256 = (data: Uint8Array | string) => newHash().update(data).digest("hex");
@@ -20,6 +27,16 @@ export const checksumOf = (bytes: Uint8Array): Checksum => ({
   size: bytes.length,
   sha256: sha256(bytes),
 });
+
+/** Reads a file whole, and rejects unless it has the checksum. */
+export async function readChecked(store: ObjectStore, path: string, expected: Checksum) {
+  const bytes = await store.read(path);
+  if (sha256(bytes) === expected.sha256) return bytes;
+  throw new CorruptDataError("CHECKSUM_MISMATCH", "the file no longer matches its checksum", {
+    file: store.uri(path),
+    hint: RESTORE_HINT,
+  });
+}
 
 /** Hashes a file, and the videos in it, in one pass. */
 export class FileHasher {

@@ -9,12 +9,13 @@ import type { TableHandle } from "../../table/handle.ts";
 import { dataFilePath, indexFilePath, manifestPath } from "../../table/paths.ts";
 import { mapConcurrently } from "../../table/storage.ts";
 import { partPath, tableOf } from "../layout.ts";
-import { decodeContents, objectsOf } from "../ledger/contents.ts";
+import { objectsOf } from "../ledger/contents.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
+import type { VersionRow } from "../ledger/row.ts";
 import { addToDigest, EMPTY_DIGEST, sumEntries } from "../metadata/digests.ts";
 import { isVersionId } from "../names.ts";
 import { framesSnapshot } from "../read/frames.ts";
+import { VersionReader } from "../read/open-version.ts";
 import type { GroupTables } from "../tables.ts";
 
 /** The paths that some snapshots and versions reach. A manifest is read once for all of them. */
@@ -76,18 +77,14 @@ export class Reach {
     const isWanted = (id: string) => !except.has(id) && !this.#versions.has(id);
     const wanted = new Set([...ledger.ready.keys()].filter(isWanted));
     for await (const row of versions.rowsAt(ledger)) {
-      if (wanted.delete(row.version.id)) await this.#addVersion(row, file);
+      if (wanted.delete(row.version.id)) await this.#addVersion(row);
     }
     for (const id of wanted) throw damaged(file, `the row of version ${id} is missing`);
   }
 
-  async #addVersion(row: VersionRow, file: string): Promise<void> {
+  async #addVersion(row: VersionRow): Promise<void> {
     const group = this.#group;
-    const { version } = row;
-    if (metadataChecksum(row) !== version.metadataChecksum) {
-      throw damaged(file, `the row of version ${version.sequence} no longer matches its checksum`);
-    }
-    const contents = decodeContents(row.contentsJson, file);
+    const { version, contents } = new VersionReader(group, row);
     const frames = await group.schemas().handle(contents.frames.schemaId);
     const digest = await this.addSnapshot(frames, await framesSnapshot(frames, version));
     if (digest !== contents.frames.digest) {
