@@ -42,6 +42,8 @@ export class OpenFile {
   readonly #blockSize: number;
   readonly #targetSize: number;
   readonly #targetRows: number;
+  /** How much a row group may grow as it is stored. A dictionary of distinct values does. */
+  #swelling = 1.75;
 
   static async create(sink: ByteSink, index: number, schema: Schema, setup: FileSetup) {
     try {
@@ -99,9 +101,11 @@ export class OpenFile {
     this.rows += batch.numRows;
     this.rawBytes += batchByteSize(batch);
     const buffered = this.#encoder.bufferedBytes ?? 0;
-    if (buffered >= this.#blockSize || this.bytes >= BRIM * this.#targetSize) {
-      await this.#encoder.flush?.();
-    }
+    const { position } = this.#sink;
+    const brimming = position + this.#swelling * buffered >= BRIM * this.#targetSize;
+    if (!this.#encoder.flush || (buffered < this.#blockSize && !brimming)) return;
+    await this.#encoder.flush();
+    this.#swelling = Math.min(2, Math.max(1, (this.#sink.position - position) / (buffered || 1)));
   }
 
   async close(): Promise<WrittenFile> {

@@ -2,11 +2,15 @@ import type { ByteSink, ByteSource } from "@reelhouse/io";
 import { createParquetWriter, openParquet, type ParquetFile } from "@reelhouse/parquet";
 import type { Schema } from "apache-arrow";
 import { columnIndex, columnNotFound } from "../arrow/batch.ts";
+import { widened } from "./block-size.ts";
 import type { Decoder, Encoder, Layout, RowGroup } from "./contract.ts";
 import type { Options } from "./options.ts";
 
 type WriterOptions = NonNullable<Parameters<typeof createParquetWriter>[2]>;
 type ColumnOptions = NonNullable<ReturnType<NonNullable<WriterOptions["columns"]>["get"]>>;
+
+/** Row groups of up to four times this are decoded whole, in wasm memory that never shrinks. */
+const BATCH_BYTES = 6 << 20;
 
 export async function openDecoder(source: ByteSource): Promise<Decoder> {
   const file = await openParquet(source);
@@ -29,6 +33,7 @@ export async function openDecoder(source: ByteSource): Promise<Decoder> {
       file.read({
         columns: columns && [...new Set(columns.map(([name = ""]) => name))],
         rowGroups: rowGroups && [...rowGroups],
+        batchBytes: widened(BATCH_BYTES, columns?.length ?? file.schema.fields.length),
       }),
     describe: async () => describe(file),
   };

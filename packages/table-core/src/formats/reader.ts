@@ -1,6 +1,11 @@
-import { type ByteSource, CorruptDataError, InvalidInputError } from "@reelhouse/io";
+import {
+  type ByteSource,
+  CorruptDataError,
+  InvalidInputError,
+  ReelhouseError,
+} from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
-import type { Decoder, FileWarning, Format, Layout, RowGroup } from "./contract.ts";
+import type { Decoder, FileWarning, Format, Layout, RowGroup, Selection } from "./contract.ts";
 import type { OptionInput } from "./options.ts";
 import { type ColumnPath, project } from "./projection.ts";
 import { checkOptions, chooseFormat } from "./registry.ts";
@@ -31,12 +36,19 @@ export async function openReader(source: ByteSource, setup: ReaderSetup = {}): P
   try {
     const format = chooseFormat(setup.format, setup.options, source.name);
     const options = checkOptions(setup.options, format);
-    const decoder = await format.openDecoder(source, options);
+    const decoder = await format.openDecoder(source, options).catch((error: unknown) => {
+      throw naming(source.name, error);
+    });
     return new FileReader(source, format, decoder, setup.columns ?? options.list("columns"));
   } catch (error) {
     await source.close();
     throw error;
   }
+}
+
+/** Column kernels do not know which file they are working on. */
+function naming(file: string, error: unknown): unknown {
+  return error instanceof ReelhouseError && !error.file ? Object.assign(error, { file }) : error;
 }
 
 /** Yields no empty batch. It can be read more than once, and must be closed. */
@@ -91,7 +103,7 @@ export class FileReader implements AsyncIterable<RecordBatch> {
     for (const span of this.#spans(request.keepRowGroup)) {
       let firstRow = span.firstRow;
       const selection = { columns: projection?.paths, rowGroups: span.groups };
-      for await (const batch of this.#decoder.read(selection)) {
+      for await (const batch of this.#decode(selection)) {
         if (batch.numRows > 0) yield { firstRow, batch: projection?.apply(batch) ?? batch };
         firstRow += batch.numRows;
       }
@@ -116,6 +128,14 @@ export class FileReader implements AsyncIterable<RecordBatch> {
     if (this.#closed) return;
     this.#closed = true;
     await this.#source.close();
+  }
+
+  async *#decode(selection: Selection): AsyncGenerator<RecordBatch, void> {
+    try {
+      yield* this.#decoder.read(selection);
+    } catch (error) {
+      throw naming(this.#source.name, error);
+    }
   }
 
   /** Runs of neighbouring groups. Each is read on its own, so that no batch spans a gap. */

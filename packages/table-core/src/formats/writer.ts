@@ -2,7 +2,7 @@ import type { ByteSink } from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
 import type { WrittenFile } from "./open-file.ts";
 import { optionEntries, ROLLING_KEYS } from "./options.ts";
-import { chooseFormat } from "./registry.ts";
+import { checkOptions, chooseFormat } from "./registry.ts";
 import { type RollingSetup, RollingWriter } from "./rolling-writer.ts";
 
 export interface WriterSetup extends Omit<RollingSetup, "createSink" | "allowEmpty"> {
@@ -29,6 +29,7 @@ export async function createWriter(sink: ByteSink, setup: WriterSetup): Promise<
   };
   try {
     const format = chooseFormat(setup.format, setup.options, sink.name);
+    checkOptions(setup.options, format);
     const options = new Map(
       optionEntries(setup.options).filter(([key]) => !ROLLING_KEYS.includes(key)),
     );

@@ -83,7 +83,7 @@ const filled = (row: Row) => row.cells.filter((cell) => cell.trim()).length;
 const likeData = (row: Row) => row.cells.filter((cell) => LIKE_DATA.test(cell)).length;
 
 /** The delimiter that splits the most rows alike. */
-function bestReading(readings: readonly Reading[], file: string): Reading {
+function bestReading(readings: readonly Reading[], file: string, decimalComma: boolean): Reading {
   const [best, second] = readings
     .filter(({ width }) => width > 1)
     .sort((a, b) => b.agreeing - a.agreeing || b.share - a.share || b.width - a.width);
@@ -98,6 +98,7 @@ function bestReading(readings: readonly Reading[], file: string): Reading {
     second.width !== best.width
   )
     return best;
+  if (decimalComma && best.syntax.delimiter === ",") return second;
   const both = [best, second].map(({ syntax }) => JSON.stringify(syntax.delimiter)).join(" or at ");
   const message = `line ${best.rows[0]?.line}: the rows could be split at ${both}`;
   throw ambiguous(file, message, "set csv.field-delimiter");
@@ -162,6 +163,7 @@ export async function detectDialect(text: TextFile, options: Options): Promise<D
   const reading = bestReading(
     delimiters.map((delimiter) => trial(file, sample, last, { ...base, delimiter })),
     file,
+    options.text("csv.decimal-separator") === ",",
   );
   const { rows, syntax, error } = reading;
   const hasHeader = options.flag("csv.include-header");

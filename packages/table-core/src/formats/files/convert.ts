@@ -66,7 +66,8 @@ export async function convert(
       destination.options.set("file.block-size", "1");
     }
     const written = await writeTo(destination, batches(), { keepBatches, signal, statistics });
-    return { ...written, warnings: [...warnings, ...idleOptions(writing, [...formats])] };
+    warnings.push(...idleOptions(writing, [...formats]), ...misnaming(destination));
+    return { ...written, warnings };
   } finally {
     await reader.close();
   }
@@ -141,4 +142,11 @@ function idleOptions(options: Map<string, string>, used: readonly Format[]): Fil
     const names = owners.map(({ name }) => name).join(" and ");
     return { code: "OPTION_UNUSED", message: `option ${key} had no effect: it is for ${names}` };
   });
+}
+
+function misnaming({ location, format }: Destination): FileWarning[] {
+  const named = formatOfPath(location) ?? format;
+  if (named === format) return [];
+  const message = `the output is ${format.name}, as file.format says, but is named like ${named.name}`;
+  return [{ code: "MISLEADING_EXTENSION", message, file: location }];
 }

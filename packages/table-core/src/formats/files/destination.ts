@@ -3,7 +3,7 @@ import { openStore } from "@reelhouse/io/node";
 import type { Format } from "../contract.ts";
 import { invalidOption, type OptionInput, optionEntries, ROLLING_KEYS } from "../options.ts";
 import { chooseFormat, extensionOf, formatOfPath, writerOptions } from "../registry.ts";
-import { createLocation, isFolder } from "./location.ts";
+import { createLocation, folderUndoer, isFolder } from "./location.ts";
 
 /** Where rows go, checked before any is read. */
 export interface Destination {
@@ -32,6 +32,13 @@ export async function findDestination(
     const message = location ? `both ${location} and ${path} are` : "nothing is";
     throw new InvalidInputError("DESTINATION_INVALID", `${message} given as the destination`, {
       hint: "name one output, either as the argument or with the option path",
+    });
+  }
+  // Where the shell has sent such a stream to a file, publishing would replace that file.
+  if (/^(?:-|\/dev\/(?:stdout|stderr|fd\/\d+))$/.test(location)) {
+    throw new InvalidInputError("DESTINATION_INVALID", "rows cannot be written to a stream", {
+      file: location,
+      hint: "name a file or a folder",
     });
   }
   const folder = ROLLING_KEYS.some((key) => options.has(key)) || (await isFolder(location));
@@ -92,6 +99,7 @@ async function folderOutput({ location, format, options }: Destination): Promise
   const extension = spelled.find((word = "") => format.extensions.includes(word));
   const prefix = options.get("data-file.prefix") ?? "part-";
   const names = new Set<string>();
+  const removeNewFolders = await folderUndoer(location);
   return {
     createSink(index) {
       const name = `${prefix}${String(index).padStart(5, "0")}.${extension ?? format.extensions[0]}`;
@@ -102,6 +110,7 @@ async function folderOutput({ location, format, options }: Destination): Promise
     async discard() {
       // A failure here must not hide the one that ended the run.
       for (const name of names) await store.delete(name).catch(() => {});
+      await removeNewFolders();
     },
   };
 }

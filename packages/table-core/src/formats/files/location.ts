@@ -1,4 +1,5 @@
-import { stat } from "node:fs/promises";
+import { rmdir, stat } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ByteSink, ByteSource, ObjectStore } from "@reelhouse/io";
 import { createFile, openFile, openStore } from "@reelhouse/io/node";
@@ -55,4 +56,17 @@ export async function isFolder(location: string): Promise<boolean> {
 export async function isSameFile(a: string, b: string): Promise<boolean> {
   const [x, y] = await Promise.all([statOf(a), statOf(b)]);
   return x && y ? x.dev === y.dev && x.ino === y.ino : a === b;
+}
+
+/** Returns a function that removes, where empty, the local folders that `location` now lacks. */
+export async function folderUndoer(location: string): Promise<() => Promise<void>> {
+  const path = localPath(location);
+  const missing: string[] = [];
+  for (let at = path && resolve(path); at && at !== dirname(at) && !(await statOf(at)); ) {
+    missing.push(at);
+    at = dirname(at);
+  }
+  return async () => {
+    for (const folder of missing) await rmdir(folder).catch(() => {});
+  };
 }

@@ -2,6 +2,7 @@ import type { ByteSource } from "@reelhouse/io";
 import { type Data, type RecordBatch, Vector } from "apache-arrow";
 import { makeBatch } from "../../arrow/batch.ts";
 import { compact, concat } from "../../arrow/select.ts";
+import { widened } from "../block-size.ts";
 import type { Decoder, Layout, Selection } from "../contract.ts";
 import type { Options } from "../options.ts";
 import { Body, type Node } from "./body.ts";
@@ -14,7 +15,6 @@ import { decodeSchema, type IpcSchema } from "./schema.ts";
 const READ_BATCH_SIZE = 16 << 20;
 /** ...unless it is so wide that its columns have less than this each, and parts would be slivers. */
 const SMALL_COLUMN = 64 << 10;
-const COLUMN_PART = 8 << 10;
 /** Runs take no room in the file, so their rows are counted instead. */
 const RUN_ROWS = 1 << 16;
 
@@ -98,7 +98,7 @@ async function* readBatches(file: IpcFile, { columns }: Selection): AsyncGenerat
 
 function partsOf(bytes: number, columns: number, size: number | undefined): number {
   if (size === undefined && bytes <= columns * SMALL_COLUMN) return 1;
-  return Math.ceil(bytes / (size ?? Math.max(READ_BATCH_SIZE, columns * COLUMN_PART)));
+  return Math.ceil(bytes / (size ?? widened(READ_BATCH_SIZE, columns)));
 }
 
 async function describe({ container, schema, stored, name }: IpcFile): Promise<Layout> {

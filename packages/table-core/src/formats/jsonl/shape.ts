@@ -66,11 +66,11 @@ export class Shape {
     return [...this.#members].map(([name, shape]) => new Field(name, shape.#type(), true));
   }
 
-  /** What is never anything but null is text, which every format can hold. */
+  /** What is never anything but null or `{}` is text, which every format can hold. */
   #type(): DataType {
     if (this.#declared) return this.#declared;
     if (this.#kind === "a boolean") return new Bool();
-    if (this.#kind === "an object") return new Struct(this.fields());
+    if (this.#members.size > 0) return new Struct(this.fields());
     if (this.#item) return new List(new Field("item", this.#item.#type(), true));
     const type = this.#kind === "a number" ? this.#numbers.type() : new Utf8();
     if (type) return type;
