@@ -88,6 +88,18 @@ importers:
         specifier: 'catalog:'
         version: 21.2.0
 
+  examples:
+    dependencies:
+      '@reelhouse/lerobot':
+        specifier: workspace:^
+        version: link:../packages/lerobot
+      '@reelhouse/media':
+        specifier: workspace:^
+        version: link:../packages/media
+      apache-arrow:
+        specifier: 'catalog:'
+        version: 21.2.0
+
   interop:
     devDependencies:
       '@reelhouse/avro':

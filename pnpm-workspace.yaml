@@ -2,6 +2,7 @@ packages:
   - packages/*
   - interop
   - bench
+  - examples
 
 # Two copies of apache-arrow pass `instanceof` and then crash, so every package names this one.
 catalog:
