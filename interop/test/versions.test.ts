@@ -153,8 +153,6 @@ const SEEDS = Number(process.env.REELHOUSE_SIMULATION_SEEDS ?? 200);
 it(`${SEEDS} simulated runs pass their audit`, { timeout: 3000 * SEEDS }, async () => {
   await warmUp();
   let acknowledged = 0;
-  // The unit tests run the first seeds.
-  for (let seed = 10; seed < 10 + SEEDS; seed++)
-    acknowledged += (await simulate(seed)).acknowledged;
+  for (let seed = 0; seed < SEEDS; seed++) acknowledged += (await simulate(seed)).acknowledged;
   expect(acknowledged).toBeGreaterThan(SEEDS);
 });

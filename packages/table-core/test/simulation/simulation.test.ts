@@ -5,11 +5,11 @@ import * as groupFiles from "../../src/versions/upkeep/group-files.ts";
 import { simulate, warmUp } from "./run.ts";
 
 // The interop tests run a few hundred seeds.
-const SEEDS = 10;
+const SEEDS = 5;
 
-/** The message of the first run that fails its audit, from a seed on. */
-async function firstViolation(from: number, wrap?: Parameters<typeof simulate>[1]) {
-  for (let seed = from; seed < from + 100; seed++) {
+/** The message of the first run that fails its audit. */
+async function firstViolation(wrap?: Parameters<typeof simulate>[1]) {
+  for (let seed = 0; seed < 100; seed++) {
     const error = await simulate(seed, wrap).then(
       () => undefined,
       (error: Error) => error,
@@ -46,16 +46,16 @@ describe("the auditor notices", () => {
     vi.spyOn(conditions, "checkConditions").mockImplementation((ledger, wanted) =>
       checkConditions(ledger, { ...wanted, head: headsOf(ledger).get(wanted.branch)?.id }),
     );
-    expect(await firstViolation(0)).toMatch(/lost or leaked episodes/);
+    expect(await firstViolation()).toMatch(/lost or leaked episodes/);
   });
 
   it("files that are not synced", async () => {
-    const violation = await firstViolation(0, (store) => ({ ...store, sync: async () => {} }));
+    const violation = await firstViolation((store) => ({ ...store, sync: async () => {} }));
     expect(violation).toMatch(/no such file|has 0 bytes/);
   });
 
   it("a gc that does not ask who owns a file", async () => {
     vi.spyOn(groupFiles, "ownerOfPath").mockReturnValue(undefined);
-    expect(await firstViolation(0)).toMatch(/no such file|is missing/);
+    expect(await firstViolation()).toMatch(/no such file|is missing/);
   });
 });

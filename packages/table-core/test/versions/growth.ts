@@ -1,5 +1,6 @@
 import type { ObjectStore } from "@reelhouse/io";
 import { MemoryStore } from "@reelhouse/io/memory";
+import type { PendingVersion } from "../../src/versions/index.ts";
 import { EPISODES, episodeRows, open, writeSegment } from "./episodes.ts";
 import { recording } from "./stores.ts";
 
@@ -12,6 +13,11 @@ async function appendOne(store: ObjectStore, episode: string): Promise<void> {
     await version.writePartition("episodes", EPISODES, [[episodeRows([episode])]]);
     return { columns: { info_json: JSON.stringify([episode]) } };
   });
+}
+
+async function publishUnchanged(version: PendingVersion) {
+  await version.commitFrames({ append: [] });
+  return { columns: {} };
 }
 
 async function countCalls(store: ObjectStore, work: (store: ObjectStore) => Promise<unknown>) {
@@ -28,10 +34,15 @@ const WINDOW = 16;
  */
 export async function costsAfter(...lengths: number[]) {
   const store = new MemoryStore();
+  const filler = open(store);
   const costs = [];
   let length = 0;
   for (const start of lengths) {
-    while (length < start) await appendOne(store, `e${length++}`);
+    // Most of the history changes nothing, since writing Parquet is what takes the time.
+    for (; length < start; length++) {
+      if (length % 8 === 0) await appendOne(store, `e${length}`);
+      else await filler.publish({ operation: "note" }, publishUnchanged);
+    }
     const mean = { log: 0, open: 0, append: 0 };
     const openHead = (store: ObjectStore) => {
       const group = open(store);

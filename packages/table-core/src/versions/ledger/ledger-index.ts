@@ -17,7 +17,7 @@ const MAX_PAGE_CHANGES = 16_384;
 /** A version as it now is, or `undefined` once it is dropped. Later changes replace earlier ones. */
 export type Change = readonly [id: string, version: Version | undefined];
 
-export interface Page {
+interface Page {
   readonly name: string;
   readonly changes: readonly Change[];
 }

@@ -29,7 +29,7 @@ export function headsOf(ledger: Ledger): Map<string, Version> {
 export const versionNamed = (ledger: Ledger, name: string): Version | undefined =>
   [...ledger.ready.values()].find(({ names }) => names.includes(name));
 
-export function versionDropped(group: string, version: string | number): NotFoundError {
+function versionDropped(group: string, version: string | number): NotFoundError {
   return new NotFoundError("VERSION_DROPPED", `version ${version} of ${group} has been dropped`, {
     hint: "choose a version from the log; gc spares the versions that have a name",
   });

@@ -23,7 +23,7 @@ const [INSERT, UPDATE_BEFORE, DELETE] = [0, 1, 3];
 const KEY_TYPE: ColumnType = { kind: "STRING", nullable: false };
 
 /** A row as a file of the primary-key table holds it. Of one id's, the highest sequence counts. */
-export interface StoredRow {
+interface StoredRow {
   readonly id: string;
   readonly sequence: number;
   /** Absent if the row was deleted. */
@@ -61,7 +61,7 @@ export function writeRows(attempt: TableHandle, rows: readonly StoredRow[]): Pro
   });
 }
 
-export interface RowQuery {
+interface RowQuery {
   /** Default: all. */
   readonly columns?: readonly string[];
   readonly id?: string;

@@ -16,7 +16,7 @@ export interface VersionRow {
 /** A row of the versions table, by column name. */
 export type Values = ReadonlyMap<string, unknown>;
 
-export const CONTENTS = "contents_json";
+const CONTENTS = "contents_json";
 
 /** The columns that the ledger repeats. */
 export const smallFields = (): Field[] => {

@@ -18,6 +18,7 @@ import { SchemaCache } from "../metadata/schema-cache.ts";
 import { packGroups } from "../metadata/tiers.ts";
 import type { PendingRow } from "../staging.ts";
 import type { Version } from "../version.ts";
+import { applyChange, type IndexedLedger, type LedgerChange, ledgerOf } from "./change.ts";
 import { type Ledger, requireReady } from "./ledger.ts";
 import {
   type Change,
@@ -26,7 +27,6 @@ import {
   INDEX_PROPERTY,
   type LedgerIndex,
   readPage,
-  readyVersions,
   spillIndex,
 } from "./ledger-index.ts";
 import {
@@ -49,43 +49,7 @@ import {
   writeRows,
 } from "./row-table.ts";
 
-/** What one commit does to the table. An empty one still takes the next snapshot. */
-export interface LedgerChange {
-  readonly reserve?: PendingRow;
-  readonly ready?: readonly VersionRow[];
-  /** The ids of pending or ready versions. */
-  readonly remove?: readonly string[];
-}
-
 type Decide = (ledger: Ledger) => LedgerChange | undefined | Promise<LedgerChange | undefined>;
-type IndexedLedger = Ledger & { readonly index: LedgerIndex };
-
-function ledgerOf(snapshot: Snapshot | undefined, index: LedgerIndex): IndexedLedger {
-  const pending = new Map(index.pending.map((reservation) => [reservation.id, reservation]));
-  return {
-    snapshot,
-    index,
-    lastSequence: index.lastSequence,
-    ready: readyVersions(index),
-    pending,
-  };
-}
-
-function applyChange({ index, ready }: IndexedLedger, change: LedgerChange): LedgerIndex {
-  const versions = (change.ready ?? []).map(({ version }) => version);
-  const removed = change.remove ?? [];
-  const ended = new Set([...removed, ...versions.map(({ id }) => id)]);
-  return {
-    lastSequence: Math.max(index.lastSequence, ...versions.map(({ sequence }) => sequence)),
-    pending: index.pending.filter(({ id }) => !ended.has(id)).concat(change.reserve ?? []),
-    pages: index.pages,
-    recent: [
-      ...index.recent,
-      ...versions.map((version): Change => [version.id, version]),
-      ...removed.filter((id) => ready.has(id)).map((id): Change => [id, undefined]),
-    ],
-  };
-}
 
 /** The table `<group>__versions`, the one place where conflicts are decided. */
 export class VersionsTable {

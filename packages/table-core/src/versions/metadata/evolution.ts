@@ -20,7 +20,7 @@ export interface WantedSchema {
 }
 
 /** What published and pending versions need of a table's columns. */
-export interface SchemaUse {
+interface SchemaUse {
   /** The table's schema in the parent version. Its columns always stay. */
   readonly parent: TableSchema | undefined;
   /** Whether the table's columns are all leftovers of failed attempts. */
@@ -70,7 +70,7 @@ const kindOf = (schema: TableSchema, column: Column) =>
   storageOf(schema, column) === "video" ? "VIDEO" : typeText(column.type);
 
 /** Whether `schema` has every one of `columns` under the same field id. */
-export function holdsColumns(schema: TableSchema, columns: readonly Column[]): boolean {
+function holdsColumns(schema: TableSchema, columns: readonly Column[]): boolean {
   return columns.every(({ id, name }) => findColumn(schema, name)?.id === id);
 }
 

@@ -33,7 +33,7 @@ export async function planListing(
   };
 }
 
-export interface Merger {
+interface Merger {
   /** No file is merged beyond this many bytes. */
   readonly limit: number;
   merge(files: readonly FileEntry[]): Promise<FileEntry[]>;

@@ -116,7 +116,7 @@ async function checkReferences(draft: Draft, borrowed: Set<string>): Promise<voi
   }
 }
 
-export interface ValidFrames {
+interface ValidFrames {
   readonly record: FramesRecord;
   /** The pending version's files that the snapshot uses. */
   readonly ownPaths: readonly string[];

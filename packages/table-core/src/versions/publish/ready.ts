@@ -10,7 +10,7 @@ import { type Draft, misuse } from "./draft.ts";
 const MAX_SUMMARY_LENGTH = 4 << 10;
 const MAX_MESSAGE_LENGTH = 16 << 10;
 
-export type Description = Pick<Version, "operation" | "message" | "summaryJson" | "names"> &
+type Description = Pick<Version, "operation" | "message" | "summaryJson" | "names"> &
   Pick<VersionRow, "columns">;
 
 export function describe(

@@ -4,14 +4,14 @@ import { hasCode } from "../../table/storage.ts";
 import { overlay } from "./overlay.ts";
 
 /** A ticket older than this belongs to a dead holder. */
-export const LEASE_MILLISECONDS = 10_000;
+const LEASE_MILLISECONDS = 10_000;
 
 /**
  * Mutual exclusion over a store that can only write and list. A contender leaves a ticket in
  * `folder` and holds the lock if it then sees no other; two that see each other both step back.
  * Tickets expire, so a killed holder delays the others by one lease at most.
  */
-export class CommitLock {
+class CommitLock {
   readonly #store: ObjectStore;
   readonly #folder: string;
   readonly #environment: Environment;

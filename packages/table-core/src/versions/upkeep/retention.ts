@@ -9,7 +9,7 @@ import type { Version } from "../version.ts";
 
 export const DEFAULT_OLDER_THAN = 24 * 60 * 60 * 1000;
 
-export type Retired = Pick<GcReport, "dropped" | "revoked">;
+type Retired = Pick<GcReport, "dropped" | "revoked">;
 
 export const idsOf = ({ dropped, revoked }: Retired) => [
   ...dropped.map(({ id }) => id),
