@@ -9,11 +9,10 @@ import {
   valueBytes,
   valueKey,
 } from "@reelhouse/table-core/internal";
-import { type Data, DataType, Decimal, Float64, Int64, Type } from "apache-arrow";
+import { type Data, DataType, Float64, Int64 } from "apache-arrow";
 import { itemOf } from "../folder/column-types.ts";
-import { storedType } from "../layout/stored-types.ts";
 
-const [FLOAT64, INT64, DECIMAL] = [new Float64(), new Int64(), new Decimal(0, 20, 128)];
+const [FLOAT64, INT64] = [new Float64(), new Int64()];
 
 const bytesOf = (array: ArrayBufferView, length = array.byteLength) =>
   new Uint8Array(array.buffer, array.byteOffset, length);
@@ -25,11 +24,6 @@ function hashLengths(hash: Hash, offsets: Int32Array, rows: number): void {
 }
 
 function hashList(hash: Hash, data: Data, items: Data): void {
-  if (data.typeId === Type.FixedSizeList) {
-    hash.update(bytesOf(new Int32Array(data.length).fill(data.stride)));
-    hashColumn(hash, items.slice(0, data.length * data.stride));
-    return;
-  }
   const offsets = offsetsOf(data);
   hashLengths(hash, offsets, data.length);
   hashColumn(hash, takeRanges(items, [{ start: offsets[0] ?? 0, end: offsets[data.length] ?? 0 }]));
@@ -64,27 +58,23 @@ function hashColumn(hash: Hash, column: Data): void {
     hash.update(present);
     data = filter(data, present);
   }
-  if (DataType.isDictionary(data.type)) data = cast(data, data.type.dictionary);
   const { type, length } = data;
   const [items] = data.children;
   if (items && itemOf(type)) hashList(hash, data, items);
   else if (DataType.isStruct(type)) hashStruct(hash, data);
   else if (DataType.isFloat(type)) hashFloats(hash, data);
-  else if (DataType.isInt(type)) {
-    const wide = type.bitWidth === 64 && !type.isSigned;
-    hash.update(bytesOf(cast(data, wide ? DECIMAL : INT64).values, length * (wide ? 16 : 8)));
-  } else if ([Type.Utf8, Type.Binary].includes(storedType(type).typeId)) {
-    const plain = cast(data, storedType(type));
-    const offsets = offsetsOf(plain);
+  else if (DataType.isInt(type)) hash.update(bytesOf(cast(data, INT64).values, length * 8));
+  else if (DataType.isUtf8(type) || DataType.isBinary(type)) {
+    const offsets = offsetsOf(data);
     hashLengths(hash, offsets, length);
-    hash.update(valueBytes(plain).subarray(offsets[0], offsets[length]));
+    hash.update(valueBytes(data).subarray(offsets[0], offsets[length]));
   } else {
     for (let row = 0; row < length; row++) hash.update(`${valueKey(getValue(data, row))};`);
   }
 }
 
 /**
- * The digest of one episode's values of one feature. Episode ids are made of these and are stored,
+ * The digest of one episode's values of one slot, in its stored type. Episode ids are made of these and are stored,
  * so the result for given values must never change. A feature without values has none.
  */
 export function digestValues(data: Data): string | undefined {

@@ -1,7 +1,15 @@
-import { assemble, cast, isValid, nullColumn, take } from "@reelhouse/table-core/internal";
-import type { Data, DataType, Field, RecordBatch } from "apache-arrow";
+import {
+  assemble,
+  batchFromColumns,
+  cast,
+  isValid,
+  nullColumn,
+  take,
+} from "@reelhouse/table-core/internal";
+import { type Data, DataType, type Field, type RecordBatch } from "apache-arrow";
+import { leafOf } from "../folder/column-types.ts";
 import type { Info } from "../folder/info.ts";
-import { imagePathSlot, isImage, type Slot } from "./slots.ts";
+import { type Features, imagePathSlot, isImage, type Slot } from "./slots.ts";
 
 /** One episode's values, by slot. */
 export type SlotValues = ReadonlyMap<string, Data>;
@@ -64,4 +72,17 @@ export function fromSlots(info: Info, field: Field, values: SlotValues, length: 
   );
   const images = assemble(field.type, length, { children });
   return nullUnless(images, (row) => children.some((child) => isValid(child, row)));
+}
+
+/** Values as the statistics take them: a uint64, which is stored as a decimal, as a number again. */
+export function numericRows(
+  { schema }: Features,
+  values: Iterable<readonly [string, Data]>,
+): RecordBatch {
+  const columns = Array.from(values, ([name, data]): [string, Data] => {
+    const field =
+      DataType.isDecimal(leafOf(data.type)) && schema.fields.find((f) => f.name === name);
+    return [name, field ? cast(data, field.type, name) : data];
+  });
+  return batchFromColumns(columns);
 }

@@ -1,4 +1,4 @@
-import { batchFromColumns, makeBatch } from "@reelhouse/table-core/internal";
+import { makeBatch } from "@reelhouse/table-core/internal";
 import type { Part, PartSource } from "@reelhouse/table-core/versions";
 import { type RecordBatch, Schema } from "apache-arrow";
 import { type Numbered, numbered } from "../draft/content.ts";
@@ -7,6 +7,7 @@ import type { OpenedVersion } from "../history/opened.ts";
 import type { ColumnMap } from "../layout/column-map.ts";
 import { encodeEntries } from "../layout/episode-entry.ts";
 import { numericKeys } from "../layout/episode-schema.ts";
+import { numericRows } from "../layout/feature-columns.ts";
 import { tailToMerge } from "../layout/tiers.ts";
 import { DetailBlock } from "../read/details.ts";
 import { currentHash, hashedSlots } from "../read/hashes.ts";
@@ -122,7 +123,7 @@ export class EpisodesWriter {
     const current: Numbered[] = [];
     for await (const [episode, values] of readValues(draft, episodes, names)) {
       work.signal?.throwIfAborted();
-      this.summary.add(batchFromColumns(values));
+      this.summary.add(numericRows(draft, values));
       block.update(current.length, values);
       current.push({ ...episode, contentHash: currentHash(draft, episode, values) });
       work.onProgress?.({ phase: "summarising", done: ++this.#done, total, unit: "episodes" });

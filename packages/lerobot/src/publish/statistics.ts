@@ -1,5 +1,4 @@
 import { ReelhouseError } from "@reelhouse/io";
-import { batchFromColumns } from "@reelhouse/table-core/internal";
 import type { Content } from "../draft/content.ts";
 import { numbered } from "../draft/content.ts";
 import type { Draft } from "../draft/draft.ts";
@@ -7,6 +6,7 @@ import type { OpenedVersion } from "../history/opened.ts";
 import type { Pending } from "../history/version.ts";
 import { numericKeys } from "../layout/episode-schema.ts";
 import { versionDamaged } from "../layout/extra-metadata.ts";
+import { numericRows } from "../layout/feature-columns.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import { tailToMerge } from "../layout/tiers.ts";
 import { readValues } from "../read/rows.ts";
@@ -45,7 +45,7 @@ async function summarise(version: OpenedVersion): Promise<Piece> {
   const { info, episodes } = content;
   const summary = new StatsSummary(info.features);
   for await (const [, values] of readValues(content, numbered(episodes), numericKeys(info))) {
-    summary.add(batchFromColumns(values));
+    summary.add(numericRows(content, values));
   }
   const details = await version.details();
   const numbers = [...episodes.keys()];

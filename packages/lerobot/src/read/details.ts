@@ -1,6 +1,5 @@
 import { ReelhouseError } from "@reelhouse/io";
 import {
-  batchFromColumns,
   buildColumn,
   cast,
   concat,
@@ -15,7 +14,7 @@ import { type Content, keepsNumbering, type Numbered, runsOf } from "../draft/co
 import { numberingColumns } from "../draft/vocabulary.ts";
 import { numbersOf } from "../folder/column-values.ts";
 import { EPISODE_STATS, numericKeys, statsColumn } from "../layout/episode-schema.ts";
-import type { SlotValues } from "../layout/feature-columns.ts";
+import { numericRows, type SlotValues } from "../layout/feature-columns.ts";
 import { episodeStats, parseStatsColumn, type Stats } from "../stats/index.ts";
 
 type Shape = Omit<Content, "episodes">;
@@ -99,7 +98,10 @@ export class DetailBlock {
   update(row: number, values: SlotValues): void {
     const stale = this.#stale[row] ?? [];
     if (stale.length === 0) return;
-    const rows = batchFromColumns([...values].filter(([name]) => stale.includes(name)));
+    const rows = numericRows(
+      this.#content,
+      [...values].filter(([name]) => stale.includes(name)),
+    );
     this.#fresh[row] = episodeStats(rows, this.#content.info.features);
   }
 

@@ -1,0 +1,137 @@
+import { expect, it } from "vitest";
+import { Random } from "../../../table-core/test/simulation/random.ts";
+import { TASKS, TOP, WRIST } from "../recordings/index.ts";
+import { expectTrueStats, newLab } from "./lab.ts";
+
+const SEEDS = Number(process.env.REELHOUSE_MODEL_SEEDS ?? 4);
+const STEPS = 14;
+
+interface Take {
+  take: number;
+  firstStep: number;
+  length: number;
+  tasks: string[];
+}
+
+/** A version, as plain as can be. */
+interface Model {
+  dataset: string;
+  takes: Take[];
+  deleted: number[];
+}
+
+const recorded = (take: number): Take => ({
+  take,
+  firstStep: 0,
+  length: 2 + ((take * 7) % 11),
+  tasks: [TASKS[take % 3]],
+});
+
+it.each([...Array(SEEDS).keys()])(
+  "random edits and appends agree with a plain model, seed %i",
+  async (seed) => {
+    const { warehouse, record, exported, videoBytes } = await newLab();
+    const random = new Random(seed);
+    const below = (bound: number) => random.below(bound);
+    const some = (bound: number) =>
+      [...new Set([below(bound), below(bound)])].sort((a, b) => a - b);
+    const folder = (takes: number[]) =>
+      record({
+        takes: takes.map(recorded).map(({ take, length }) => ({ take, length })),
+        format: below(3) === 0 ? "v2.1" : "v3.0",
+        cameras: { [TOP]: { gop: 5, reorder: true, newFileAt: [2] }, [WRIST]: { gop: 3 } },
+      });
+    const history = new Map<string, Model>();
+    let head: Model = { dataset: "d", takes: [0, 1, 2, 3].map(recorded), deleted: [] };
+    await warehouse.import(await folder([0, 1, 2, 3]), "d");
+    history.set("d@1", head);
+    const change = (at: number[], edit: (take: Take) => Take) =>
+      head.takes.map((take, number) => (at.includes(number) ? edit(take) : take));
+
+    const steps: Record<string, (ref: string, step: number) => Promise<Partial<Model>>> = {
+      async append(ref) {
+        const [takes, restore] = [[...new Set([...some(12), ...some(12)])], below(4) === 0];
+        await warehouse.append(await folder(takes), ref, { restore });
+        const fresh = takes.filter(
+          (take) =>
+            !head.takes.some((had) => had.take === take) &&
+            (restore || !head.deleted.includes(take)),
+        );
+        return {
+          takes: [...head.takes, ...fresh.map(recorded)],
+          deleted: head.deleted.filter((take) => !fresh.includes(take)),
+        };
+      },
+      async import(ref) {
+        const takes = [...new Set([...some(12), ...some(12)])];
+        await warehouse.import(await folder(takes), ref);
+        return { takes: takes.map(recorded), deleted: [] };
+      },
+      async delete(ref) {
+        const episodes = some(head.takes.length);
+        if (episodes.length === head.takes.length) return {};
+        await warehouse.delete(ref, { episodes });
+        const deleted = [...head.deleted, ...episodes.map((at) => head.takes[at].take)];
+        return { takes: head.takes.filter((_, at) => !episodes.includes(at)), deleted };
+      },
+      async trim(ref) {
+        const at = below(head.takes.length);
+        const start = below(head.takes[at].length);
+        const end = start + 1 + below(head.takes[at].length - start);
+        await warehouse.trim(ref, { episodes: [at], keep: { start, end } });
+        return {
+          takes: change([at], (take) => ({
+            ...take,
+            firstStep: take.firstStep + start,
+            length: end - start,
+          })),
+        };
+      },
+      async relabel(ref) {
+        const [episodes, task] = [some(head.takes.length), [...TASKS, "Another"][below(4)]];
+        await warehouse.relabel(ref, { episodes, task });
+        return { takes: change(episodes, (take) => ({ ...take, tasks: [task] })) };
+      },
+      async revert() {
+        const own = [...history].filter(([, { dataset }]) => dataset === head.dataset);
+        const [ref, model] = own[below(own.length)];
+        await warehouse.revert(ref);
+        return model;
+      },
+      async compact(ref) {
+        await warehouse.compact(ref);
+        return {};
+      },
+      async regroup(ref, step) {
+        const first = some(head.takes.length);
+        const rest = [...head.takes.keys()].filter((at) => !first.includes(at));
+        if (rest.length === 0) return {};
+        await warehouse.split(ref, [
+          { dataset: `a${step}`, episodes: first },
+          { dataset: `b${step}`, episodes: rest },
+        ]);
+        await warehouse.merge(`m${step}`, [`a${step}`, `b${step}`]);
+        return { dataset: `m${step}`, takes: [...first, ...rest].map((at) => head.takes[at]) };
+      },
+    };
+
+    const names = [...Object.keys(steps), "append", "delete", "trim"];
+    for (let step = 0; step < STEPS; step++) {
+      const [name, bytes] = [names[below(names.length)], videoBytes()];
+      head = { ...head, ...(await steps[name](head.dataset, step)) };
+      if (name !== "append" && name !== "import") expect(videoBytes(), name).toBe(bytes);
+      const [{ sequence }] = await warehouse.log(head.dataset);
+      const ref = `${head.dataset}@${sequence}`;
+      expect(history.get(ref)?.takes ?? head.takes, `${name} must publish`).toEqual(head.takes);
+      head = history.get(ref) ?? head;
+      history.set(ref, head);
+    }
+    for (const [ref, { takes }] of history) {
+      const format = below(3) === 0 ? "v2.1" : "v3.0";
+      const result = await exported(ref, { format, link: below(3) === 0 });
+      expect(result.takes, ref).toEqual(takes);
+      if ((await warehouse.open(ref)).version.operation !== "import") expectTrueStats(result);
+    }
+    expect((await warehouse.verify(head.dataset)).ok).toBe(true);
+  },
+);
