@@ -148,6 +148,7 @@ def make(folder: Path) -> None:
         batch = pa.record_batch({"n": range(5), "v": column})
         write_ipc(folder / "types" / f"{name}.arrow", [batch[:2], batch[2:2], batch[2:]])
     write_everyday(folder / "everyday")
+    write_ipc(folder / "small-lz4.arrows", everyday_table()[:60].to_batches(), compression="lz4")
     write_ipc(folder / "empty.arrow", [everyday_table().to_batches()[0][:0]])
 
 

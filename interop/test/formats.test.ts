@@ -1,8 +1,10 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse } from "node:path";
-import { ReelhouseError } from "@reelhouse/io";
+import { BytesSink, bytesSource, ReelhouseError } from "@reelhouse/io";
 import { convert } from "@reelhouse/table-core/files";
+import { createWriter, openReader } from "@reelhouse/table-core/formats";
+import fc from "fast-check";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { askPeer } from "./peers.ts";
 
@@ -91,4 +93,33 @@ it("writes each compression, and files without rows, so that the peers read them
     files[at(`nothing.${format}`)] = "empty";
   }
   expect(await judge(files)).toEqual({});
+});
+
+// Our writer makes no LZ4, run ends or list views, so only a peer's files reach those decoders.
+it("meets damage to the peers' Arrow files with a typed error or a result", async () => {
+  const names = ["run_end", "list_view", "large_list_view", ...UNIONS, "interval", "string_view"];
+  const files = [...names.map((name) => at("types", `${name}.arrow`)), at("small-lz4.arrows")];
+  const edits = fc.array(fc.tuple(fc.nat(), fc.constantFrom(0, 1, 2, 8, 127, 128, 255)), {
+    minLength: 1,
+    maxLength: 2,
+  });
+  const seconds = Number(process.env.REELHOUSE_FUZZ_SECONDS ?? 0);
+  const property = fc.asyncProperty(fc.constantFrom(...files), edits, async (file, changes) => {
+    const bytes = new Uint8Array(readFileSync(file));
+    for (const [offset, byte] of changes) bytes[offset % bytes.length] = byte;
+    try {
+      const reader = await openReader(bytesSource(bytes, file));
+      const writer = await createWriter(new BytesSink("a.jsonl"), { schema: reader.schema });
+      for await (const batch of reader) await writer.write(batch);
+      await writer.close();
+    } catch (error) {
+      if (!(error instanceof ReelhouseError)) throw error;
+    }
+  });
+  await fc.assert(
+    property,
+    seconds
+      ? { numRuns: 1e9, interruptAfterTimeLimit: 1000 * seconds }
+      : { numRuns: 2000, seed: 4 },
+  );
 });

@@ -17,7 +17,7 @@ import { batchOf, FORMATS, failure } from "./memory-files.ts";
 
 const CSV = "id,name,x\n1,ann,0.5\n9007199254740993,,-2.0\n3,cy,\n";
 
-let folder;
+let folder = "";
 const at = (name) => join(folder, name);
 const text = (name) => readFileSync(at(name), "utf8");
 function given(name, content) {

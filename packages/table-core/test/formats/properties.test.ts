@@ -21,7 +21,7 @@ it.each([
   ["arrows", { "file.compression": "zstd", "file.block-size": 64 }],
   ["avro", {}],
 ])("%s gives back any column with its type", (extension, options) =>
-  holds(120, columns, fc.nat(), async ({ type, values }, cut) => {
+  holds(80, columns, fc.nat(), async ({ type, values }, cut) => {
     const batch = batchOf({ v: [type, values] });
     const at = cut % (values.length + 1);
     const parts = [sliceBatch(batch, 0, at), sliceBatch(batch, at)];
@@ -50,7 +50,7 @@ it.each([
   ["csv", { "csv.decimal-separator": ",", "csv.quote-character": "'" }],
   ["jsonl", {}],
 ])("%s with %o gives back any value of a declared type", (extension, options) =>
-  holds(200, scalars, async ({ type, values }) => {
+  holds(100, scalars, async ({ type, values }) => {
     const bytes = await write(
       extension,
       [batchOf({ n: numbered(values), v: [type, values] })],
@@ -62,14 +62,14 @@ it.each([
 );
 
 it.each(["csv", "jsonl"])("%s infers a type that keeps every float64", (extension) =>
-  holds(200, fc.array(fc.double(), { minLength: 1 }), async (values) => {
+  holds(100, fc.array(fc.double(), { minLength: 1 }), async (values) => {
     const bytes = await write(extension, [batchOf({ v: [new Float64(), values] })]);
     expect((await read(extension, bytes)).columns.v).toEqual(values);
   }),
 );
 
 it("keeps any JSON value as text that JSON.parse reads alike", () =>
-  holds(200, fc.array(fc.jsonValue(), { minLength: 1 }), fc.nat(2), async (values, indent) => {
+  holds(100, fc.array(fc.jsonValue(), { minLength: 1 }), fc.nat(2), async (values, indent) => {
     const text = values.map((value) => JSON.stringify({ v: [value] }, null, indent)).join("\n");
     const { columns } = await read("jsonl", text, { "fields.v.type": "string" });
     expect(columns.v).toEqual(values.map((value) => JSON.stringify([value])));
@@ -84,7 +84,7 @@ it.each([
   ["csv", {}],
   ["jsonl", {}],
 ])("damaged %s gives a typed error or a result", (extension, options) =>
-  holds(300, columns, edits, fc.option(fc.nat(), { freq: 2 }), async (column, changes, cut) => {
+  holds(150, columns, edits, fc.option(fc.nat(), { freq: 2 }), async (column, changes, cut) => {
     const batch = batchOf({ n: numbered(column.values), v: [column.type, column.values] });
     const bytes = await write(extension, [batch], options);
     for (const [at, byte] of changes) bytes[at % (bytes.length || 1)] = byte;

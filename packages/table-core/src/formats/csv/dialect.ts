@@ -2,6 +2,7 @@ import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
 import type { FileWarning } from "../contract.ts";
 import type { Options } from "../options.ts";
 import { shown, type TextFile } from "../text/chunks.ts";
+import { NULL_WORDS } from "./column-survey.ts";
 import { CsvScanner, type Syntax } from "./scanner.ts";
 import { characterOption, isEscapedFormula, quoteOption } from "./syntax.ts";
 
@@ -9,6 +10,8 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_ROWS = 200;
 const SAMPLE_SIZE = 4 << 20;
 const LIKE_DATA = /^\s*(?:[+-]?[\d.,]*\d(?:e[+-]?\d+)?|\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?)\s*$/i;
+
+const NOT_A_NAME = /^\s*[+-]?(?:nan|inf|infinity)\s*$/i;
 
 /** How one file is written. */
 export interface Dialect extends Syntax {
@@ -104,6 +107,17 @@ function bestReading(readings: readonly Reading[], file: string, decimalComma: b
   throw ambiguous(file, message, "set csv.field-delimiter");
 }
 
+/** How many columns have a word in row `at`, and only numbers or dates below. 0 if it has those too. */
+function headedColumns(rows: readonly Row[], at: number): number {
+  const row = rows[at];
+  if (!row || likeData(row) > 0) return 0;
+  return row.cells.filter((cell, column) => {
+    const below = rows.slice(at + 1).flatMap(({ cells }) => cells[column]?.trim() || []);
+    const word = /\p{L}/u.test(cell) && !NOT_A_NAME.test(cell) && !NULL_WORDS.has(cell.trim());
+    return word && below.length > 0 && below.every((value) => LIKE_DATA.test(value));
+  }).length;
+}
+
 /** The first row that is not a title, a comment or a note above the table. */
 function findHeader({ rows, width }: Reading): number {
   if (width === 1) {
@@ -120,7 +134,8 @@ function findHeader({ rows, width }: Reading): number {
     if (row.cells.length < width || lone) return false;
     const odd = row.cells.length > width || likeData(row) > 0 || filled(row) < width - 1;
     const comment = row.cells[0]?.startsWith("# ") && (headed || next?.cells[0]?.startsWith("#"));
-    return !(comment || (odd && row.afterwardsBlank && headed));
+    const apart = row.afterwardsBlank && !next?.afterwardsBlank && headedColumns(rows, at + 1) > 1;
+    return !(comment || apart || (odd && row.afterwardsBlank && headed));
   });
   return Math.max(index, 0);
 }
@@ -136,6 +151,19 @@ function checkHeader(file: string, header: Row, above: Row | undefined): void {
     ? `if line ${above.line} is the header, make it as wide as the rows or set csv.field-delimiter; else set csv.skip-lines=${header.line - 1} and csv.include-header`
     : "set csv.include-header to false if it is data, or to true if it is the header";
   throw ambiguous(file, `line ${header.line} would be the header, but looks like data`, hint);
+}
+
+/** Stops where the row below may as well be the header, under a title that is as wide as it. */
+function checkBelowHeader(file: string, rows: readonly Row[], index: number): void {
+  const [header, next] = rows.slice(index) as [Row, Row?];
+  const apart = header.afterwardsBlank && !next?.afterwardsBlank;
+  if (!next || headedColumns(rows, index + 1) < (apart ? 1 : 2)) return;
+  if (!apart && rows.length < index + 4) return;
+  throw ambiguous(
+    file,
+    `line ${header.line} would be the header, but line ${next.line} looks like one too`,
+    `if line ${next.line} is the header, set csv.skip-lines=${next.line - 1}; if it is data, set csv.include-header=true`,
+  );
 }
 
 export async function detectDialect(text: TextFile, options: Options): Promise<Dialect> {
@@ -190,6 +218,7 @@ export async function detectDialect(text: TextFile, options: Options): Promise<D
     };
   }
   if (hasHeader === undefined) checkHeader(file, header, rows[index - 1]);
+  if (hasHeader === undefined && skipOption === undefined) checkBelowHeader(file, rows, index);
   const unguard = options.flag("csv.escape-formulas") ?? true;
   const names = header.cells.map((cell, i) => {
     const name = header.quoted[i] ? cell : cell.trim();
