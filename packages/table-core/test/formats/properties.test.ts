@@ -1,5 +1,12 @@
 import { ReelhouseError } from "@reelhouse/io";
-import { Float32, Float64, Int64, Utf8 } from "apache-arrow";
+import {
+  Float32,
+  Float64,
+  Int64,
+  TimestampMillisecond,
+  TimestampNanosecond,
+  Utf8,
+} from "apache-arrow";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { sliceBatch, typeName } from "../../src/arrow/index.ts";
@@ -37,6 +44,7 @@ const scalars = fc.oneof(
     [new Utf8(), awkward],
     [new Utf8(), fc.string({ unit: "binary" })],
     [new Int64(), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n)],
+    [new TimestampNanosecond(), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n)],
     [new Float64(), fc.double()],
     [new Float32(), fc.oneof(fc.float(), fc.constant(-0))],
   ].map(([type, value]) =>
@@ -67,6 +75,17 @@ it.each(["csv", "jsonl"])("%s infers a type that keeps every float64", (extensio
     expect((await read(extension, bytes)).columns.v).toEqual(values);
   }),
 );
+
+it("prints any instant as Date does", () =>
+  holds(100, fc.array(fc.date({ noInvalidDate: true })), async (drawn) => {
+    const dates = [
+      ...drawn,
+      ...["2000-02-29", "1900-03-01", "2024-02-29"].map((day) => new Date(day)),
+    ];
+    const ticks = dates.map((date) => BigInt(date.getTime()));
+    const bytes = await write("jsonl", [batchOf({ v: [new TimestampMillisecond("UTC"), ticks] })]);
+    expect((await read("jsonl", bytes)).columns.v).toEqual(dates.map((date) => date.toISOString()));
+  }));
 
 it("keeps any JSON value as text that JSON.parse reads alike", () =>
   holds(100, fc.array(fc.jsonValue(), { minLength: 1 }), fc.nat(2), async (values, indent) => {

@@ -1,9 +1,9 @@
 const INSTANT =
   /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d)?)?)?$/;
 const TIME = /^([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?$/;
-const DAY = 86_400;
+export const DAY = 86_400;
 /** The Gregorian calendar repeats after 400 years, which have this many days. */
-const ERA_DAYS = 146_097;
+export const ERA_DAYS = 146_097;
 
 export interface Instant {
   /** Since the epoch, in UTC if `zoned`. */
@@ -47,29 +47,4 @@ export function ticksOf({ seconds, fraction }: Instant, digits: number): bigint 
   return (
     BigInt(seconds) * 10n ** BigInt(digits) + BigInt(fraction.padEnd(digits, "0").slice(0, digits))
   );
-}
-
-const pad = (value: number | bigint, width: number) => String(value).padStart(width, "0");
-
-export function dateText(days: number): string {
-  const eras = Math.floor(days / ERA_DAYS);
-  const within = new Date((days - eras * ERA_DAYS) * DAY * 1000).toISOString();
-  const year = Number(within.slice(0, 4)) + 400 * eras;
-  const sign = year < 0 ? "-" : year > 9999 ? "+" : "";
-  return `${sign}${pad(Math.abs(year), sign ? 6 : 4)}${within.slice(4, 10)}`;
-}
-
-/** A time of day, from units of 10^-`digits` seconds. */
-export function timeText(ticks: number, digits: number): string {
-  if (ticks < 0) return `-${timeText(-ticks, digits)}`;
-  const seconds = Math.floor(ticks / 10 ** digits);
-  const minutes = Math.floor(seconds / 60);
-  const clock = `${pad(Math.floor(minutes / 60), 2)}:${pad(minutes % 60, 2)}:${pad(seconds % 60, 2)}`;
-  return digits ? `${clock}.${pad(ticks % 10 ** digits, digits)}` : clock;
-}
-
-export function timestampText(ticks: bigint, digits: number): string {
-  const perDay = BigInt(DAY * 10 ** digits);
-  const time = ((ticks % perDay) + perDay) % perDay;
-  return `${dateText(Number((ticks - time) / perDay))}T${timeText(Number(time), digits)}`;
 }

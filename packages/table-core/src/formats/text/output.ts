@@ -49,6 +49,14 @@ export class TextOutput {
     } while (rest > 0);
   }
 
+  /** A whole number that is not negative, with zeros in front up to `width`. */
+  padded(value: number, width: number): void {
+    for (let limit = 10, digits = 1; digits < width; limit *= 10, digits++) {
+      if (value < limit) this.byte(48);
+    }
+    this.integer(value);
+  }
+
   base64(from: Uint8Array, start: number, end: number): void {
     for (let at = start; at < end; at += 3) {
       const count = Math.min(3, end - at);

@@ -6,9 +6,9 @@ import { isText, layoutOf, offsetsOf, valueBytes, widthOf } from "../../arrow/la
 import { decimalText, halfToNumber, readDecimal } from "../../arrow/scalars.ts";
 import { getValue, valueKey } from "../../arrow/value.ts";
 import { longReader } from "../long-reader.ts";
-import { dateText, timestampText, timeText } from "./instants.ts";
 import { shortestFloat32 } from "./numbers.ts";
 import type { TextOutput } from "./output.ts";
+import { instantPrinter, printDate, printTime } from "./print-instant.ts";
 
 /** Prints one row of one column. */
 export type Print = (row: number) => void;
@@ -48,16 +48,20 @@ export function scalarPrinter(data: Data, out: TextOutput): Print {
     return (row) => out.ascii(decimalText(readDecimal(values, row, data.stride), type.scale));
   }
   if (DataType.isDate(type) && type.unit === DateUnit.DAY) {
-    return (row) => out.ascii(dateText(values[row]));
+    return (row) => printDate(out, values[row]);
   }
-  if (DataType.isDate(type)) {
-    return (row) => out.ascii(timestampText(values[row], 3).replace("T00:00:00.000", ""));
+  if (DataType.isDate(type)) return instantPrinter(data, out, 3, false);
+  if (DataType.isTime(type)) {
+    const ticks = type.bitWidth === 64 ? longReader(data) : (row: number) => values[row];
+    return (row) => printTime(out, Number(ticks(row)), 3 * type.unit);
   }
-  if (DataType.isTime(type))
-    return (row) => out.ascii(timeText(Number(values[row]), 3 * type.unit));
   if (DataType.isTimestamp(type)) {
-    return (row) =>
-      out.ascii(timestampText(values[row], 3 * type.unit) + (type.timezone ? "Z" : ""));
+    const print = instantPrinter(data, out, 3 * type.unit);
+    const zone = type.timezone ? "Z" : "";
+    return (row) => {
+      print(row);
+      out.ascii(zone);
+    };
   }
   if (type.typeId === Type.Interval) return (row) => out.ascii(valueKey(getValue(data, row)));
   if (widthOf(type) < 8) return (row) => out.integer(values[row]);
