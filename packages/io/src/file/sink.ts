@@ -29,7 +29,11 @@ export async function createFile(path: string, options: CreateOptions = {}): Pro
   };
   return onFile(
     path,
-    inFolderOf(target, () => FileSink.open(path, target, top, options), onCreated),
+    inFolderOf(
+      target,
+      () => FileSink.open(path, target, top, { ...options, writeback: false }),
+      onCreated,
+    ),
   );
 }
 
@@ -40,6 +44,7 @@ export class FileSink implements ByteSink {
   readonly #temporary: string;
   readonly #target: string;
   readonly #top: string;
+  readonly #writebackBytes: number;
   #state: "open" | "closed" | "aborted" = "open";
   #batch: Uint8Array[] = [];
   #position = 0;
@@ -50,28 +55,30 @@ export class FileSink implements ByteSink {
   #writeback: Promise<void> | undefined;
   #failure: Error | undefined;
 
-  /** On `abort`, empty folders below `top` are removed. */
+  /** On `abort`, empty folders below `top` are removed. `writeback` suits a file that is synced later. */
   static async open(
     name: string,
     target: string,
     top: string,
-    options: CreateOptions,
+    options: CreateOptions & { readonly writeback: boolean },
   ): Promise<FileSink> {
     const temporary = temporaryPath(target);
     const handle = await open(temporary, "wx", options.readOnly ? 0o444 : 0o666);
-    return new FileSink(name, handle, { temporary, target, top });
+    return new FileSink(name, handle, { temporary, target, top }, options.writeback);
   }
 
   private constructor(
     name: string,
     handle: FileHandle,
     paths: { temporary: string; target: string; top: string },
+    writeback: boolean,
   ) {
     this.name = name;
     this.#handle = handle;
     this.#temporary = paths.temporary;
     this.#target = paths.target;
     this.#top = paths.top;
+    this.#writebackBytes = writeback ? WRITEBACK_BYTES : Number.POSITIVE_INFINITY;
   }
 
   get position(): number {
@@ -140,7 +147,7 @@ export class FileSink implements ByteSink {
       .then(async () => {
         if (this.#failure) return;
         await writeFully(this.#handle, batch, offset);
-        if (end - this.#writtenBack >= WRITEBACK_BYTES) this.#startWriteback(end);
+        if (end - this.#writtenBack >= this.#writebackBytes) this.#startWriteback(end);
       })
       .catch((error: unknown) => this.#fail(error));
     await before;

@@ -67,7 +67,9 @@ export class FileStore implements ObjectStore {
 
   async create(path: string, options: CreateOptions = {}): Promise<ByteSink> {
     const target = this.#file(path);
-    return this.#beside(target, () => FileSink.open(target, target, this.root, options));
+    return this.#beside(target, () =>
+      FileSink.open(target, target, this.root, { ...options, writeback: true }),
+    );
   }
 
   async put(path: string, bytes: Uint8Array): Promise<void> {
