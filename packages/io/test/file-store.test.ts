@@ -177,10 +177,14 @@ describe("single files", () => {
     onOpen((handle) => {
       handle.datasync = () => Promise.reject(osError("EIO"));
     });
+    const bytes = new Uint8Array(32 << 20);
+    await expect(store.put("file", bytes)).rejects.toMatchObject({ code: "IO_FAILED" });
+    expect(await paths(store)).toEqual([]);
+    // A single file is never synced, so it has no writeback to wait for.
     const sink = await createFile(join(folder, "file"));
-    await sink.write(new Uint8Array(32 << 20));
-    await expect(sink.close()).rejects.toMatchObject({ code: "IO_FAILED" });
-    expect(fs.readdirSync(folder)).toEqual([]);
+    await sink.write(bytes);
+    await sink.close();
+    expect(fs.statSync(join(folder, "file")).size).toBe(bytes.length);
   });
 
   it("leaves nothing when the system stops a write midway", async () => {
