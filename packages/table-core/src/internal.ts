@@ -18,6 +18,7 @@ export {
   subtractRanges,
   unionPositions,
 } from "./deletion/positions.ts";
+export { jsonTexts } from "./formats/text/json-texts.ts";
 export type { DataFile, FileEntry } from "./manifest/entry.ts";
 export { listFiles } from "./manifest/manifest.ts";
 export { readDataFile, storedColumns } from "./scan/data-file.ts";
@@ -52,6 +53,7 @@ export { createTag, deleteTag, listTags, readTag } from "./snapshot/tags.ts";
 export { type Environment, systemEnvironment } from "./table/environment.ts";
 export type { TableHandle, TableLocation } from "./table/handle.ts";
 export { dataFilePath } from "./table/paths.ts";
+export { overlay } from "./versions/storage/overlay.ts";
 export { writeDataFiles } from "./write/files.ts";
 export type { Batches } from "./write/input.ts";
 export { textTypeOptions } from "./write/text-types.ts";

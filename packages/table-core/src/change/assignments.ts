@@ -6,7 +6,7 @@ import { type Chunk, columnAt, filterChunk, selectColumns } from "../scan/chunk.
 import { plainRowsOf } from "../scan/plain-rows.ts";
 import { arrowSchema } from "../schema/arrow-types.ts";
 import type { Column } from "../schema/data-type.ts";
-import { namesOption, storageOf } from "../schema/options.ts";
+import { isVectorApart, namesOption, storageOf } from "../schema/options.ts";
 import { columnNamed, type TableSchema } from "../schema/schema.ts";
 import { type PlainRow, plainColumn } from "../write/plain-values.ts";
 
@@ -26,6 +26,12 @@ function checkAssignable(schema: TableSchema, column: Column): void {
     throw new InvalidInputError("VIDEO_UPDATE_REFUSED", message, {
       hint: "call replaceVideo(where, video)",
     });
+  }
+  if (isVectorApart(schema, column)) {
+    refuse(
+      `"${name}" has vector files, and cannot be updated`,
+      "delete the rows, and write them again",
+    );
   }
   const ordering = ["bucket-key", "sequence.field"].flatMap((key) => namesOption(schema, key));
   if ([...schema.primaryKeys, ...schema.partitionKeys, ...ordering].includes(name)) {

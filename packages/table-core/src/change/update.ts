@@ -1,7 +1,6 @@
 import { take } from "../arrow/index.ts";
 import { countBelow, type Positions, rangesOf } from "../deletion/positions.ts";
 import type { DataFile, FileEntry } from "../manifest/entry.ts";
-import { EMPTY_ROW } from "../row/binary-row.ts";
 import { type Chunk, type Chunks, columnAt, selectColumns, sliceChunk } from "../scan/chunk.ts";
 import { planSplits } from "../scan/plan.ts";
 import type { Condition } from "../scan/predicate.ts";
@@ -10,7 +9,7 @@ import type { Column } from "../schema/data-type.ts";
 import { hasPrimaryKey, storageOf } from "../schema/options.ts";
 import { POSITION, SEQUENCE_NUMBER } from "../schema/system-columns.ts";
 import { readSegmentChunks } from "../segment/read.ts";
-import { allFilesOf, type Segment, tiledEntries } from "../segment/segment.ts";
+import { allFilesOf, bucketOfSegment, type Segment, tiledEntries } from "../segment/segment.ts";
 import { writeOneFile } from "../segment/write.ts";
 import type { TableHandle } from "../table/handle.ts";
 import type { TableState } from "../table/state.ts";
@@ -67,7 +66,7 @@ function writeUpdatedBlobs(
   positions: Positions,
   setter: Setter,
 ): Promise<DataFile[]> {
-  return withDedicatedWriter(table, segment.partition ?? EMPTY_ROW, column, async (writer) => {
+  return withDedicatedWriter(table, bucketOfSegment(segment).partition, column, async (writer) => {
     const columns = [...setter.inputs, POSITION];
     const request = { ranges: rangesOf(positions), blobs: "descriptors" } as const;
     let next = 0;
@@ -95,12 +94,7 @@ async function updateSegment(
   const entries: FileEntry[] = [];
   if (normal.length > 0) {
     const chunks = updatedColumns(table, segment, normal, positions, setter);
-    const file = await writeOneFile(
-      table,
-      { partition: segment.partition ?? EMPTY_ROW, bucket: 0 },
-      normal,
-      chunks,
-    );
+    const file = await writeOneFile(table, bucketOfSegment(segment), normal, chunks);
     entries.push(...tiledEntries(segment, 0, [file]));
   }
   for (const column of setter.targets.filter((target) => !normal.includes(target))) {

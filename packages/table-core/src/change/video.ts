@@ -1,25 +1,22 @@
 import { type ByteSource, bytesSource, InvalidInputError } from "@reelhouse/io";
-import { encodeVideoFrameDescriptor } from "@reelhouse/video-pack";
-import { batchFromColumns, buildColumn, findColumn, getColumn } from "../arrow/index.ts";
+import { batchFromColumns, findColumn, getColumn } from "../arrow/index.ts";
 import { rangesOf } from "../deletion/positions.ts";
-import { EMPTY_ROW } from "../row/binary-row.ts";
 import { planSplits } from "../scan/plan.ts";
 import type { Condition } from "../scan/predicate.ts";
 import { matchingPositions } from "../scan/read.ts";
-import { arrowType } from "../schema/arrow-types.ts";
 import type { Column } from "../schema/data-type.ts";
 import { namesOption } from "../schema/options.ts";
 import { columnNamed, type TableSchema } from "../schema/schema.ts";
-import { allFilesOf, tiledEntries } from "../segment/segment.ts";
+import { allFilesOf, bucketOfSegment, tiledEntries } from "../segment/segment.ts";
 import type { TableHandle } from "../table/handle.ts";
 import type { TableState } from "../table/state.ts";
 import {
   type DedicatedWriter,
   type OpenVideo,
-  type VideoLocation,
   videosByUri,
   withDedicatedWriter,
 } from "../write/dedicated.ts";
+import { frameColumn, type VideoLocation } from "../write/frame-runs.ts";
 import { chunksOf, inputBatches, type Rows } from "../write/input.ts";
 import { Edit, entriesNamed, type WriteResult, writing } from "./edit.ts";
 import { insertChunks } from "./insert.ts";
@@ -94,18 +91,21 @@ class GivenVideos {
 
 async function* clipBatches(schema: TableSchema, videos: GivenVideos, clips: Clips) {
   for await (const clip of clips) {
-    const { name, type } = videoColumn(schema, clip.column);
+    const column = videoColumn(schema, clip.column);
+    const { name } = column;
     const location = videos.add(clip.video, clip);
     let frame = clip.firstFrame ?? 0;
     for await (const batch of inputBatches(schema, clip.rows)) {
+      if (batch.numRows === 0) continue;
       if (findColumn(batch, name)) {
         refuse(`the rows hold the video column "${name}"`, "leave it out: the video fills it");
       }
-      const frames = Array.from({ length: batch.numRows }, () =>
-        encodeVideoFrameDescriptor({ ...location, frame: frame++ }),
-      );
       const given = batch.schema.fields.map((f) => [f.name, getColumn(batch, f.name)] as const);
-      yield batchFromColumns([...given, [name, buildColumn(arrowType(type), frames, name)]]);
+      yield batchFromColumns([
+        ...given,
+        [name, frameColumn(column, { ...location, frame }, batch.numRows)],
+      ]);
+      frame += batch.numRows;
     }
   }
 }
@@ -149,7 +149,7 @@ export async function replaceVideo(
     };
     const packs = await withDedicatedWriter(
       table,
-      segment.partition ?? EMPTY_ROW,
+      bucketOfSegment(segment).partition,
       column,
       fill,
       videos.open,

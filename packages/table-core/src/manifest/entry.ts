@@ -87,6 +87,8 @@ export function fileIdentity(entry: FileEntry): string {
   return `${level}\0${name}\0${extraFiles}\0${externalPath}\0${bucketKey(entry)}\0${index}`;
 }
 
+export const extensionOf = ({ name }: DataFile) => name.slice(name.lastIndexOf(".") + 1);
+
 export const isBlobFile = ({ name }: DataFile) => name.endsWith(".blob") || name.endsWith(".video");
 
 /** Whether the file holds blobs, video or vectors apart from its rows' other columns. */

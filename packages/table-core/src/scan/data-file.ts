@@ -14,12 +14,12 @@ import {
 import { countIn, intersectRanges, shiftRanges } from "../deletion/positions.ts";
 import type { Format, RowGroup } from "../formats/contract.ts";
 import { type FileReader, openReader } from "../formats/reader.ts";
-import type { DataFile, FileEntry } from "../manifest/entry.ts";
+import { type DataFile, extensionOf, type FileEntry } from "../manifest/entry.ts";
 import type { ColumnStats } from "../manifest/stats.ts";
 import { datumColumn, nanosPerUnit } from "../row/column-datums.ts";
 import { arrowSchema, arrowType } from "../schema/arrow-types.ts";
 import { type Column, isOrdered, sameShape } from "../schema/data-type.ts";
-import { flagOption, storageOf } from "../schema/options.ts";
+import { flagOption, isVectorApart, storageOf } from "../schema/options.ts";
 import { columnNamed, findColumn } from "../schema/schema.ts";
 import { schemaOf, schemaPath } from "../schema/schema-files.ts";
 import { tableFormat } from "../schema/support.ts";
@@ -43,8 +43,9 @@ export async function storedColumns(
   if (!file.writeColumns) {
     if (!flagOption(schema, "data-evolution.write-cols-optimization.enabled"))
       return schema.columns;
-    const apart = schema.options.has("vector.file.format") ? "VECTOR" : undefined;
-    return schema.columns.filter((c) => storageOf(schema, c) === "normal" && c.type.kind !== apart);
+    return schema.columns.filter(
+      (c) => storageOf(schema, c) === "normal" && !isVectorApart(schema, c),
+    );
   }
   return file.writeColumns.map((name) => {
     const column = findColumn(schema, name) ?? SYSTEM_COLUMNS.find((c) => c.name === name);
@@ -60,8 +61,7 @@ export const wholeFile = (file: { rowCount: number }): RowRange[] => [
 
 /** Refuses a file of a format that we lack. */
 export function formatOf(table: TableHandle, entry: FileEntry): Format {
-  const extension = entry.file.name.slice(entry.file.name.lastIndexOf(".") + 1);
-  return tableFormat(extension, table.store.uri(dataFilePath(table, entry)));
+  return tableFormat(extensionOf(entry.file), table.store.uri(dataFilePath(table, entry)));
 }
 
 /** An open normal or vector file, which gives its columns in their current names and types. */

@@ -1,4 +1,4 @@
-import { type DataFile, type FileEntry, isBlobFile } from "../manifest/entry.ts";
+import { type DataFile, extensionOf, type FileEntry, isBlobFile } from "../manifest/entry.ts";
 import type { ColumnStats } from "../manifest/stats.ts";
 import type { Column } from "../schema/data-type.ts";
 import { evolvesData, flagOption, hasPrimaryKey, usesDeletionVectors } from "../schema/options.ts";
@@ -96,7 +96,9 @@ function sectionsToRead(state: TableState, condition: Condition | undefined): Se
 export async function planSplits(state: TableState, condition?: Condition): Promise<Split[]> {
   const { table, files } = state;
   const splits: Split[] = [];
-  for (const entry of files) if (!isBlobFile(entry.file)) formatOf(table, entry);
+  for (const [entry] of groupBy(files, ({ file }) => extensionOf(file)).values()) {
+    if (!isBlobFile(entry.file)) formatOf(table, entry);
+  }
   if (hasPrimaryKey(table.schema)) {
     for (const section of sectionsToRead(state, condition)) {
       // A key's row comes whole from one file, so a match needs some file that allows it.

@@ -3,7 +3,7 @@ import type { Field } from "apache-arrow";
 import { columnsFromArrow } from "./arrow-types.ts";
 import { allFieldIds, containsKind } from "./data-type.ts";
 import { checkSchema, optionsForSpark } from "./definition.ts";
-import { evolvesData, hasPrimaryKey, namesOption, storageOf } from "./options.ts";
+import { evolvesData, hasPrimaryKey, isVectorApart, namesOption, storageOf } from "./options.ts";
 import { columnNamed, type TableSchema } from "./schema.ts";
 
 export type SchemaChange =
@@ -30,6 +30,7 @@ const FIXED_OPTIONS = [
   "sequence.field",
   "sequence.field.sort-order",
   "type",
+  "vector.file.format",
 ];
 const KEY_OPTIONS = ["bucket-key", "sequence.field", "rowkind.field"];
 const COLUMN_LIST_OPTIONS = [
@@ -55,6 +56,9 @@ function replaceColumn(schema: TableSchema, name: string, to: string | undefined
   }
   if (to !== undefined && containsKind(column.type, "BLOB")) {
     refuse(`the BLOB column "${name}" cannot be renamed`, "add a new column instead");
+  }
+  if (to !== undefined && isVectorApart(schema, column)) {
+    refuse(`"${name}" has vector files, and cannot be renamed`, "add a new column instead");
   }
   const options = new Map(schema.options);
   for (const key of COLUMN_LIST_OPTIONS) {

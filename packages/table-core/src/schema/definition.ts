@@ -15,6 +15,7 @@ import {
   checkMeaningOptions,
   evolvesData,
   hasPrimaryKey,
+  isVectorApart,
   namesOption,
   storageOf,
   tracksRows,
@@ -167,9 +168,6 @@ function checkBlobColumns(schema: TableSchema, blobs: readonly Column[]): void {
     const hint = "use Arrow's Binary, or an append table with data-evolution.enabled";
     refuse(`the BLOB column "${first.name}" needs data evolution`, hint);
   }
-  if (blobs.length === schema.columns.length) {
-    refuse("all columns are BLOBs", "add an ordinary column, such as an id");
-  }
   for (const { name, type } of blobs) {
     const inner = type.kind === "ARRAY" ? type.element : type.kind === "MAP" ? type.value : type;
     if (inner.kind !== "BLOB") refuse(`"${name}" nests a BLOB too deeply`, "use Arrow's Binary");
@@ -189,6 +187,10 @@ export function checkSchema(schema: TableSchema): void {
     checkNestedNames(type);
   }
   checkMeaningOptions(schema);
+  const isApart = (c: Column) => isVectorApart(schema, c) || storageOf(schema, c) !== "normal";
+  if (columns.every(isApart)) {
+    refuse("all columns are stored in files of their own", "add an ordinary column, such as an id");
+  }
   checkVideoColumns(schema);
   checkKeys(schema);
   if (evolvesData(schema) && !tracksRows(schema)) {

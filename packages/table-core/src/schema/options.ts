@@ -56,10 +56,15 @@ export const ignoresDeletes = (schema: TableSchema) =>
     flagOption(schema, `${prefix}ignore-delete`),
   );
 
+/** Whether a VECTOR column is written to `.vector.` files, beside those of the other columns. */
+export const isVectorApart = (schema: TableSchema, { type }: Column) =>
+  type.kind === "VECTOR" && schema.options.has("vector.file.format") && evolvesData(schema);
+
 /** Where a column's values are kept: in `.video` packs, in `.blob` files, or with the others. */
 export function storageOf(schema: TableSchema, column: Column): "video" | "blob" | "normal" {
   if (!containsKind(column.type, "BLOB")) return "normal";
   const listed = (key: string) => namesOption(schema, key).includes(column.name);
   if (listed("video-frame-field")) return "video";
-  return listed("blob-descriptor-field") || listed("blob-view-field") ? "normal" : "blob";
+  const inline = ["blob-descriptor-field", "blob.stored-descriptor-fields", "blob-view-field"];
+  return inline.some(listed) ? "normal" : "blob";
 }

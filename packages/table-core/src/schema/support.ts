@@ -3,7 +3,7 @@ import type { Format } from "../formats/contract.ts";
 import { formatNamed } from "../formats/registry.ts";
 import type { TableHandle } from "../table/handle.ts";
 import { containsKind } from "./data-type.ts";
-import { bucketCount, flagOption, hasPrimaryKey, namesOption } from "./options.ts";
+import { bucketCount, flagOption, hasPrimaryKey, isVectorApart, namesOption } from "./options.ts";
 import type { TableSchema } from "./schema.ts";
 
 /** Paimon's text formats lay out a file differently from ours of the same name. */
@@ -25,6 +25,11 @@ function unless(schema: TableSchema, key: string, ...supported: string[]): strin
   return fine ? undefined : `${key}=${value}`;
 }
 
+function shreddedMap(schema: TableSchema): string | undefined {
+  const keys = [...schema.options.keys()].filter((key) => key.endsWith(".map.storage-layout"));
+  return keys.map((key) => unless(schema, key, "default")).find((feature) => feature);
+}
+
 function refuse(table: Pick<TableHandle, "store" | "path">, feature: string, doing: string): never {
   throw new UnsupportedError(
     "TABLE_FEATURE_UNSUPPORTED",
@@ -42,6 +47,9 @@ export function checkReadable(table: Pick<TableHandle, "store" | "path" | "schem
     unless(schema, "type", "table", "materialized-table") ??
     (hasPrimaryKey(schema) ? unless(schema, "merge-engine", "deduplicate") : undefined) ??
     unless(schema, "data-evolution.nested-field.enabled", "false") ??
+    unless(schema, "sequence.snapshot-ordering", "false") ??
+    unless(schema, "postpone.merge-on-read", "false") ??
+    shreddedMap(schema) ??
     unless(schema, "pk-clustering-override", "false") ??
     unless(schema, "chain-table.enabled", "false") ??
     unless(schema, "scan.fallback-branch", "") ??
@@ -56,17 +64,23 @@ function unwritableKeys(schema: TableSchema): string | undefined {
     return "upserts across partitions";
   }
   if (schema.columns.some(({ type }) => containsKind(type, "BLOB"))) return "both keys and BLOBs";
-  return unless(schema, "changelog-producer", "none");
+  return (
+    unless(schema, "changelog-producer", "none") ??
+    unless(schema, "primary-key.nullable", "false") ??
+    unless(schema, "write.sequence-number-init-mode", "scan")
+  );
 }
 
 export function checkWritable(table: Pick<TableHandle, "store" | "path" | "schema">): void {
   checkReadable(table);
   const { schema } = table;
   tableFormat(schema.options.get("file.format") ?? "parquet", table.store.uri(table.path));
+  if (schema.columns.some((column) => isVectorApart(schema, column))) {
+    tableFormat(schema.options.get("vector.file.format") ?? "", table.store.uri(table.path));
+  }
   const feature =
     (hasPrimaryKey(schema) ? unwritableKeys(schema) : undefined) ??
     unless(schema, "bucket-function.type", "default") ??
-    unless(schema, "vector.file.format") ??
     (namesOption(schema, "blob-view-field").length > 0 ? "blob-view-field" : undefined) ??
     (flagOption(schema, "clustering.incremental") ? "clustering.incremental" : undefined);
   if (feature) refuse(table, feature, "writing");

@@ -96,7 +96,11 @@ export async function* readSegmentChunks(
   const files = await columnFiles(table, segment);
   const inLayers = new Set<number>();
   for (const { file } of segment.dedicated) {
-    for (const { id } of await storedColumns(table, file)) inLayers.add(id);
+    for (const { id } of await storedColumns(table, file)) {
+      // An update can put newer vectors in a normal file.
+      const normal = files.get(id);
+      if (!normal || newestFirst(file, normal) < 0) inLayers.add(id);
+    }
   }
   const sourceOf = (column: Column): DataFile | Column | undefined => {
     if ([POSITION, ROW_ID, SEQUENCE_NUMBER].includes(column)) return undefined;

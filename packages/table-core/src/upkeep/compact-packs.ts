@@ -4,13 +4,18 @@ import { type Edit, entriesNamed } from "../change/edit.ts";
 import { sequenceBounds } from "../change/rewrite.ts";
 import { countBelow, rangesWithout } from "../deletion/positions.ts";
 import { isBlobFile } from "../manifest/entry.ts";
-import { EMPTY_ROW } from "../row/binary-row.ts";
 import { columnAt } from "../scan/chunk.ts";
 import type { Column } from "../schema/data-type.ts";
 import { storageOf } from "../schema/options.ts";
 import { blobChunks } from "../segment/blob-column.ts";
 import { layersOf } from "../segment/layers.ts";
-import { type DedicatedFile, entryOf, type Segment, tiledEntries } from "../segment/segment.ts";
+import {
+  bucketOfSegment,
+  type DedicatedFile,
+  entryOf,
+  type Segment,
+  tiledEntries,
+} from "../segment/segment.ts";
 import { resolveVideoRuns } from "../segment/video-column.ts";
 import type { TableHandle } from "../table/handle.ts";
 import { openDataFile } from "../table/paths.ts";
@@ -18,9 +23,9 @@ import type { TableState } from "../table/state.ts";
 import {
   type DedicatedWriter,
   dedicatedTargetSize,
-  videoKey,
   withDedicatedWriter,
 } from "../write/dedicated.ts";
+import { videoKey } from "../write/frame-runs.ts";
 import { groupNeighbours, SMALL_SHARE } from "./neighbours.ts";
 
 /** Files of one column that overlap each other, and no other. */
@@ -141,7 +146,7 @@ async function compactColumn(
       state,
       group.flatMap((stack) => stack.layers.map(({ file }) => file)),
     );
-    const partition = segment.partition ?? EMPTY_ROW;
+    const partition = bucketOfSegment(segment).partition;
     const files = await withDedicatedWriter(table, partition, column, (writer) =>
       copy(table, segment, writer, span),
     );

@@ -1,12 +1,12 @@
 import { type Edit, entriesNamed } from "../change/edit.ts";
 import { sequenceBounds } from "../change/rewrite.ts";
 import { unionPositions } from "../deletion/positions.ts";
-import { EMPTY_ROW } from "../row/binary-row.ts";
 import { partitionKey } from "../scan/prune.ts";
-import { storageOf } from "../schema/options.ts";
-import { readSegmentChunks } from "../segment/read.ts";
+import { isVectorApart, storageOf } from "../schema/options.ts";
+import { columnFiles, readSegmentChunks } from "../segment/read.ts";
 import {
   allFilesOf,
+  bucketOfSegment,
   groupSegments,
   type Segment,
   tiledEntries,
@@ -32,13 +32,16 @@ const sizeOf = ({ files, rowCount }: Segment) => ({
 function joinable({ table }: TableState, segments: readonly Segment[]) {
   const isSmall = smallTest(table.schema);
   const targets = fileTargets(table.schema);
-  const partitionOf = (segment: Segment) => partitionKey(table, segment.partition ?? EMPTY_ROW);
+  const partitionOf = (segment: Segment) => partitionKey(table, bucketOfSegment(segment).partition);
+  // Peers need the vector files of a segment to hold the same columns and leave no gap.
+  const hasVectors = table.schema.columns.some((column) => isVectorApart(table.schema, column));
   let [bytes, rows] = [0, 0];
   return groupNeighbours(segments, (previous, next, group) => {
     if (group.length === 1) [bytes, rows] = [0, 0];
     bytes += sizeOf(previous).size;
     rows += previous.rowCount;
     return (
+      !hasVectors &&
       (previous.firstRowId ?? 0) + previous.rowCount === next.firstRowId &&
       partitionOf(previous) === partitionOf(next) &&
       [previous, next].every((segment) => isSmall(sizeOf(segment))) &&
@@ -64,7 +67,6 @@ function joined(group: readonly [Segment, ...Segment[]]): Segment {
 /** Folds column updates in, and joins small segments. Rows keep their ids, deleted ones too. */
 export async function compactSegments(state: TableState, edit: Edit, options: SegmentCompaction) {
   const { table } = state;
-  const columns = table.schema.columns.filter((c) => storageOf(table.schema, c) === "normal");
   const segments: Segment[] = [];
   for (const segment of groupSegments(table, state.files)) {
     segments.push(await withDeletions(segment, state.vectors));
@@ -73,12 +75,18 @@ export async function compactSegments(state: TableState, edit: Edit, options: Se
     const segment = joined(group);
     const changes = edit.remove.length;
     if (segment.files.length > 1) {
+      const held = await columnFiles(table, segment);
+      const columns = table.schema.columns.filter(
+        (c) =>
+          storageOf(table.schema, c) === "normal" &&
+          (held.has(c.id) || !isVectorApart(table.schema, c)),
+      );
       const rows = async function* () {
         const request = { withDeleted: true, blobs: "descriptors" } as const;
         for (const part of group) yield* readSegmentChunks(table, part, columns, request);
       };
       const old = entriesNamed(state, segment.files);
-      const place = { partition: segment.partition ?? EMPTY_ROW, bucket: 0 };
+      const place = bucketOfSegment(segment);
       const file = await writeOneFile(table, place, columns, rows());
       edit.replace(old, tiledEntries(segment, 0, [{ ...file, ...sequenceBounds(old), source: 1 }]));
       if (segment.deleted.length > 0) {

@@ -8,7 +8,7 @@ import { packStats } from "../manifest/stats.ts";
 import { type Chunk, chunkBytes, columnAt } from "../scan/chunk.ts";
 import { storedField } from "../schema/arrow-types.ts";
 import type { Column } from "../schema/data-type.ts";
-import { hasPrimaryKey, integerOption } from "../schema/options.ts";
+import { hasPrimaryKey, integerOption, isVectorApart } from "../schema/options.ts";
 import type { TableSchema } from "../schema/schema.ts";
 import { tableFormat } from "../schema/support.ts";
 import { createFile, newFileName, type TableHandle } from "../table/handle.ts";
@@ -51,8 +51,13 @@ function fileOptions(schema: TableSchema, columns: readonly Column[]): Map<strin
   return options;
 }
 
-const formatFor = (schema: TableSchema) =>
-  tableFormat(schema.options.get("file.format") ?? "parquet");
+const holdsVectors = (schema: TableSchema, columns: readonly Column[]) =>
+  columns.every((column) => isVectorApart(schema, column));
+
+function formatFor(schema: TableSchema, columns: readonly Column[]) {
+  const key = holdsVectors(schema, columns) ? "vector.file.format" : "file.format";
+  return tableFormat(schema.options.get(key) ?? "parquet");
+}
 
 export async function openFileWriter(
   table: TableSchema,
@@ -62,7 +67,7 @@ export async function openFileWriter(
   const schema = new Schema(columns.map(storedField));
   const writer = await createWriter(sink, {
     schema,
-    format: formatFor(table),
+    format: formatFor(table, columns),
     options: fileOptions(table, columns),
     statistics: columnsWithStats(table, columns).map((column) => column.name),
   });
@@ -82,7 +87,9 @@ export class DataFileWriter {
 
   /** In a primary-key table, `columns` must be `keyValueColumns`, and rows must come sorted. */
   static async create(table: TableHandle, place: Bucket, columns: readonly Column[]) {
-    const name = `${newFileName(table, "data")}.${formatFor(table.schema).extensions[0]}`;
+    const [extension] = formatFor(table.schema, columns).extensions;
+    const mark = holdsVectors(table.schema, columns) ? ".vector" : "";
+    const name = `${newFileName(table, "data")}${mark}.${extension}`;
     const sink = await createFile(table, `${bucketFolder(table, place)}/${name}`);
     const { schema, writer } = await openFileWriter(table.schema, columns, sink);
     return new DataFileWriter(table, name, columns, schema, sink, writer);

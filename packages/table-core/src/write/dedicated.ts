@@ -1,13 +1,7 @@
-import { type ByteSource, InvalidInputError, sliceSource } from "@reelhouse/io";
-import {
-  BlobWriter,
-  decodeVideoFrameDescriptor,
-  isVideoFrameDescriptor,
-  type VideoFrameDescriptor,
-  VideoPackWriter,
-} from "@reelhouse/video-pack";
+import { type ByteSource, sliceSource } from "@reelhouse/io";
+import { BlobWriter, VideoPackWriter } from "@reelhouse/video-pack";
 import type { Data } from "apache-arrow";
-import { bytesAt, getValue, isValid } from "../arrow/index.ts";
+import { getValue, isValid } from "../arrow/index.ts";
 import type { DataFile } from "../manifest/entry.ts";
 import type { Column } from "../schema/data-type.ts";
 import { storageOf } from "../schema/options.ts";
@@ -16,6 +10,7 @@ import { type DedicatedTarget, newDedicatedFile } from "../segment/write.ts";
 import { createFile, type TableHandle } from "../table/handle.ts";
 import { openUri } from "../table/paths.ts";
 import { fileTargets, sizeOption } from "./data-file.ts";
+import { frameRuns, type VideoLocation, videoKey } from "./frame-runs.ts";
 
 /** A complete video to copy into a pack. */
 export interface OpenVideo {
@@ -24,7 +19,6 @@ export interface OpenVideo {
   close(): Promise<void>;
 }
 
-export type VideoLocation = Omit<VideoFrameDescriptor, "frame">;
 export type VideoOpener = (video: VideoLocation) => Promise<OpenVideo>;
 
 /** Opens the videos that descriptors point at. */
@@ -40,18 +34,6 @@ export function videosByUri(table: TableHandle): VideoOpener {
       throw error;
     }
   };
-}
-
-export const videoKey = ({ uri, offset, length }: VideoLocation) => `${offset}/${length}/${uri}`;
-
-export function frameAt(data: Data, row: number, column: Column): VideoFrameDescriptor | undefined {
-  if (!isValid(data, row)) return undefined;
-  const bytes = bytesAt(data, row);
-  if (isVideoFrameDescriptor(bytes)) return decodeVideoFrameDescriptor(bytes);
-  const message = `a value of the video column "${column.name}" is not a VideoFrameDescriptor`;
-  throw new InvalidInputError("VIDEO_VALUE_INVALID", message, {
-    hint: "give complete videos to addVideo, or write descriptors that point at them",
-  });
 }
 
 /** Writes a video or blob column as files that follow each other without gaps. */
@@ -76,12 +58,16 @@ export class DedicatedWriter {
 
   /** Adds a value for each row of `data`: a descriptor of a frame, or a blob's bytes. */
   async write(data: Data): Promise<void> {
-    const isVideo = storageOf(this.#table.schema, this.column) === "video";
+    if (storageOf(this.#table.schema, this.column) === "video") {
+      for (const { start, end, first } of frameRuns(data, this.column)) {
+        await (first
+          ? this.addFrames(first, first.frame, end - start)
+          : this.addNulls(end - start));
+      }
+      return;
+    }
     for (let row = 0; row < data.length; row++) {
-      const frame = isVideo ? frameAt(data, row, this.column) : undefined;
-      if (frame) await this.addFrames(frame, frame.frame, 1);
-      else if (isValid(data, row)) await this.#addBlob(getValue(data, row));
-      else await this.addNulls(1);
+      await (isValid(data, row) ? this.#addBlob(getValue(data, row)) : this.addNulls(1));
     }
   }
 

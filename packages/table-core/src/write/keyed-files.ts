@@ -12,7 +12,7 @@ import {
 } from "../scan/chunk.ts";
 import { numberColumn } from "../scan/row-numbers.ts";
 import { arrowType } from "../schema/arrow-types.ts";
-import { bucketCount, ignoresDeletes } from "../schema/options.ts";
+import { bucketCount, flagOption, ignoresDeletes } from "../schema/options.ts";
 import { columnNamed, keyColumns, type TableSchema } from "../schema/schema.ts";
 import {
   isRetraction,
@@ -60,10 +60,15 @@ function withKinds(schema: TableSchema, chunk: Chunk, deletes: boolean | undefin
     );
   });
   const all = { ...chunk, columns: [...chunk.columns, assemble(type, chunk.length, { values })] };
-  if (!ignoresDeletes(schema)) return all;
+  const [noDeletes, noOldValues] = [
+    ignoresDeletes(schema),
+    flagOption(schema, "ignore-update-before"),
+  ];
+  const ignored = (kind: number) =>
+    (noDeletes && isRetraction(kind)) || (noOldValues && kind === ROW_KINDS["-U"]);
   return filterChunk(
     all,
-    Uint8Array.from(values, (kind) => Number(!isRetraction(kind))),
+    Uint8Array.from(values, (kind) => Number(!ignored(kind))),
   );
 }
 

@@ -2,11 +2,12 @@ import type { Data } from "apache-arrow";
 import type { DataFile } from "../manifest/entry.ts";
 import { type Chunk, columnAt, sliceChunk } from "../scan/chunk.ts";
 import type { Column } from "../schema/data-type.ts";
-import { storageOf } from "../schema/options.ts";
+import { isVectorApart, storageOf } from "../schema/options.ts";
 import type { TableHandle } from "../table/handle.ts";
 import type { Bucket } from "../table/paths.ts";
 import { DataFileWriter } from "./data-file.ts";
-import { DedicatedWriter, frameAt, type VideoOpener, videoKey } from "./dedicated.ts";
+import { DedicatedWriter, type VideoOpener } from "./dedicated.ts";
+import { frameRuns, videoKey } from "./frame-runs.ts";
 
 interface Apart {
   readonly index: number;
@@ -17,13 +18,12 @@ interface Apart {
 /** Clears `cuts[row]` wherever a file that began at `row` would split a video of this column. */
 function protectVideos(data: Data, apart: Apart, cuts: Uint8Array): void {
   let sinceVideo = 0;
-  for (let row = 0; row < data.length; row++) {
-    const frame = frameAt(data, row, apart.writer.column);
-    if (!frame) continue;
-    const key = videoKey(frame);
-    if (key === apart.lastVideo) cuts.fill(0, sinceVideo, row + 1);
+  for (const { start, end, first } of frameRuns(data, apart.writer.column)) {
+    if (!first) continue;
+    const key = videoKey(first);
+    cuts.fill(0, key === apart.lastVideo ? sinceVideo : start + 1, end);
     apart.lastVideo = key;
-    sinceVideo = row + 1;
+    sinceVideo = end;
   }
 }
 
@@ -35,9 +35,11 @@ export class RollingFiles {
   readonly #table: TableHandle;
   readonly #place: Bucket;
   readonly #normal: { readonly index: number; readonly column: Column }[] = [];
+  readonly #vectors: { readonly index: number; readonly column: Column }[] = [];
   readonly #apart: Apart[] = [];
   readonly #files: DataFile[] = [];
   #open: DataFileWriter | undefined;
+  #openVectors: DataFileWriter | undefined;
 
   constructor(
     table: TableHandle,
@@ -48,7 +50,8 @@ export class RollingFiles {
     this.#table = table;
     this.#place = place;
     for (const [index, column] of columns.entries()) {
-      if (storageOf(table.schema, column) === "normal") this.#normal.push({ index, column });
+      if (isVectorApart(table.schema, column)) this.#vectors.push({ index, column });
+      else if (storageOf(table.schema, column) === "normal") this.#normal.push({ index, column });
       else
         this.#apart.push({
           index,
@@ -68,12 +71,13 @@ export class RollingFiles {
       columns: this.#normal.map((c) => columnAt(chunk, c.index)),
     };
     for (let start = 0, end = 0; start < chunk.length; start = end) {
-      if (this.#open?.full && cuts[start]) await this.roll();
+      if ((this.#open?.full || this.#openVectors?.full) && cuts[start]) await this.roll();
       const columns = this.#normal.map(({ column }) => column);
       this.#open ??= await DataFileWriter.create(this.#table, this.#place, columns);
       const next = cuts.indexOf(1, start + (this.#open.full ? 1 : this.#open.stride(normal)));
       end = next < 0 ? chunk.length : next;
       await this.#open.write(sliceChunk(normal, start, end));
+      await this.#writeVectors(sliceChunk(chunk, start, end));
       for (const { index, writer } of this.#apart) {
         await writer.write(columnAt(chunk, index).slice(start, end - start));
       }
@@ -86,6 +90,9 @@ export class RollingFiles {
     this.#open = undefined;
     if (open) this.#files.push(await open.close());
     for (const { writer } of this.#apart) this.#files.push(...(await writer.finish()));
+    const vectors = this.#openVectors;
+    this.#openVectors = undefined;
+    if (vectors) this.#files.push(await vectors.close());
   }
 
   async close(): Promise<DataFile[]> {
@@ -96,7 +103,16 @@ export class RollingFiles {
   /** Discards the open files. Finished ones stay, for the owner of the handle to remove. */
   async abort(): Promise<void> {
     await this.#open?.abort();
+    await this.#openVectors?.abort();
     for (const { writer } of this.#apart) await writer.abort();
+  }
+
+  async #writeVectors(chunk: Chunk): Promise<void> {
+    if (this.#vectors.length === 0) return;
+    const columns = this.#vectors.map(({ column }) => column);
+    this.#openVectors ??= await DataFileWriter.create(this.#table, this.#place, columns);
+    const data = this.#vectors.map(({ index }) => columnAt(chunk, index));
+    await this.#openVectors.write({ length: chunk.length, columns: data });
   }
 }
 

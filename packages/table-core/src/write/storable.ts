@@ -1,6 +1,6 @@
 import { BytesSink, InvalidInputError } from "@reelhouse/io";
 import type { Column } from "../schema/data-type.ts";
-import { DATASET_OPTION, hasPrimaryKey, storageOf } from "../schema/options.ts";
+import { DATASET_OPTION, hasPrimaryKey, isVectorApart, storageOf } from "../schema/options.ts";
 import { checkWritable } from "../schema/support.ts";
 import { keyValueColumns } from "../schema/system-columns.ts";
 import { checkBlobType } from "../segment/blob-column.ts";
@@ -24,6 +24,8 @@ export async function checkStorable(table: TableHandle): Promise<void> {
   dedicatedTargetSize(table);
   const isNormal = (column: Column) => storageOf(schema, column) === "normal";
   for (const column of schema.columns) if (!isNormal(column)) checkBlobType(column);
-  const columns = hasPrimaryKey(schema) ? keyValueColumns(schema) : schema.columns.filter(isNormal);
+  const columns = hasPrimaryKey(schema)
+    ? keyValueColumns(schema)
+    : schema.columns.filter((column) => isNormal(column) && !isVectorApart(schema, column));
   await (await openFileWriter(schema, columns, new BytesSink())).writer.close();
 }

@@ -46,12 +46,27 @@ async function setUp(definition?: Partial<TableDefinition>) {
   return { store, table, through, overtakenBy };
 }
 
-const OPERATIONS: Record<string, (table: Table, who: number) => Promise<unknown>> = {
-  append: (table, who) => table.append(rows(10 * who, 10 * who + 2, who)),
-  delete: (table, who) => table.delete(col("id").eq(who)),
-  update: (table, who) => table.update(col("id").lt(5), { n: (row) => 10 * Number(row.n) + who }),
-  compact: (table) => table.compact(),
-  overwrite: (table, who) => table.overwrite(rows(0, 4, who)),
+type Rows = Map<number, number>;
+
+/** Each operation on a table, and on the values of `n` by id. */
+const OPERATIONS: Record<
+  string,
+  [(table: Table, who: number) => Promise<unknown>, (rows: Rows, who: number) => unknown]
+> = {
+  append: [
+    (table, who) => table.append([{ id: 10 * who, n: who }]),
+    (rows, who) => rows.set(10 * who, who),
+  ],
+  delete: [(table, who) => table.delete(col("id").eq(who)), (rows, who) => rows.delete(who)],
+  update: [
+    (table, who) => table.update(col("id").lt(3), { n: (row) => 10 * Number(row.n) + who }),
+    (rows, who) => [...rows].map(([id, n]) => id < 3 && rows.set(id, 10 * n + who)),
+  ],
+  compact: [(table) => table.compact(), () => {}],
+  overwrite: [
+    (table, who) => table.overwrite(rows(0, 4, who)),
+    (rows, who) => [rows.clear(), range(0, 4).map((id) => rows.set(id, who))],
+  ],
 };
 
 const content = async (table: Table) =>
@@ -59,14 +74,16 @@ const content = async (table: Table) =>
 
 describe.each(Object.keys(KINDS))("two writers of a table of the kind %s", (kind) => {
   it("end as if one had waited for the other, and leave no file over", async () => {
-    for (const [firstName, first] of Object.entries(OPERATIONS)) {
-      for (const [secondName, second] of Object.entries(OPERATIONS)) {
-        const inTurn = (await setUp(KINDS[kind])).table;
-        await first(inTurn, 1);
-        await second(inTurn, 2);
+    for (const [firstName, [first, firstOnRows]] of Object.entries(OPERATIONS)) {
+      for (const [secondName, [second, secondOnRows]] of Object.entries(OPERATIONS)) {
+        const inTurn = new Map(range(0, 6).map((id) => [id, 0]));
+        firstOnRows(inTurn, 1);
+        secondOnRows(inTurn, 2);
         const { table, overtakenBy } = await setUp(KINDS[kind]);
         await second(await overtakenBy(() => first(table, 1)), 2);
-        expect(await content(table), `${firstName}, ${secondName}`).toEqual(await content(inTurn));
+        expect(await content(table), `${firstName}, ${secondName}`).toEqual(
+          [...inTurn].map(([id, n]) => `${id}:${n}`).sort(),
+        );
         expect((await table.removeOrphans(forever)).files).toEqual([]);
       }
     }

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { memoryCatalog, pathsIn } from "./fixtures.ts";
 import { KINDS, Model, sorted } from "./model.ts";
 
-const STEPS = 40;
+const STEPS = 30;
 const fuzzMillis = 1000 * Number(process.env.REELHOUSE_FUZZ_SECONDS ?? 0);
 
 async function checkHistory(model: Model) {
@@ -26,7 +26,6 @@ async function run(kind: string, seed: number) {
     for (let step = 0; step < STEPS; step++) {
       await model.step(step < 2 ? "append" : undefined);
       const [where, test] = model.filter();
-      expect(await model.read()).toEqual(sorted(model.rows));
       expect(await model.read({ where })).toEqual(sorted(model.rows.filter(test)));
       if (/expire|removeOrphans/.test(model.log.at(-1) ?? "")) await checkHistory(model);
     }

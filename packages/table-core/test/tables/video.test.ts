@@ -68,9 +68,9 @@ describe("video columns", () => {
     };
     await table.addVideos([
       { video: bytes("A"), rows: rows(0, 3) },
-      { video: bytesSource(bytes("B")), rows: inBatches(), firstFrame: 10 },
+      { video: bytesSource(bytes("B")), rows: inBatches(), firstFrame: 254 },
     ]);
-    expect(await frames()).toEqual(["A0", "A1", "A2", "B10", "B11", "B12", "B13"]);
+    expect(await frames()).toEqual(["A0", "A1", "A2", "B254", "B255", "B256", "B257"]);
     expect(await packed()).toEqual([["A"], ["B"]]);
     expect(await table.snapshots()).toHaveLength(1);
   });
