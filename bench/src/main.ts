@@ -5,9 +5,18 @@ import type { Benchmark, Row } from "./harness.ts";
 
 /** Loaded one at a time, so that none pays for another's modules. */
 const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
+  ["import", () => import("./import.ts")],
+  ["import-10gb", () => import("./import-10gb.ts")],
+  ["delete", () => import("./delete.ts")],
+  ["episodes", () => import("./episodes.ts")],
+  ["history", () => import("./history.ts")],
+  ["s3", () => import("./s3.ts")],
   ["mosaic", () => import("./mosaic.ts")],
   ["convert", () => import("./convert.ts")],
+  ["scan", () => import("./scan.ts")],
+  ["table-memory", () => import("./table-memory.ts")],
   ["pack", () => import("./pack.ts")],
+  ["frames", () => import("./frames.ts")],
 ]);
 
 const HEADINGS = ["Work", "Reelhouse", "Beside", "Theirs", "Ratio", "Target", "Peak MB (theirs)"];
