@@ -7,6 +7,7 @@ packages:
 # Two copies of apache-arrow pass `instanceof` and then crash, so every package names this one.
 catalog:
   apache-arrow: ^21.2.0
+  "@duckdb/node-api": 2.0.0-r.1
   zod: ^4.6.7
 
 ignoredBuiltDependencies:

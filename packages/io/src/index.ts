@@ -1,4 +1,4 @@
-export { forEachConcurrently } from "./concurrent.ts";
+export { forEachConcurrently, Permits } from "./concurrent.ts";
 export { crc32 } from "./crc32.ts";
 export {
   ConflictError,

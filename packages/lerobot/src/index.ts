@@ -14,8 +14,12 @@ export type { DamagedFile, Verification } from "./history/verify.ts";
 export type { DatasetVersion } from "./history/version.ts";
 export type { NewEpisode } from "./ingest/episode.ts";
 export type * from "./options.ts";
+export type { Plan, PlanProgress } from "./plan/open-plan.ts";
+export type { StagedTask } from "./plan/stage.ts";
 export type { Outcome } from "./publish/publish.ts";
+export type { Footage, ImageFootage, VideoFootage } from "./read/footage.ts";
 export type { EpisodeInfo, FeatureInfo, RowsOptions, VersionReader } from "./read/reader.ts";
+export type { SqlOptions, SqlResult } from "./sql/query.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export { type DatasetListing, openWarehouse, type Warehouse } from "./warehouse.ts";
 

@@ -16,8 +16,11 @@ import {
 } from "./history/version.ts";
 import type { NewEpisode } from "./ingest/episode.ts";
 import type * as options from "./options.ts";
+import type { Plan, PlanProgress } from "./plan/open-plan.ts";
+import type { StagedTask } from "./plan/stage.ts";
 import type { Outcome } from "./publish/publish.ts";
 import type { VersionReader } from "./read/reader.ts";
+import type { SqlOptions, SqlResult } from "./sql/query.ts";
 import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
 
 /** A dataset, and the newest version of each of its branches. */
@@ -72,31 +75,60 @@ export class Warehouse {
     return OpenedVersion.open(dataset, found);
   }
 
-  async #source(source: string | ObjectStore, dataset: string, settings: options.ImportOptions) {
-    // A wrong ref is found before the folder is read. The head is taken after it.
-    await destinationOf(this.#ref(dataset), settings);
-    const read = await (await import("./ingest/source.ts")).readSource(source, settings);
-    return [await destinationOf(this.#ref(dataset), settings), read] as const;
-  }
-
-  /** Publishes a version equal to a LeRobot folder, reusing what is stored. */
+  /**
+   * Publishes a version equal to a LeRobot folder, reusing what is stored. After an interruption,
+   * the same call goes on where it stopped.
+   */
   async import(
     source: string | ObjectStore,
     dataset: string,
     settings: options.ImportOptions = {},
   ): Promise<Outcome> {
-    const { importSource } = await import("./ingest/import.ts");
-    return importSource(...(await this.#source(source, dataset, settings)), settings);
+    const { ingest } = await import("./ingest/resume.ts");
+    return ingest("import", source, this.#ref(dataset), settings);
   }
 
-  /** Adds the folder's episodes that the dataset neither has nor has deleted. */
+  /** Adds the folder's episodes that the dataset neither has nor has deleted. It resumes too. */
   async append(
     source: string | ObjectStore,
     dataset: string,
     settings: options.AppendOptions = {},
   ): Promise<Outcome> {
-    const { appendSource } = await import("./ingest/append.ts");
-    return appendSource(...(await this.#source(source, dataset, settings)), settings);
+    const { ingest } = await import("./ingest/resume.ts");
+    return ingest("append", source, this.#ref(dataset), settings);
+  }
+
+  /**
+   * Checks folders, and cuts their import into tasks for `stage` and `commit`. The result is that of
+   * an import of the first and an append of each other, in one version.
+   */
+  async plan(
+    sources: string | readonly string[],
+    dataset: string,
+    settings: options.PlanOptions = {},
+  ): Promise<Plan> {
+    const { createPlan } = await import("./plan/create.ts");
+    return createPlan([sources].flat(), this.#ref(dataset), settings);
+  }
+
+  /** Runs one task of a plan, anywhere that sees the warehouse and the source, any number of times. */
+  async stage(plan: string, task: number, settings: options.WorkOptions = {}): Promise<StagedTask> {
+    return (await import("./plan/stage.ts")).stageTask(this.#ref(plan), task, settings);
+  }
+
+  /** Publishes a plan as one version, and ends it. Rejects with `TASKS_MISSING` until all are staged. */
+  async commit(plan: string, settings: options.CommitOptions = {}): Promise<Outcome> {
+    return (await import("./plan/commit.ts")).commitPlan(this.#ref(plan), settings);
+  }
+
+  /** The dataset's open plans, oldest first. */
+  async plans(dataset: string): Promise<PlanProgress[]> {
+    return (await import("./plan/open-plan.ts")).listPlans(this.#ref(dataset).dataset);
+  }
+
+  /** Ends a plan without publishing it, and deletes what its tasks have written. */
+  async abandon(plan: string): Promise<void> {
+    return (await import("./plan/open-plan.ts")).abandonPlan(this.#ref(plan));
   }
 
   /** Adds one episode from Arrow rows and MP4s. Repeating the call adds nothing. */
@@ -155,6 +187,15 @@ export class Warehouse {
       this.opened(ref),
     ]);
     return readerOf(version);
+  }
+
+  /**
+   * Checks one DuckDB `SELECT` on a version's `frames`, `episodes`, `tasks` and `versions`. Iterate
+   * the result to run it. Needs the optional package `@duckdb/node-api`.
+   */
+  async sql(ref: string, query: string, settings: SqlOptions = {}): Promise<SqlResult> {
+    const { queryVersion } = await import("./sql/query.ts");
+    return queryVersion(await this.opened(ref), query, settings);
   }
 
   /** Compares two versions, of one dataset or of two. */

@@ -4,7 +4,7 @@ import type { Content } from "../draft/content.ts";
 import { episodesNamed, some } from "../folder/findings.ts";
 import type { OpenedVersion } from "../history/opened.ts";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
-import type { EpisodeSelection } from "../options.ts";
+import type { EpisodeSelection, WorkOptions } from "../options.ts";
 
 function checkNumbers({ ref, info }: OpenedVersion, numbers: readonly number[]): void {
   const total = info.totalEpisodes;
@@ -50,7 +50,7 @@ export function requireSelection(
 /** The ascending numbers of the episodes that meet every part of a selection; all if it has none. */
 export async function selectEpisodes(
   version: OpenedVersion,
-  selection: EpisodeSelection,
+  selection: EpisodeSelection & WorkOptions,
 ): Promise<number[]> {
   const { episodes, withTask: task, where } = selection;
   if (episodes) checkNumbers(version, episodes);
@@ -59,7 +59,7 @@ export async function selectEpisodes(
     task === undefined ? undefined : await withTask(version, task),
     where === undefined
       ? undefined
-      : await (await import("../sql/where.ts")).episodesWhere(version, where),
+      : await (await import("../sql/where.ts")).episodesWhere(version, where, selection.signal),
   ].flatMap((numbers) => (numbers ? [new Set(numbers)] : []));
   const all = Array.from({ length: version.info.totalEpisodes }, (_, number) => number);
   const chosen = all.filter((number) => parts.every((part) => part.has(number)));
