@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that judge Reelhouse in the interop tests and stand beside it in the
 # benchmarks. Needs Linux, micromamba, Java 17, Maven and about 5 GB. A second run is quick.
+# The benchmarks need one more: pass `lance`.
 set -euo pipefail
 
 peers=${REELHOUSE_PEERS:-$HOME/.cache/reelhouse-peers}
@@ -54,4 +55,9 @@ install_minio() { conda_create "$1" minio-server rclone; }
 
 install_node_av() { npm install --silent --ignore-scripts --prefix "$1" node-av@6.1.1; }
 
-for peer in lerobot lerobot-v21 paimon parquet jars minio node-av; do ensure "$peer"; done
+install_lance() {
+  "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
+  "$1/bin/python" -m pip install --quiet lerobot-lancedb==0.3.1
+}
+
+for peer in lerobot lerobot-v21 paimon parquet jars minio node-av "$@"; do ensure "$peer"; done

@@ -11,6 +11,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["episodes", () => import("./episodes.ts")],
   ["history", () => import("./history.ts")],
   ["s3", () => import("./s3.ts")],
+  ["writers", () => import("./writers.ts")],
   ["mosaic", () => import("./mosaic.ts")],
   ["convert", () => import("./convert.ts")],
   ["scan", () => import("./scan.ts")],

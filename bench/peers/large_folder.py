@@ -1,0 +1,169 @@
+"""Makes LeRobot v3.0 folders of any size quickly. Reads a JSON list of `Job` from stdin.
+
+Each MP4 loops one short clip by packet copy. The clip is encoded as LeRobot does by default, and the
+rows have one row group an episode, as its recorder writes them.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Values = npt.NDArray[np.float64]
+
+RATE, AXES, LOOP_FRAMES = 30, 14, 60
+# By camera, so that the two change file at different episodes.
+GRAIN = {"observation.images.top": 7, "observation.images.wrist": 8}
+MP4_BYTES = 200 * 2**20
+PERCENTILES = (1, 10, 50, 90, 99)
+FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+
+
+class Job(TypedDict):
+    folder: str
+    episodes: int
+    frames: int
+    width: int
+    height: int
+    seed: int
+
+
+def new_file(job: Job, kind: str, number: int, suffix: str) -> str:
+    path = Path(job["folder"], kind, FILE.format(chunk_index=0, file_index=number) + suffix)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return str(path)
+
+
+def ffmpeg(*args: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, args)], check=True)
+
+
+def film(job: Job, camera: str) -> dict[str, object]:
+    """Writes a camera's MP4s, and returns its columns of the episodes table."""
+    loop = Path(job["folder"], "loop.mp4")
+    size = f"{job['width']}x{job['height']}"
+    scene = f"testsrc2=s={size}:r={RATE},noise=alls={GRAIN[camera]}:all_seed={job['seed']}"
+    encoder = ["-pix_fmt", "yuv420p", "-c:v", "libsvtav1", "-g", 2, "-crf", 30, "-preset", 12]
+    ffmpeg("-f", "lavfi", "-i", scene, "-frames:v", LOOP_FRAMES, *encoder, loop)
+    per_file = max(1, MP4_BYTES * LOOP_FRAMES // (loop.stat().st_size * job["frames"]))
+    files, places = np.divmod(np.arange(job["episodes"]), per_file)
+    for number, count in enumerate(np.bincount(files)):
+        target = new_file(job, f"videos/{camera}", number, ".mp4")
+        copy = ["-c", "copy", "-frames:v", count * job["frames"]]
+        ffmpeg("-stream_loop", -1, "-i", loop, *copy, target)
+    loop.unlink()
+    return {
+        f"videos/{camera}/chunk_index": 0 * files,
+        f"videos/{camera}/file_index": files,
+        f"videos/{camera}/from_timestamp": places * job["frames"] / RATE,
+        f"videos/{camera}/to_timestamp": (places + 1) * job["frames"] / RATE,
+    }
+
+
+def statistics(values: Values) -> dict[str, list[object]]:
+    """Of each group of an array of groups by rows by dimensions."""
+    found = {"min": values.min(1), "max": values.max(1), "mean": values.mean(1)}
+    found |= {"std": values.std(1), "count": np.full((len(values), 1), values.shape[1])}
+    found |= {f"q{p:02d}": np.percentile(values, p, axis=1) for p in PERCENTILES}
+    return {name: array.tolist() for name, array in found.items()}
+
+
+def all_statistics(columns: dict[str, Values], groups: int) -> dict[str, dict[str, list[object]]]:
+    found = {
+        name: statistics(values.reshape(groups, len(values) // groups, -1).astype("float64"))
+        for name, values in columns.items()
+    }
+    ramp = statistics(np.broadcast_to(np.linspace(0, 1, 100)[:, None], (groups, 100, 3)))
+    pixels = {
+        name: cells if name == "count" else np.reshape(np.array(cells), (groups, 3, 1, 1)).tolist()
+        for name, cells in ramp.items()
+    }
+    return found | dict.fromkeys(GRAIN, pixels)
+
+
+def make(job: Job) -> None:
+    count, length = job["episodes"], job["frames"]
+    numbers, index = np.arange(count), np.arange(count * length)
+    episode, frame = np.divmod(index, length)
+    random = np.random.default_rng(job["seed"])
+    path = random.normal(0, 20, (count, 1, AXES)) + random.normal(0, 0.5, (count, length, AXES)).cumsum(1)
+    action = path.reshape(-1, AXES).astype("float32")
+    columns = {
+        "action": action,
+        "observation.state": action + random.normal(0, 0.1, action.shape).astype("float32"),
+        "timestamp": (frame / RATE).astype("float32"),
+        "frame_index": frame,
+        "episode_index": episode,
+        "index": index,
+        "task_index": episode % 4,
+    }
+    arrays = {
+        name: pa.FixedSizeListArray.from_arrays(values.ravel(), AXES) if values.ndim > 1 else values
+        for name, values in columns.items()
+    }
+    pq.write_table(pa.table(arrays), new_file(job, "data", 0, ".parquet"), row_group_size=length)
+
+    tasks = [f"Sort the {colour} parts" for colour in ("red", "green", "blue", "grey")][:count]
+    entries: dict[str, object] = {
+        "episode_index": numbers,
+        "tasks": [[tasks[number % 4]] for number in numbers],
+        "length": np.full(count, length),
+        "dataset_from_index": numbers * length,
+        "dataset_to_index": (numbers + 1) * length,
+    }
+    for table in ("data", "meta/episodes"):
+        entries |= {f"{table}/chunk_index": 0 * numbers, f"{table}/file_index": 0 * numbers}
+    for camera in GRAIN:
+        entries |= film(job, camera)
+    for feature, found in all_statistics(columns, count).items():
+        entries |= {f"stats/{feature}/{name}": cells for name, cells in found.items()}
+    pq.write_table(pa.table(entries), new_file(job, "meta/episodes", 0, ".parquet"))
+
+    meta = Path(job["folder"], "meta")
+    texts = pd.DataFrame({"task": tasks, "task_index": range(len(tasks))})
+    texts.set_index("task").to_parquet(meta / "tasks.parquet")
+    overall = {
+        feature: {name: cells[0] for name, cells in found.items()}
+        for feature, found in all_statistics(columns, 1).items()
+    }
+    (meta / "stats.json").write_text(json.dumps(overall))
+    features: dict[str, object] = {
+        name: {"dtype": values.dtype.name, "shape": values.shape[1:] or [1], "names": None}
+        for name, values in columns.items()
+    }
+    encoding = {"codec": "av1", "pix_fmt": "yuv420p", "g": 2, "crf": 30, "preset": 12, "fps": RATE}
+    encoding |= {"width": job["width"], "height": job["height"], "channels": 3}
+    for camera in GRAIN:
+        features[camera] = {
+            "dtype": "video",
+            "shape": [job["height"], job["width"], 3],
+            "names": ["height", "width", "channels"],
+            "info": {f"video.{key}": value for key, value in encoding.items()},
+        }
+    info = {
+        "codebase_version": "v3.0",
+        "fps": RATE,
+        "robot_type": "bench",
+        "features": features,
+        "total_episodes": count,
+        "total_frames": len(index),
+        "total_tasks": len(tasks),
+        "splits": {"train": f"0:{count}"},
+        "data_path": f"data/{FILE}.parquet",
+        "video_path": f"videos/{{video_key}}/{FILE}.mp4",
+    }
+    (meta / "info.json").write_text(json.dumps(info))
+
+
+if __name__ == "__main__":
+    jobs: list[Job] = json.load(sys.stdin)
+    for job in jobs:
+        make(job)
+    print(json.dumps([job["folder"] for job in jobs]))

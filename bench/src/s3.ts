@@ -1,0 +1,106 @@
+import { execFileSync } from "node:child_process";
+import { createServer, request } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { startMinio } from "../../interop/test/minio.ts";
+import { afresh, LARGE, makeFolder } from "./folders.ts";
+import {
+  compare,
+  compareTimes,
+  medianOf,
+  peerProgram,
+  type Row,
+  timeProcess,
+  timeReelhouse,
+} from "./harness.ts";
+
+const RUNS = 3;
+
+/** Runs `work` through a proxy in front of MinIO, and counts its requests. */
+async function countRequests(
+  env: NodeJS.ProcessEnv,
+  work: (env: NodeJS.ProcessEnv) => Promise<unknown>,
+) {
+  const endpoint = env.AWS_ENDPOINT_URL ?? "";
+  const { hostname, port } = new URL(endpoint);
+  let count = 0;
+  const proxy = createServer((incoming, outgoing) => {
+    count++;
+    const { method, url: path, headers } = incoming;
+    const onward = request({ hostname, port, method, path, headers }, (reply) => {
+      reply.pipe(outgoing.writeHead(reply.statusCode ?? 502, reply.headers));
+    });
+    incoming.pipe(onward.on("error", () => outgoing.destroy()));
+  });
+  await new Promise<void>((listening) => proxy.listen(0, "127.0.0.1", listening));
+  const own = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+  const redirected = Object.entries(env).map(([name, value]) => [
+    name,
+    value === endpoint ? own : value,
+  ]);
+  try {
+    await work(Object.fromEntries(redirected));
+    return count;
+  } finally {
+    proxy.close().closeAllConnections();
+  }
+}
+
+/** The 1 GB folder to and from a MinIO on this machine, beside rclone moving the same files. */
+export async function run(scratch: string): Promise<Row[]> {
+  const source = await makeFolder(join(scratch, "source"), LARGE);
+  const minio = await startMinio();
+  try {
+    const direct = { ...process.env, ...minio.env };
+    const out = join(scratch, "out");
+    const reelhouse = (env: NodeJS.ProcessEnv, ...args: string[]) =>
+      timeReelhouse([...args, "--warehouse", `s3://${minio.bucket}/warehouse`], env);
+    const rclone = (env: NodeJS.ProcessEnv, from: string, to: string) =>
+      timeProcess(
+        ["sh", "-c", '"$0" copy "$1" "$2" && sync', peerProgram("minio", "rclone"), from, to],
+        { env },
+      );
+    const remote = (name: string | number) => `minio:${minio.bucket}/copy-${name}`;
+    const flushed =
+      <T>(measure: (run: number) => T) =>
+      (run: number) => {
+        execFileSync("sync");
+        return measure(run);
+      };
+
+    const uploaded = await medianOf(
+      RUNS,
+      flushed((run) => rclone(direct, source, remote(run))),
+    );
+    const imported = await medianOf(
+      RUNS,
+      flushed((run) => reelhouse(direct, "import", source, `d${run}`)),
+    );
+    const downloaded = await afresh(RUNS, out, () => rclone(direct, remote(0), out));
+    const exported = await afresh(RUNS, out, () => reelhouse(direct, "export", "d0", out));
+    const requests = async (
+      work: string,
+      ...both: ((env: NodeJS.ProcessEnv) => Promise<unknown>)[]
+    ) => {
+      const counts: number[] = [];
+      for (const one of both) counts.push(await countRequests(direct, one));
+      return compare(`${work}, requests`, "", counts[0] ?? 0, ["rclone", counts[1] ?? 0]);
+    };
+    return [
+      compareTimes("import 1 GB to MinIO", imported, ["rclone", uploaded], 1.5),
+      await requests(
+        "import 1 GB to MinIO",
+        (env) => reelhouse(env, "import", source, "counted"),
+        (env) => rclone(env, source, remote("counted")),
+      ),
+      compareTimes("export it from MinIO", exported, ["rclone", downloaded], 1.5),
+      await requests(
+        "export it from MinIO",
+        (env) => reelhouse(env, "export", "d0", `${out}-1`),
+        (env) => rclone(env, remote(0), `${out}-2`),
+      ),
+    ];
+  } finally {
+    await minio.stop();
+  }
+}
