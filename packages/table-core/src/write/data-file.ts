@@ -32,7 +32,9 @@ export function fileTargets(schema: TableSchema) {
 
 function fileOptions(schema: TableSchema, columns: readonly Column[]): Map<string, string> {
   // A row group is what a reader and a writer hold in memory, so it is small unless rows are wide.
-  const block = Math.min(128 * MEBIBYTE, Math.max(8 * MEBIBYTE, columns.length << 15));
+  // A merge by key reads a little of many files at a time, and decodes whole groups to do so.
+  const usual = (hasPrimaryKey(schema) ? 1 : 8) * MEBIBYTE;
+  const block = Math.min(128 * MEBIBYTE, Math.max(usual, columns.length << 15));
   const options = new Map([
     ["file.block-size", `${Math.ceil(Math.min(block, fileTargets(schema).bytes / 2))}`],
     ["file.compression", "zstd"],
