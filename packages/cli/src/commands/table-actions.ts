@@ -1,18 +1,17 @@
-import { once } from "node:events";
 import { InvalidInputError, NotFoundError, ReelhouseError } from "@reelhouse/io";
 import { openFile, openStore } from "@reelhouse/io/node";
 import {
   Catalog,
   parsePredicate,
-  type Scan,
   type SnapshotInfo,
   type Table,
   type TimeTravel,
 } from "@reelhouse/table-core";
 import { openRows, writeRows } from "@reelhouse/table-core/files";
-import { plainRowsOf, textTypeOptions } from "@reelhouse/table-core/internal";
+import { textTypeOptions } from "@reelhouse/table-core/internal";
 import { decodeVideoFrameDescriptor, isVideoFrameDescriptor } from "@reelhouse/video-pack";
 import type { Invocation } from "../invocation.ts";
+import { printJsonRows } from "../terminal/rows.ts";
 import { byteSize, columns, count, formatJson } from "../terminal/text.ts";
 
 type Pairs = [string, string][];
@@ -146,17 +145,6 @@ function cell(value: unknown): string {
   return characters.length > PREVIEW_WIDTH
     ? `${characters.slice(0, PREVIEW_WIDTH - 1).join("")}…`
     : text;
-}
-
-/** Prints a JSON array a batch at a time, so that it need not fit in memory. */
-async function printJsonRows(rows: Scan): Promise<void> {
-  let separator = "[";
-  for await (const batch of rows) {
-    const lines = plainRowsOf(batch).map((row) => `\n  ${formatJson(row, 0)}`);
-    if (!process.stdout.write(separator + lines.join(","))) await once(process.stdout, "drain");
-    separator = ",";
-  }
-  process.stdout.write(separator === "[" ? "[]\n" : "\n]\n");
 }
 
 export async function scan(invocation: Invocation, request: Request): Promise<void> {

@@ -28,7 +28,9 @@ function plain(value: Value, type: DataType | undefined): unknown {
   if (DataType.isDate(type)) {
     return /^\d{4}-\d\d-\d\d/.exec(new Date(Number(value) * 86_400_000).toJSON())?.[0] ?? value;
   }
-  if (DataType.isTime(type)) return new Date(Number(value)).toISOString().slice(11, 23);
+  if (DataType.isTime(type)) {
+    return String(timestampText(BigInt(Number(value)), type.unit, false)).slice(11);
+  }
   const [first] = type.children ?? [];
   if (value instanceof Map) {
     return Object.fromEntries(
