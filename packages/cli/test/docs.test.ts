@@ -11,7 +11,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { format } from "node:util";
 import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { scratchFolder } from "./run.ts";
+import { reelhouse, scratchFolder } from "./run.ts";
+import { checkUsage, wordsOf } from "./usage.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 // Inside this package, so that the examples' imports resolve.
@@ -27,6 +28,26 @@ const pages = [
 
 const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 
+/** Times, ids and sizes differ from run to run. */
+const steady = (text: string) =>
+  squeeze(text)
+    .replace(/\d{4}-\d\d-\d\d \d\d:\d\d/g, "<time>")
+    .replace(/v[0-9a-z]{9}-[0-9a-z]{12}/g, "<id>")
+    .replace(/[\d.]+ [kM]?B\b/g, "<size>");
+
+function folderWithRecordings(): string {
+  const folder = scratchFolder();
+  cpSync(join(root, "examples/recordings"), join(folder, "examples/recordings"), {
+    recursive: true,
+  });
+  return folder;
+}
+
+const blocksOf = (text: string, language: string) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\\n([\\s\\S]*?)^\`\`\``, "gm"))].map(
+    (match) => match[1],
+  );
+
 afterAll(() => rmSync(extracted, { recursive: true, force: true }));
 
 describe.each(pages)("%s", (page) => {
@@ -39,14 +60,39 @@ describe.each(pages)("%s", (page) => {
     expect(broken).toEqual([]);
   });
 
-  [...text.matchAll(/^```ts\n([\s\S]*?)^```/gm)].forEach(([, code], number) => {
+  const mentioned = blocksOf(text, "sh").flatMap(
+    (block) => block.replace(/\\\n/g, "").match(/^reelhouse (?:"[^"]*"|.)*/gm) ?? [],
+  );
+  if (mentioned.length > 0) {
+    it("names only commands and options that exist", () => {
+      for (const line of mentioned)
+        expect(() => checkUsage(wordsOf(line).slice(1)), line).not.toThrow();
+    });
+  }
+
+  const steps = blocksOf(text, "console").flatMap((block) => block.split(/^\$ /m).slice(1));
+  if (steps.length > 0) {
+    it("shows what its commands print, run in order", async () => {
+      const cwd = folderWithRecordings();
+      for (const step of steps) {
+        const [line, ...shown] = step.split("\n");
+        const { stdout, stderr } = await reelhouse(wordsOf(line).slice(1), {
+          cwd,
+          env: { REELHOUSE_WAREHOUSE: "" },
+        });
+        const printed = (stderr + stdout).replaceAll(`${cwd}/`, "");
+        expect(steady(printed), line).toBe(steady(shown.join("\n")));
+      }
+    });
+  }
+
+  blocksOf(text, "ts").forEach((code, number) => {
     it(`example ${number + 1} runs and prints what its comments say`, async () => {
       const file = join(extracted, `${page.replace(/\W/g, "-")}-${number}.ts`);
       mkdirSync(extracted, { recursive: true });
       writeFileSync(file, code);
 
-      const [before, folder] = [process.cwd(), scratchFolder()];
-      cpSync(join(root, "examples"), join(folder, "examples"), { recursive: true });
+      const [before, folder] = [process.cwd(), folderWithRecordings()];
       process.chdir(folder);
       const log = vi.spyOn(console, "log").mockImplementation(() => {});
       onTestFinished(() => {
