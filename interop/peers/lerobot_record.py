@@ -4,11 +4,13 @@ Each row holds its take and step in observation.state[0:2], and each frame shows
 """
 
 import json
+import shutil
 import sys
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from lerobot.configs.video import RGBEncoderConfig
+from lerobot.datasets.dataset_tools import merge_datasets
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot_labels import Label, draw
 
@@ -21,12 +23,14 @@ DEPTH = "observation.depth.front"
 class Job(TypedDict):
     folder: str
     # "100:5,101:8" is take 100 of five rows, then take 101 of eight.
-    takes: str
+    takes: NotRequired[str]
     codec: NotRequired[str]
     gop: NotRequired[int]
     videoFileMb: NotRequired[float]
-    # Adds to an existing folder.
-    resume: NotRequired[bool]
+    # Starts from a copy of this folder, and adds to it.
+    resume: NotRequired[str]
+    # Records nothing, but merges these folders.
+    merge: NotRequired[list[str]]
     # Makes the second camera embedded images, and adds depth video and further column types.
     rich: NotRequired[bool]
 
@@ -70,7 +74,12 @@ def features(rich: bool) -> dict[str, Any]:
 def record(job: Job) -> None:
     rich = job.get("rich", False)
     encoder = RGBEncoderConfig(vcodec=job.get("codec", "libsvtav1"), g=job.get("gop", 2))
-    if job.get("resume"):
+    if "merge" in job:
+        parts = [LeRobotDataset(f"local/{n}", root=root) for n, root in enumerate(job["merge"])]
+        merge_datasets(parts, "local/test", output_dir=job["folder"])
+        return
+    if "resume" in job:
+        shutil.copytree(job["resume"], job["folder"])
         dataset = LeRobotDataset.resume("local/test", root=job["folder"], rgb_encoder=encoder)
     else:
         dataset = LeRobotDataset.create(

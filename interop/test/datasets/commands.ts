@@ -1,0 +1,37 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { TOP, WRIST, writeRecording } from "../../../packages/lerobot/test/recordings/index.ts";
+
+/**
+ * Makes the inputs of every publishing command. Returns the commands that lay out the datasets `d`
+ * and `other`, and then each of the rest, which publishes when it is run on that layout.
+ */
+export async function publishingCommands(path: (name: string) => string) {
+  const record = (takes: string) => writeRecording(path("takes"), { takes });
+  const scores = `${path("scores")}.csv`;
+  await writeFile(scores, "episode_index,score\n0,1\n1,2\n2,3\n3,4\n");
+  const video = join(await record("9:5"), "videos", TOP, "chunk-000/file-000.mp4");
+  const layout = [
+    ["import", await record("1:5,2:6,3:4"), "d"],
+    ["append", await record("4:5"), "d"],
+    ["import", await record("5:3"), "other"],
+  ];
+  const commands = [
+    ["import", await record("6:4,7:3"), "fresh"],
+    ["import", await record("1:5,8:3"), "d"],
+    ["append", await record("6:4,7:3"), "d"],
+    ["delete", "d", "--episodes", "1"],
+    ["trim", "d", "--episodes", "1", "--keep", "1:4"],
+    ["relabel", "d", "--episodes", "0,3", "--task", "Sort"],
+    ["feature", "add", "d", scores],
+    ["feature", "rename", "d", WRIST, "observation.images.hand"],
+    ["feature", "remove", "d", WRIST],
+    ["replace-video", "d", video, "--episode", "0", "--camera", TOP],
+    ["stats", "other"],
+    ["revert", "d@1"],
+    ["split", "d", "left=0-1", "right=2-3"],
+    ["merge", "both", "d", "other"],
+    ["compact", "d", "--join-packs"],
+  ];
+  return { layout, commands };
+}
