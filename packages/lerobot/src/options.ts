@@ -29,11 +29,26 @@ export interface PublishOptions extends WorkOptions {
 export interface ImportOptions extends PublishOptions {
   /** Keeps the episodes that can be proved whole, where a damaged folder would be refused. */
   readonly salvage?: boolean | undefined;
+  /**
+   * The bytes of video in one task; an MP4 is never divided. After an interruption, the same call
+   * repeats only the unfinished tasks. Default: 32 MiB, and 256 MiB in a plan.
+   */
+  readonly taskBytes?: number | undefined;
 }
 
 export interface AppendOptions extends ImportOptions {
   /** Also adds episodes that were deleted from the branch. */
   readonly restore?: boolean | undefined;
+}
+
+export interface PlanOptions extends Omit<AppendOptions, "message" | "tag" | "dryRun"> {
+  /** Adds the folders' new episodes to the dataset, as `append` does. Default: as `import`. */
+  readonly append?: boolean | undefined;
+}
+
+export interface CommitOptions extends Omit<PublishOptions, "branch"> {
+  /** Publishes an import's plan although the branch has another head than when it was made. */
+  readonly force?: boolean | undefined;
 }
 
 /** Episodes of a version. Where several parts are given, an episode must meet them all. */

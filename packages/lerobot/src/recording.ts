@@ -2,6 +2,7 @@ import type { ByteSource } from "@reelhouse/io";
 import type { Mp4Index } from "@reelhouse/media";
 import type { RecordBatch, Schema } from "apache-arrow";
 import type { Info } from "./folder/info.ts";
+import type { RowAddresses } from "./folder/row-reader.ts";
 
 /**
  * A LeRobot dataset that has been checked, whatever holds it. A folder reads as one, a stored
@@ -37,6 +38,8 @@ export interface Recording {
   readonly tables: ReadonlyMap<string, RecordBatch>;
   /** Every other file, to come back byte for byte. */
   readonly files: readonly RecordedFile[];
+  /** For a folder: where the rows lie, so that another process can read some without a diagnosis. */
+  readonly addresses?: RowAddresses | undefined;
   /**
    * Yields each listed episode's rows as one batch of `schema` (or of `columns`), in the order
    * given. `episode_index`, `index`, `task_index` and the other columns that index the task
@@ -72,6 +75,8 @@ export interface Clip {
 export interface RecordedVideo {
   /** For messages. */
   readonly name: string;
+  /** Its path in a folder. */
+  readonly path?: string | undefined;
   readonly size: number;
   /** The MP4's bytes. The caller closes the source. */
   open(): Promise<ByteSource>;

@@ -143,6 +143,7 @@ export function assemble(folder: Folder, kept: readonly KeptEpisode[], parts: Pa
     episodeSchema: stats.schema,
     tables,
     files: otherFiles(folder),
+    addresses: { episodes, taskNumbers: tasks.numbers },
     readRows: (positions, names) => reader.read(positions, names),
     async readEpisodeColumns(positions) {
       const own = positions.map((position) => episodeAt(episodes, position));

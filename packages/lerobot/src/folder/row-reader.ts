@@ -18,7 +18,7 @@ import {
 import { nominalTimestamps } from "../export/lookup.ts";
 import { itemOf } from "./column-types.ts";
 import { int64Column, numbersOf, unwrapped } from "./column-values.ts";
-import type { RowCursor } from "./parquet-rows.ts";
+import type { ParquetPath, RowCursor } from "./parquet-rows.ts";
 import type { Rows } from "./placement.ts";
 import type { TaskList } from "./task-table.ts";
 import { renumberTask, type TaskUses } from "./task-uses.ts";
@@ -29,6 +29,23 @@ export interface NumberedRows {
   readonly position: number;
   readonly firstIndex: number;
   readonly tasks: TaskUses;
+}
+
+/** As much of `NumberedRows` as it takes to read them. */
+export interface RowAddress extends Pick<NumberedRows, "position" | "firstIndex"> {
+  readonly rows: {
+    readonly file: ParquetPath;
+    readonly runs: readonly { readonly start: number; readonly length: number }[];
+    readonly length: number;
+  };
+  readonly tasks: Pick<TaskUses, "renumbered" | "fallback"> & {
+    readonly counts: Pick<ReadonlySet<string>, "has" | "keys">;
+  };
+}
+
+export interface RowAddresses {
+  readonly episodes: readonly RowAddress[];
+  readonly taskNumbers: TaskList["numbers"];
 }
 
 export type RowSource = Pick<RowCursor, "read">;
@@ -43,7 +60,7 @@ export function conform(data: Data, type: DataType, name: string): Data {
 /** An episode's rows as they are in its file, in slices, in the order of their frames. */
 export async function readSlices(
   source: RowSource,
-  { file, runs }: Rows,
+  { file, runs }: RowAddress["rows"],
   columns: readonly string[],
 ): Promise<RecordBatch[]> {
   const slices = new Map<unknown, RecordBatch[]>();
@@ -70,8 +87,8 @@ export class RowReader {
   constructor(
     private readonly source: RowSource,
     private readonly schema: Schema,
-    private readonly episodes: readonly NumberedRows[],
-    private readonly tasks: TaskList,
+    private readonly episodes: readonly RowAddress[],
+    private readonly tasks: Pick<TaskList, "numbers">,
     private readonly fps: number,
     private readonly signal?: AbortSignal,
   ) {}
@@ -95,12 +112,7 @@ export class RowReader {
     return projectBatch(concatBatches([], this.schema), columns).schema;
   }
 
-  #column(
-    episode: NumberedRows,
-    slices: readonly RecordBatch[],
-    name: string,
-    type: DataType,
-  ): Data {
+  #column(episode: RowAddress, slices: readonly RecordBatch[], name: string, type: DataType): Data {
     const { rows, position, firstIndex, tasks } = episode;
     const counted = (valueAt: (row: number) => number) =>
       cast(int64Column(rows.length, valueAt), type, name);

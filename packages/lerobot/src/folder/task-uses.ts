@@ -16,7 +16,7 @@ export interface TaskUses {
 
 /** The new number for a row's value in a column that indexes the tasks. */
 export function renumberTask(
-  tasks: TaskList,
+  tasks: Pick<TaskList, "numbers">,
   column: string,
   value: number,
   fallback: number | undefined,

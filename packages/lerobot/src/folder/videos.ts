@@ -39,6 +39,7 @@ export class Videos {
   recorded(path: string): RecordedVideo {
     const video = this.#recorded.get(path) ?? {
       name: this.folder.uri(path),
+      path,
       size: this.folder.files.get(path) ?? 0,
       open: () => this.folder.open(path),
       index: async () => (await this.#load(path)).index,

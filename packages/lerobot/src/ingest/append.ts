@@ -1,24 +1,37 @@
 import { typesEqual } from "@reelhouse/table-core/internal";
-import { type Difference, featuresOnlyIn, realDifferences } from "../draft/compatibility.ts";
-import { type Content, countFrames } from "../draft/content.ts";
-import { type Draft, lineageOf } from "../draft/draft.ts";
-import { type Renames, renameFeatures, uniteFeatures, withTotals } from "../draft/features.ts";
-import { unionOf } from "../draft/vocabulary.ts";
+import { lineageOf } from "../draft/draft.ts";
+import { type Renames, renameFeatures } from "../draft/features.ts";
 import { counted, some } from "../folder/findings.ts";
-import { type Info, taskColumns, videoKeys } from "../folder/info.ts";
 import type { Destination } from "../history/branch.ts";
 import type { OpenedVersion } from "../history/opened.ts";
+import type { Dataset } from "../history/version.ts";
 import { EpisodeIds } from "../identity/episode.ts";
-import { episodeSchemaOf } from "../layout/episode-schema.ts";
-import { cameraKeys, companionSlots, frameSlots, type Slot } from "../layout/slots.ts";
-import type { AppendOptions, Warning } from "../options.ts";
+import { companionSlots, frameSlots, type Slot } from "../layout/slots.ts";
+import type { AppendOptions } from "../options.ts";
 import { type NoChange, type Outcome, publishChange } from "../publish/publish.ts";
-import type { Recording } from "../recording.ts";
-import { draftOfSource, refuseDifferences } from "./import.ts";
+import type { RecordedFile, Recording } from "../recording.ts";
+import { draftOfSources } from "./import.ts";
 import { Incoming, type IncomingEpisode } from "./incoming.ts";
-import { Intake, type Wanted } from "./intake.ts";
+import {
+  filesOf,
+  type Ingestion,
+  ingesting,
+  type Share,
+  sourceWarnings,
+  stockTaker,
+} from "./ingestion.ts";
+import { Intake } from "./intake.ts";
+import type { Runner } from "./runner.ts";
 import type { Source } from "./source.ts";
-import { Stock } from "./stock.ts";
+import type { Stock } from "./stock.ts";
+import {
+  featureWarnings,
+  misfits,
+  refuseDifferences,
+  repeatsAmong,
+  type Shape,
+  unitedShape,
+} from "./union.ts";
 
 /** The dataset's renames that apply to a folder which still has the old names. */
 function renamesFor(parent: OpenedVersion | undefined, { info }: Recording): Renames {
@@ -28,54 +41,28 @@ function renamesFor(parent: OpenedVersion | undefined, { info }: Recording): Ren
   return new Map(applicable.filter(([, to]) => !info.features.has(to) || vacated.has(to)));
 }
 
-function checkFit(parent: OpenedVersion, theirs: Info, source: string): void {
-  const cameras = cameraKeys(parent.info).filter((name) => !theirs.features.has(name));
-  const absent = cameras.map(
-    (subject): Difference => ({ subject, ours: "a camera", theirs: "missing" }),
-  );
-  refuseDifferences([...realDifferences(parent.info, theirs), ...absent], parent, source);
-}
-
-function featureWarnings({ info, dataset }: OpenedVersion, theirs: Recording): Warning[] {
-  const [added, lacking] = [featuresOnlyIn(theirs.info, info), featuresOnlyIn(info, theirs.info)];
-  const hint =
-    "LeRobot cannot train on nulls: `reelhouse feature` fills a feature in, or removes it";
-  const { robotType } = theirs.info;
-  const found = [
-    added.length > 0 && {
-      code: "FEATURE_ADDED",
-      message: `${theirs.name} adds ${some(added)}, which the earlier episodes have as null`,
-      hint,
-    },
-    lacking.length > 0 && {
-      code: "FEATURE_LACKING",
-      message: `${theirs.name} lacks ${some(lacking)}, which its episodes get as null`,
-      hint,
-    },
-    robotType !== null &&
-      robotType !== info.robotType && {
-        code: "ROBOT_TYPE_DIFFERS",
-        message: `${theirs.name} is of the robot ${robotType}, and ${dataset.name} of ${info.robotType}`,
-        hint: "if that is a mistake, `reelhouse revert` the version before",
-      },
-  ];
-  return found.filter((warning) => warning !== false);
-}
-
-/** Sorts the source's episodes into those to add and those that the branch has, or had. */
-async function sift(parent: OpenedVersion, intake: Intake, stock: Stock, restore: boolean) {
-  const { incoming } = intake;
+/** What the branch has and had. */
+async function holdingsOf(parent: OpenedVersion) {
   const [ids = [], contents = []] = await parent.entryTexts(["episode_id", "content_hash"]);
-  const present = new Set(ids.map(String));
-  const deleted = await parent.deletedIds();
-  const suspects = await intake.compare(stock, [...present, ...deleted]);
   // An edited episode is also known by what it holds now.
   const occurrences = new EpisodeIds();
   const held = new Set(contents.map((hash) => occurrences.take(String(hash))));
+  return { present: new Set(ids.map(String)), deleted: await parent.deletedIds(), held };
+}
+
+/** Sorts a source's episodes into those to add and those that the branch has, or had. */
+async function sift(
+  { present, deleted, held }: Awaited<ReturnType<typeof holdingsOf>>,
+  intake: Intake,
+  stock: Stock,
+  restore: boolean,
+) {
+  const { incoming } = intake;
+  const suspects = await intake.compare(stock, [...present, ...deleted]);
   const [byId, byContent] = [new EpisodeIds(), new EpisodeIds()];
   const fresh: IncomingEpisode[] = [];
   const known = new Map<IncomingEpisode, string>();
-  let wereDeleted = 0;
+  const wereDeleted: string[] = [];
   for (const episode of incoming.episodes) {
     if (suspects.has(episode)) {
       const entry = incoming.entryOf(episode);
@@ -83,7 +70,7 @@ async function sift(parent: OpenedVersion, intake: Intake, stock: Stock, restore
       const isHeld = held.has(byContent.take(entry.contentHash));
       if (present.has(id) || isHeld) continue;
       if (deleted.has(id) && !restore) {
-        wereDeleted++;
+        wereDeleted.push(id);
         continue;
       }
       known.set(episode, id);
@@ -99,106 +86,128 @@ function keepsTypes(before: readonly Slot[], after: readonly Slot[]): boolean {
   return before.every(({ name, type }) => typesEqual(type, types.get(name) ?? type));
 }
 
-async function newFiles(parent: OpenedVersion, { files }: Recording) {
+async function newFiles(parent: OpenedVersion, files: readonly RecordedFile[]) {
   if (files.length === 0) return [];
   const paths = new Set<string>();
   for await (const { path } of parent.stored.files()) paths.add(path);
   return files.filter(({ path }) => !paths.has(path));
 }
 
-async function unitedShape(
-  parent: OpenedVersion,
-  incoming: Incoming,
-  fresh: readonly IncomingEpisode[],
-) {
-  const { recording } = incoming;
-  const { info, schema } = uniteFeatures(parent, recording);
-  const used = new Set(fresh.flatMap(({ tasks }) => tasks));
-  const annotated = taskColumns(info).length > 1;
-  const tasks = incoming.vocabularies.tasks.only((text) => annotated || used.has(text));
-  const vocabularies = unionOf(await parent.vocabularies(), { ...incoming.vocabularies, tasks });
-  const totals = {
-    totalEpisodes: info.totalEpisodes + fresh.length,
-    totalFrames: info.totalFrames + countFrames(fresh),
-    totalTasks: vocabularies.tasks.texts.length,
-  };
-  const episodeSchema = episodeSchemaOf(info, parent.episodeSchema, recording.episodeSchema);
-  return { info: withTotals(info, totals), schema, episodeSchema, vocabularies } satisfies Omit<
-    Content,
-    "episodes"
-  >;
-}
-
-async function planAppend(
-  { findings, revision }: Source,
-  intake: Intake,
-  parent: OpenedVersion,
-  restore: boolean,
-): Promise<Draft | NoChange> {
-  const { recording } = intake.incoming;
-  const stock = await Stock.take(parent, videoKeys(recording.info), restore);
-  const { fresh, known, suspects, wereDeleted } = await sift(parent, intake, stock, restore);
-  const warnings: Warning[] = [...findings];
-  if (wereDeleted > 0) {
+/** Each source's new episodes, and the shape that the version has with them. */
+async function sharesOf(intakes: readonly Intake[], parent: OpenedVersion, restore: boolean) {
+  const { info, schema, episodeSchema, dataset } = parent;
+  const sources = intakes.map(({ incoming }) => incoming);
+  const [holdings, repeats] = [await holdingsOf(parent), await repeatsAmong(sources)];
+  const warnings = sourceWarnings(sources, repeats.size);
+  const stockFor = stockTaker(parent, restore);
+  const [leftOut, restored] = [new Set<string>(), new Set<string>()];
+  const shares: Share[] = [];
+  let shape: Shape = { info, schema, episodeSchema, vocabularies: await parent.vocabularies() };
+  for (const intake of intakes) {
+    const { incoming } = intake;
+    const { recording } = incoming;
+    refuseDifferences(misfits(shape.info, recording.info), dataset.name, recording.name);
+    const stock = await stockFor(incoming);
+    const { known, suspects, wereDeleted, ...sifted } = await sift(
+      holdings,
+      intake,
+      stock,
+      restore,
+    );
+    for (const id of wereDeleted) leftOut.add(id);
+    for (const id of known.values()) if (holdings.deleted.has(id)) restored.add(id);
+    const fresh = sifted.fresh.filter((episode) => !repeats.has(episode));
+    if (fresh.length === 0) continue;
+    const wanted = await intake.want(fresh, stock, suspects);
+    shares.push({ intake, wanted, idOf: (hash, { source }) => known.get(source) ?? hash });
+    warnings.push(...featureWarnings(shape.info, dataset.name, recording));
+    shape = unitedShape(shape, incoming, fresh);
+  }
+  if (leftOut.size > 0) {
     warnings.push({
       code: "EPISODES_WERE_DELETED",
-      message: `left out ${counted(wereDeleted, "episode")} that had been deleted from the dataset`,
+      message: `left out ${counted(leftOut.size, "episode")} that had been deleted from the dataset`,
       hint: "--restore brings deleted episodes back",
     });
   }
-  if (fresh.length === 0) return { unchanged: `${recording.name} has no new episode`, warnings };
+  return { shares, shape, restored, warnings };
+}
 
-  const wanted = await intake.want(fresh, stock, suspects);
-  const shape = await unitedShape(parent, intake.incoming, fresh);
+async function draftOfAppend(
+  intakes: readonly Intake[],
+  parent: OpenedVersion,
+  runner: Runner,
+  restore: boolean,
+): Promise<Ingestion | NoChange> {
+  const { shares, shape, restored, warnings } = await sharesOf(intakes, parent, restore);
+  const recordings = intakes.map(({ incoming }) => incoming.recording);
+  if (shares.length === 0) {
+    const names = some(recordings.map(({ name }) => name));
+    const unchanged = `${names} ${recordings.length > 1 ? "have" : "has"} no new episode`;
+    return { unchanged, warnings };
+  }
   const extendable =
     keepsTypes(frameSlots(parent), frameSlots(shape)) &&
     keepsTypes(companionSlots(parent.episodeSchema), companionSlots(shape.episodeSchema));
   const earlier = extendable ? [] : (await parent.content()).episodes;
   const deleted = await parent.deletedIds();
-  const restored = new Set([...known.values()].filter((id) => deleted.has(id)));
+  const { totalEpisodes: episode, totalFrames: firstRow } = parent.info;
+  const added = ingesting(shares, { episode, firstRow }, runner);
+  const stated = recordings.flatMap(({ statsText, formerStatsText }) => [
+    statsText,
+    formerStatsText,
+  ]);
   return {
     ...shape,
-    change: `added ${counted(fresh.length, "episode")}`,
+    ...added,
+    change: `added ${counted(shape.info.totalEpisodes - episode, "episode")}`,
     ...(extendable && { base: { version: parent } }),
-    async episodes(target) {
-      const ids = new EpisodeIds();
-      const start = { episode: parent.info.totalEpisodes, firstRow: parent.info.totalFrames };
-      const idOf = (hash: string, { source }: Wanted) => ids.take(known.get(source) ?? hash);
-      return [...earlier, ...(await intake.store(target, wanted, start, idOf))];
-    },
+    episodes: async (target) => [...earlier, ...(await added.episodes(target))],
     lineage: lineageOf(parent),
-    files: { from: parent.stored, files: await newFiles(parent, recording) },
+    files: { from: parent.stored, files: await newFiles(parent, filesOf(shares)) },
     deletedIds:
       restored.size > 0 ? new Set([...deleted].filter((id) => !restored.has(id))) : deleted,
-    formerStats: [parent.stored.columns.stats_json, recording.statsText, recording.formerStatsText],
-    sourceRevision: revision,
-    findings: [...findings],
-    warnings: [...warnings, ...featureWarnings(parent, recording)],
+    formerStats: [parent.stored.columns.stats_json, ...stated],
+    warnings,
   };
 }
 
-/** Adds the source's episodes that the branch neither has nor has deleted. Starts a dataset if need be. */
-export async function appendSource(
-  destination: Destination,
-  source: Source,
+/** Checks an append against a head, and writes nothing. Another head reuses what has been read. */
+export function appendPlanner(
+  dataset: Dataset,
+  sources: readonly Source[],
+  runner: Runner,
   options: AppendOptions,
-): Promise<Outcome> {
-  const { recording } = source;
-  let intake: Intake | undefined;
-  const plan = async (parent: OpenedVersion | undefined) => {
-    const renames = renamesFor(parent, recording);
-    if (parent) checkFit(parent, renameFeatures(recording, renames).info, recording.name);
-    if (!intake || JSON.stringify([...intake.incoming.renames]) !== JSON.stringify([...renames])) {
-      intake = new Intake(await Incoming.identify(recording, renames, options));
+) {
+  const intakes: Intake[] = [];
+  return async (parent: OpenedVersion | undefined): Promise<Ingestion | NoChange> => {
+    for (const [at, source] of sources.entries()) {
+      const { recording } = source;
+      const renames = renamesFor(parent, recording);
+      const found = parent ? misfits(parent.info, renameFeatures(recording, renames).info) : [];
+      refuseDifferences(found, dataset.name, recording.name);
+      const before = intakes[at]?.incoming.renames;
+      if (before && JSON.stringify([...before]) === JSON.stringify([...renames])) continue;
+      intakes[at] = new Intake(await Incoming.identify(source, renames, options));
     }
-    if (parent) return planAppend(source, intake, parent, options.restore === true);
-    const draft = await draftOfSource(source, intake, undefined);
+    if (parent) return draftOfAppend(intakes, parent, runner, options.restore === true);
+    const draft = await draftOfSources(intakes, undefined, runner);
     const created = {
       code: "DATASET_CREATED",
-      message: `there was no dataset ${destination.dataset.name}, so this starts it`,
+      message: `there was no dataset ${dataset.name}, so this starts it`,
     };
-    const change = `added ${counted(recording.episodes.length, "episode")}`;
-    return { ...draft, change, warnings: [...source.findings, created] };
+    const change = `added ${counted(draft.info.totalEpisodes, "episode")}`;
+    return { ...draft, change, warnings: [...(draft.warnings ?? []), created] };
   };
+}
+
+/** Adds the sources' episodes that the branch neither has nor has deleted. Starts a dataset if need be. */
+export function appendSources(
+  destination: Destination,
+  sources: readonly Source[],
+  runner: Runner,
+  options: AppendOptions,
+): Promise<Outcome> {
+  const plan = appendPlanner(destination.dataset, sources, runner, options);
   return publishChange(destination, { operation: "append", plan }, options);
 }

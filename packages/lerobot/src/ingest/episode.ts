@@ -11,7 +11,8 @@ import type { Destination } from "../history/branch.ts";
 import { OpenedVersion } from "../history/opened.ts";
 import type { AppendOptions } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
-import { appendSource } from "./append.ts";
+import { appendSources } from "./append.ts";
+import { DIRECT } from "./runner.ts";
 
 /** One take, as a recorder has it. */
 export interface NewEpisode {
@@ -63,5 +64,5 @@ export async function appendEpisode(
     Object.entries(videos).map(([camera, video]) => [camera, openerOf(camera, video)]),
   );
   const source = await recordingOfEpisode({ fps, robotType, features, stats }, rows, task, openers);
-  return appendSource(destination, source, options);
+  return appendSources(destination, [source], DIRECT, options);
 }

@@ -1,83 +1,115 @@
 import { InvalidInputError } from "@reelhouse/io";
-import { type Difference, describeDifference, typeDifferences } from "../draft/compatibility.ts";
-import { type Draft, lineageOf } from "../draft/draft.ts";
+import { typeDifferences } from "../draft/compatibility.ts";
+import { lineageOf } from "../draft/draft.ts";
 import { counted } from "../folder/findings.ts";
-import { videoKeys } from "../folder/info.ts";
 import type { Destination } from "../history/branch.ts";
 import type { OpenedVersion } from "../history/opened.ts";
-import { EpisodeIds } from "../identity/episode.ts";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
-import type { ImportOptions } from "../options.ts";
+import type { ImportOptions, WorkOptions } from "../options.ts";
 import { type Outcome, publishChange } from "../publish/publish.ts";
 import { Incoming } from "./incoming.ts";
-import { Intake } from "./intake.ts";
+import {
+  filesOf,
+  type Ingestion,
+  ingesting,
+  type Share,
+  sourceWarnings,
+  stockTaker,
+} from "./ingestion.ts";
+import { Intake, type Wanted } from "./intake.ts";
+import type { Runner } from "./runner.ts";
 import type { Source } from "./source.ts";
-import { Stock } from "./stock.ts";
+import {
+  featureWarnings,
+  misfits,
+  refuseDifferences,
+  repeatsAmong,
+  type Shape,
+  unitedShape,
+} from "./union.ts";
 
-export function refuseDifferences(
-  found: readonly Difference[],
-  parent: OpenedVersion,
-  source: string,
-): void {
-  if (found.length === 0) return;
-  const { name } = parent.dataset;
-  throw new InvalidInputError(
-    "FEATURES_INCOMPATIBLE",
-    `${source} does not fit the dataset ${name}`,
-    {
-      file: source,
-      details: found.map((difference) => describeDifference(difference, name, source)),
-      hint: "nothing was written; import it under a new dataset name",
-    },
-  );
+// An export that comes back is the same episode, however it had been edited.
+const idOf = (hash: string, { match }: Wanted) =>
+  match?.kind === "content" ? match.episode.id : hash;
+
+export function noSources(): InvalidInputError {
+  return new InvalidInputError("RESULT_EMPTY", "there is no folder to import", {
+    hint: "name at least one",
+  });
 }
 
-/** A version equal to the source. Episodes and video that the dataset has are not stored again. */
-export async function draftOfSource(
-  { findings, revision }: Source,
-  intake: Intake,
+/**
+ * A version equal to the first source, followed by the new episodes of the others. Episodes and
+ * video that the dataset has are not stored again.
+ */
+export async function draftOfSources(
+  intakes: readonly Intake[],
   parent: OpenedVersion | undefined,
-): Promise<Draft> {
-  const { recording, vocabularies, episodes } = intake.incoming;
-  const { info, schema, infoText, statsText, files } = recording;
-  const stock = await Stock.take(parent, videoKeys(info), true);
-  const wanted = await intake.want(episodes, stock, await intake.compare(stock));
+  runner: Runner,
+): Promise<Ingestion> {
+  const sources = intakes.map(({ incoming }) => incoming);
+  const [first] = sources;
+  if (!first) throw noSources();
+  const { name, info, schema, infoText, statsText } = first.recording;
+  const episodeSchema = episodeSchemaOf(info, first.recording.episodeSchema);
+  let shape: Shape = { info, schema, episodeSchema, vocabularies: first.vocabularies };
+  const repeats = await repeatsAmong(sources);
+  const warnings = sourceWarnings(sources, repeats.size);
+  const stockFor = stockTaker(parent, true);
+  const shares: Share[] = [];
+  for (const intake of intakes) {
+    const { incoming } = intake;
+    const fresh = incoming.episodes.filter((episode) => !repeats.has(episode));
+    if (incoming !== first) {
+      const { recording } = incoming;
+      const problem = `${recording.name} does not fit the folders before it`;
+      const ours = shares.length > 1 ? "the folders before it" : name;
+      refuseDifferences(misfits(shape.info, recording.info), ours, recording.name, problem);
+      if (fresh.length === 0) continue;
+      warnings.push(...featureWarnings(shape.info, name, recording));
+      shape = unitedShape(shape, incoming, fresh);
+    }
+    const stock = await stockFor(incoming);
+    const wanted = await intake.want(fresh, stock, await intake.compare(stock));
+    shares.push({ intake, wanted, idOf });
+  }
   return {
-    change: `imported ${counted(info.totalEpisodes, "episode")}`,
-    info,
-    infoText,
-    statsText,
-    formerStats: [recording.formerStatsText],
-    schema,
-    episodeSchema: episodeSchemaOf(info, recording.episodeSchema),
-    vocabularies,
-    episodes(target) {
-      const ids = new EpisodeIds();
-      // An export that comes back is the same episode, however it had been edited.
-      return intake.store(target, wanted, { episode: 0, firstRow: 0 }, (hash, { match }) =>
-        ids.take(match?.kind === "content" ? match.episode.id : hash),
-      );
-    },
+    ...shape,
+    ...ingesting(shares, { episode: 0, firstRow: 0 }, runner),
+    ...(shares.length === 1 && { infoText, statsText }),
+    change: `imported ${counted(shape.info.totalEpisodes, "episode")}`,
+    formerStats: sources.flatMap(({ recording }) => [
+      recording.statsText,
+      recording.formerStatsText,
+    ]),
     lineage: { ...lineageOf(parent), renames: new Map() },
-    files: { files },
+    files: { files: filesOf(shares) },
     deletedIds: new Set(),
-    sourceRevision: revision,
-    findings: [...findings],
-    warnings: findings,
+    warnings,
   };
 }
 
-export async function importSource(
+/** Checks an import against a head, and writes nothing. */
+export function importPlanner(sources: readonly Source[], runner: Runner, work: WorkOptions) {
+  return async (parent: OpenedVersion | undefined): Promise<Ingestion> => {
+    for (const { recording } of sources) {
+      const found = parent ? typeDifferences(parent.info, recording.info) : [];
+      refuseDifferences(found, parent?.dataset.name ?? "", recording.name);
+    }
+    const intakes: Intake[] = [];
+    for (const source of sources) {
+      intakes.push(new Intake(await Incoming.identify(source, new Map(), work)));
+    }
+    return draftOfSources(intakes, parent, runner);
+  };
+}
+
+export function importSources(
   destination: Destination,
-  source: Source,
+  sources: readonly Source[],
+  runner: Runner,
   options: ImportOptions,
 ): Promise<Outcome> {
-  const { recording } = source;
-  const plan = async (parent: OpenedVersion | undefined) => {
-    if (parent)
-      refuseDifferences(typeDifferences(parent.info, recording.info), parent, recording.name);
-    const intake = new Intake(await Incoming.identify(recording, new Map(), options));
-    return draftOfSource(source, intake, parent);
-  };
+  const plan = importPlanner(sources, runner, options);
   return publishChange(destination, { operation: "import", needsSameHead: true, plan }, options);
 }

@@ -11,16 +11,45 @@ import { type SlotValues, toSlots } from "../layout/feature-columns.ts";
 import { frameSlots, imagePathSlot, renameSlot, type Slot, slotsOfKind } from "../layout/slots.ts";
 import type { WorkOptions } from "../options.ts";
 import type { Clip, RecordedEpisode, RecordedVideo, Recording } from "../recording.ts";
+import type { Source } from "./source.ts";
 
 const VIDEOS_AT_ONCE = 4;
 
 const inverse = (renames: Renames): Renames =>
   new Map([...renames].map(([from, to]) => [to, from]));
 
+type ReadRows = Recording["readRows"];
+
+export function renamedRows(readRows: ReadRows, renames: Renames): ReadRows {
+  const original = inverse(renames);
+  return async function* (episodes, columns) {
+    const names = columns?.map((name) => original.get(name) ?? name);
+    for await (const rows of readRows(episodes, names)) {
+      yield renameColumns(rows, (name) => renames.get(name) ?? name);
+    }
+  };
+}
+
+/** Each listed episode's values of `slots`, numbered as in the recording. */
+export async function* readSlots(
+  { info, schema, readRows }: Pick<Recording, "info" | "schema" | "readRows">,
+  episodes: readonly number[],
+  slots: readonly Slot[],
+  signal: AbortSignal | undefined,
+): AsyncGenerator<SlotValues> {
+  const wanted = new Set(slots.map(({ name }) => name));
+  const columns = schema.names
+    .map(String)
+    .filter((name) => wanted.has(name) || wanted.has(imagePathSlot(name)));
+  for await (const rows of readRows(episodes, columns)) {
+    signal?.throwIfAborted();
+    yield toSlots(info, rows, slots);
+  }
+}
+
 function renamedRecording(recording: Recording, renames: Renames): Recording {
   if (renames.size === 0) return recording;
   const rename = (name: string) => renames.get(name) ?? name;
-  const original = inverse(renames);
   return {
     ...recording,
     ...renameFeatures(recording, renames),
@@ -28,11 +57,7 @@ function renamedRecording(recording: Recording, renames: Renames): Recording {
       ...episode,
       clips: renameKeys(episode.clips, rename),
     })),
-    async *readRows(episodes, columns) {
-      const names = columns?.map((name) => original.get(name) ?? name);
-      for await (const rows of recording.readRows(episodes, names))
-        yield renameColumns(rows, rename);
-    },
+    readRows: renamedRows(recording.readRows, renames),
     readEpisodeColumns: async (episodes) =>
       renameColumns(await recording.readEpisodeColumns(episodes), (name) =>
         renameEpisodeColumn(name, renames),
@@ -51,17 +76,20 @@ export interface IncomingEpisode extends RecordedEpisode {
 
 /** A recording on its way into a dataset, under the dataset's names for its features. */
 export class Incoming {
+  readonly source: Source;
   readonly recording: Recording;
   readonly renames: Renames;
   readonly vocabularies: Vocabularies;
   readonly details: DetailSource;
   readonly episodes: IncomingEpisode[] = [];
   /** The digests of the clips' packets, as far as they have been read. */
-  readonly clipDigests = new Map<Clip, string>();
+  readonly clipDigests: Map<Clip, string>;
   readonly #work: WorkOptions;
 
-  private constructor(source: Recording, renames: Renames, work: WorkOptions) {
-    const recording = renamedRecording(source, renames);
+  private constructor(source: Source, renames: Renames, work: WorkOptions) {
+    const recording = renamedRecording(source.recording, renames);
+    this.source = source;
+    this.clipDigests = source.clipDigests ?? new Map();
     this.recording = recording;
     this.renames = renames;
     this.vocabularies = vocabulariesOf(recording);
@@ -73,7 +101,7 @@ export class Incoming {
   }
 
   /** Reads every row once, and no video. */
-  static async identify(source: Recording, renames: Renames, work: WorkOptions): Promise<Incoming> {
+  static async identify(source: Source, renames: Renames, work: WorkOptions): Promise<Incoming> {
     const incoming = new Incoming(source, renames, work);
     const { recording, vocabularies, episodes } = incoming;
     const slots = frameSlots(recording);
@@ -106,16 +134,8 @@ export class Incoming {
   }
 
   /** Each listed episode's values of `slots`, numbered as in the source. */
-  async *read(episodes: readonly number[], slots: readonly Slot[]): AsyncGenerator<SlotValues> {
-    const { info, schema } = this.recording;
-    const wanted = new Set(slots.map(({ name }) => name));
-    const columns = schema.names
-      .map(String)
-      .filter((name) => wanted.has(name) || wanted.has(imagePathSlot(name)));
-    for await (const rows of this.recording.readRows(episodes, columns)) {
-      this.#work.signal?.throwIfAborted();
-      yield toSlots(info, rows, slots);
-    }
+  read(episodes: readonly number[], slots: readonly Slot[]): AsyncGenerator<SlotValues> {
+    return readSlots(this.recording, episodes, slots, this.#work.signal);
   }
 
   /** Reads the packets of these episodes' clips, unless that has been done. */

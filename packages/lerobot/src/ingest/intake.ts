@@ -2,9 +2,10 @@ import { countFrames, type Episode, numbered, type Place, runsOf } from "../draf
 import { cheapPart } from "../identity/episode.ts";
 import type { Position } from "../layout/episode-entry.ts";
 import { separable, videoBytes } from "../publish/packs.ts";
-import type { Target } from "../publish/target.ts";
+import type { FileTarget, Target } from "../publish/target.ts";
 import type { Incoming, IncomingEpisode } from "./incoming.ts";
-import { type Arrival, stageSegment } from "./stage.ts";
+import type { Runner } from "./runner.ts";
+import { type Arrival, placeSegment, planSegment } from "./segment.ts";
 import type { Match, Stock } from "./stock.ts";
 
 /** A segment ends at the first place past either size where every camera changes file. */
@@ -96,6 +97,7 @@ export class Intake {
     );
     const segments: Arrival[][] = [];
     let [rows, bytes] = [0, 0];
+    const { rowBytes = 0 } = this.incoming.source;
     let previous: Planned | undefined;
     for (const group of groups) {
       const first = group[0] as Planned;
@@ -106,7 +108,7 @@ export class Intake {
         }
         for (const episode of group) segments.at(-1)?.push(episode);
         rows += countFrames(group);
-        bytes += videoBytes(clipsOf(group));
+        bytes += videoBytes(clipsOf(group)) + countFrames(group) * rowBytes;
         previous = undefined;
         continue;
       }
@@ -119,26 +121,32 @@ export class Intake {
     return segments;
   }
 
+  /** The new segments, with the tasks that write their files. */
+  cut(target: FileTarget, wanted: readonly Wanted[], start: Position, taskBytes: number) {
+    return this.#segments(numbered(withoutScattered(wanted), start)).map((arrivals) =>
+      planSegment(target, this.incoming, arrivals, taskBytes),
+    );
+  }
+
   /** Writes what is not stored yet. `idOf` names an episode whose hashes are complete. */
   async store(
     target: Target,
+    runner: Runner,
     wanted: readonly Wanted[],
     start: Position,
     idOf: (hash: string, episode: Wanted) => string,
   ): Promise<Episode[]> {
     const { incoming } = this;
-    const segments = this.#segments(numbered(withoutScattered(wanted), start));
-    const copied = segments.flat().filter(({ sameVideo }) => !sameVideo);
-    const total = videoBytes(copied.flatMap(({ source }) => [...source.clips.values()]));
-    let done = 0;
-    const onBytes = (bytes: number) => {
-      done += bytes;
-      target.work.onProgress?.({ phase: "copying video", done, total, unit: "bytes" });
-    };
-    for (const arrivals of segments) {
-      const places = await stageSegment(target, incoming, arrivals, onBytes);
-      for (const [at, place] of places.entries())
-        this.#staged.set((arrivals[at] as Arrival).source, place);
+    const segments = this.cut(target, wanted, start, runner.taskBytes);
+    const written = await runner.run(
+      target,
+      incoming,
+      segments.flatMap(({ tasks }) => tasks),
+    );
+    for (const segment of segments) {
+      for (const [episode, place] of await placeSegment(target, segment, written)) {
+        this.#staged.set(episode, place);
+      }
     }
     return wanted.map((episode): Episode => {
       const { source, match } = episode;

@@ -1,22 +1,45 @@
 import type { ObjectStore } from "@reelhouse/io";
 import type { Finding } from "../folder/findings.ts";
-import { openFolder, openSource } from "../folder/open.ts";
+import { openFolder } from "../folder/open.ts";
+import type { Dataset } from "../history/version.ts";
 import type { ImportOptions } from "../options.ts";
-import type { Recording } from "../recording.ts";
+import type { Clip, Recording } from "../recording.ts";
+import { SourceFiles } from "./source-files.ts";
 
 /** A checked recording, and what its version will keep of where it came from. */
 export interface Source {
   readonly recording: Recording;
   readonly findings: readonly Finding[];
   readonly revision?: string | undefined;
+  /** Only a folder has them. */
+  readonly files?: SourceFiles | undefined;
+  /** The average size of a row in the folder's data files. */
+  readonly rowBytes?: number | undefined;
+  /** The digests of the clips' packets, as far as they are known. Reading adds to them. */
+  readonly clipDigests?: Map<Clip, string> | undefined;
 }
 
+export interface FolderSource extends Source {
+  readonly files: SourceFiles;
+  readonly clipDigests: Map<Clip, string>;
+}
+
+/** Diagnoses a folder that is bound for `dataset`. */
 export async function readSource(
-  source: string | ObjectStore,
-  options: ImportOptions,
-): Promise<Source> {
-  const { salvage, signal, onProgress } = options;
-  const [store, name] = typeof source === "string" ? [await openSource(source), source] : [source];
-  const opened = await openFolder(store, { name, salvage, signal, onProgress });
-  return { ...opened, revision: store.revision };
+  store: ObjectStore,
+  dataset: Dataset,
+  options: ImportOptions & { readonly name?: string | undefined },
+): Promise<FolderSource> {
+  const { name, salvage, signal, onProgress } = options;
+  const files = new SourceFiles(store, dataset);
+  const { recording, findings } = await openFolder(files.store, {
+    name,
+    salvage,
+    signal,
+    onProgress,
+  });
+  const paths = new Set(recording.addresses?.episodes.map(({ rows }) => rows.file.path));
+  const bytes = [...paths].reduce((sum, path) => sum + files.describe(path).size, 0);
+  const rowBytes = bytes / Math.max(1, recording.info.totalFrames);
+  return { recording, findings, revision: store.revision, files, rowBytes, clipDigests: new Map() };
 }

@@ -10,6 +10,7 @@ export type {
   VerifyReport,
   VersionGroup,
 } from "./group.ts";
+export { framesFilePath } from "./layout.ts";
 export { checkGroupName, checkRefName, DEFAULT_BRANCH } from "./names.ts";
 export { listGroups, openGroup } from "./open-group.ts";
 export type {

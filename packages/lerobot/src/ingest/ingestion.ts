@@ -1,0 +1,97 @@
+import { countFrames, type Episode } from "../draft/content.ts";
+import type { Draft } from "../draft/draft.ts";
+import { counted } from "../folder/findings.ts";
+import { videoKeys } from "../folder/info.ts";
+import type { OpenedVersion } from "../history/opened.ts";
+import { EpisodeIds } from "../identity/episode.ts";
+import type { Position } from "../layout/episode-entry.ts";
+import type { Warning } from "../options.ts";
+import type { FileTarget } from "../publish/target.ts";
+import type { RecordedFile } from "../recording.ts";
+import type { Incoming } from "./incoming.ts";
+import type { Intake, Wanted } from "./intake.ts";
+import type { Runner } from "./runner.ts";
+import { Stock } from "./stock.ts";
+import type { Task } from "./task.ts";
+
+/** The episodes that one source adds to a version. */
+export interface Share {
+  readonly intake: Intake;
+  readonly wanted: readonly Wanted[];
+  /** The id that an episode of this hash should have, if no other takes it first. */
+  idOf(hash: string, episode: Wanted): string;
+}
+
+/** A draft that brings episodes in, and can say beforehand what it would write. */
+export interface Ingestion extends Draft {
+  tasks(target: FileTarget): Map<Incoming, Task[]>;
+}
+
+/** Gives each source the stock for its cameras, and takes it only once for equal ones. */
+export function stockTaker(parent: OpenedVersion | undefined, deleted: boolean) {
+  const taken = new Map<string, Stock>();
+  return async ({ recording }: Incoming): Promise<Stock> => {
+    const cameras = videoKeys(recording.info);
+    const key = JSON.stringify(cameras);
+    const stock = taken.get(key) ?? (await Stock.take(parent, cameras, deleted));
+    taken.set(key, stock);
+    return stock;
+  };
+}
+
+/** The parts of a draft that follow from its shares, whose first episode will be at `first`. */
+export function ingesting(shares: readonly Share[], first: Position, runner: Runner) {
+  let next = first;
+  const placed = shares.map((share) => {
+    const start = next;
+    const { length } = share.wanted;
+    next = {
+      episode: start.episode + length,
+      firstRow: start.firstRow + countFrames(share.wanted),
+    };
+    return { ...share, start };
+  });
+  const sources = shares.map(({ intake }) => intake.incoming.source);
+  const revisions = new Set(sources.flatMap(({ revision }) => revision ?? []));
+  return {
+    sourceRevision: revisions.size > 0 ? [...revisions].join() : undefined,
+    findings: sources.flatMap(({ findings }) => findings),
+    tasks: (target) =>
+      new Map(
+        placed.map(({ intake, wanted, start }) => [
+          intake.incoming,
+          intake.cut(target, wanted, start, runner.taskBytes).flatMap(({ tasks }) => tasks),
+        ]),
+      ),
+    async episodes(target) {
+      const ids = new EpisodeIds();
+      const stored: Episode[][] = [];
+      for (const { intake, wanted, start, idOf } of placed) {
+        stored.push(
+          await intake.store(target, runner, wanted, start, (...named) => ids.take(idOf(...named))),
+        );
+      }
+      return stored.flat();
+    },
+  } satisfies Partial<Ingestion>;
+}
+
+/** The sources' other files. Where several have a path, the first one's is kept. */
+export function filesOf(shares: readonly Share[]): RecordedFile[] {
+  const files = new Map<string, RecordedFile>();
+  for (const file of shares.flatMap(({ intake }) => intake.incoming.recording.files)) {
+    if (!files.has(file.path)) files.set(file.path, file);
+  }
+  return [...files.values()];
+}
+
+/** The sources' findings, which name their source if there are several, and a word on repeats. */
+export function sourceWarnings(sources: readonly Incoming[], repeats: number): Warning[] {
+  const findings = sources.flatMap(({ source: { findings, recording } }) =>
+    findings.map((found) =>
+      sources.length > 1 ? { ...found, message: `${recording.name}: ${found.message}` } : found,
+    ),
+  );
+  const message = `left out ${counted(repeats, "episode")} that an earlier folder has too`;
+  return repeats > 0 ? [...findings, { code: "REPEATS_LEFT_OUT", message }] : findings;
+}

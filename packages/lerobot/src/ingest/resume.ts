@@ -1,0 +1,102 @@
+import { createHash } from "node:crypto";
+import { type ObjectStore, ReelhouseError, StorageError } from "@reelhouse/io";
+import type { Staging } from "@reelhouse/table-core/versions";
+import { openSource } from "../folder/open.ts";
+import { type Destination, destinationOf } from "../history/branch.ts";
+import type { Ref } from "../history/version.ts";
+import type { AppendOptions } from "../options.ts";
+import type { Outcome } from "../publish/publish.ts";
+import type { Target } from "../publish/target.ts";
+import { appendSources } from "./append.ts";
+import { importSources } from "./import.ts";
+import type { Incoming } from "./incoming.ts";
+import { bytesOf, checkTaskBytes, DIRECT, type Runner, StagedRunner } from "./runner.ts";
+import { readSource } from "./source.ts";
+import type { Task } from "./task.ts";
+
+const TASK_BYTES = 32 << 20;
+/** A twin of this run may end the staging that they share. */
+const ATTEMPTS = 3;
+
+export const isStagingEnded = (error: unknown): error is ReelhouseError =>
+  error instanceof ReelhouseError && error.code === "STAGING_ENDED";
+
+/**
+ * The operation of a source's staging, which may have only letters. It tells a rerun its own staging
+ * without joining the others, whose heartbeats that would renew.
+ */
+function operationFor(location: string): string {
+  const hash = createHash("sha256").update(location).digest().subarray(0, 20);
+  return `copy-${String.fromCharCode(...hash.map((byte) => 97 + (byte % 26)))}`;
+}
+
+/** Whether the same command may well succeed later, and the staged files are not in its way. */
+function isWorthResuming(error: unknown, signal: AbortSignal | undefined): boolean {
+  if (signal?.aborted) return true;
+  return error instanceof StorageError && !["DISK_FULL", "SOURCE_CHANGED"].includes(error.code);
+}
+
+/** Stages a source's tasks where a rerun finds them, unless they are too few to be worth it. */
+class ResumingRunner implements Runner {
+  readonly taskBytes: number;
+  staging: Staging | undefined;
+  staged: StagedRunner | undefined;
+  readonly #destination: Destination;
+  readonly #operation: string;
+
+  constructor(destination: Destination, location: string, taskBytes: number) {
+    this.#destination = destination;
+    this.#operation = operationFor(location);
+    this.taskBytes = taskBytes;
+  }
+
+  async run(target: Target, incoming: Incoming, tasks: readonly Task[]) {
+    if (bytesOf(tasks) <= this.taskBytes) return DIRECT.run(target, incoming, tasks);
+    this.staging ??= await this.#join(target.work.signal);
+    this.staged ??= new StagedRunner(this.staging, this.taskBytes);
+    return this.staged.run(target, incoming, tasks);
+  }
+
+  async #join(signal: AbortSignal | undefined): Promise<Staging> {
+    const [{ dataset, branch, parent }, operation] = [this.#destination, this.#operation];
+    const rows = await dataset.pending();
+    const earlier = rows.find((row) => row.operation === operation && row.branch === branch);
+    if (earlier) return dataset.attach(earlier.id, { signal });
+    return dataset.stage({ operation, branch, startAt: parent, signal });
+  }
+}
+
+function withResumption(outcome: Outcome, bytes = 0): Outcome {
+  if (bytes === 0) return outcome;
+  const message = `resumed: an earlier run had copied ${(bytes / 1e6).toFixed(1)} MB`;
+  return { ...outcome, warnings: [...outcome.warnings, { code: "COPY_RESUMED", message }] };
+}
+
+/** Imports or appends one folder in this process. */
+export async function ingest(
+  operation: "import" | "append",
+  from: string | ObjectStore,
+  ref: Ref,
+  options: AppendOptions,
+): Promise<Outcome> {
+  const taskBytes = checkTaskBytes(options.taskBytes ?? TASK_BYTES);
+  // A wrong ref is found before the folder is read. The head is taken after it.
+  await destinationOf(ref, options);
+  const [store, name] = typeof from === "string" ? [await openSource(from), from] : [from];
+  const source = await readSource(store, ref.dataset, { ...options, name });
+  const destination = await destinationOf(ref, options);
+  const publish = operation === "import" ? importSources : appendSources;
+  for (let attempt = 1; ; attempt++) {
+    const runner = new ResumingRunner(destination, source.files.location, taskBytes);
+    try {
+      const outcome = await publish(destination, [source], runner, options);
+      // Publishing has ended the staging, unless a lost race left nothing to add.
+      await (outcome.published ? runner.staging?.detach() : runner.staging?.abort());
+      return withResumption(outcome, runner.staged?.reusedBytes);
+    } catch (error) {
+      const { staging } = runner;
+      await (isWorthResuming(error, options.signal) ? staging?.detach() : staging?.abort());
+      if (!isStagingEnded(error) || attempt === ATTEMPTS) throw error;
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import { createHash } from "node:crypto";
+import { CorruptDataError, NotFoundError, readChunks } from "@reelhouse/io";
+import { type DedicatedFile, newDedicatedFile } from "@reelhouse/table-core/internal";
+import { framesFilePath, type StoredVideo } from "@reelhouse/table-core/versions";
+import { NULL_ROW, openVideoPack, type VideoPack } from "@reelhouse/video-pack";
+import { addTo } from "../folder/folder.ts";
+import type { Dataset } from "../history/version.ts";
+import { digestPackets } from "../identity/packets.ts";
+import { columnOf } from "../layout/column-map.ts";
+import type { PackPlan, PlacedClip } from "../publish/packs.ts";
+import type { FileTarget } from "../publish/target.ts";
+import { type Clip, frameOf, type RecordedVideo } from "../recording.ts";
+import type { TaskOptions } from "./task.ts";
+
+/** The dataset's MP4s that have the size of any of these. */
+export async function storedAlike(dataset: Dataset, clips: readonly Clip[]) {
+  const bySize = new Map<number, StoredVideo[]>();
+  const found =
+    clips.length > 0 ? await dataset.findVideos(clips.map(({ video }) => video.size)) : [];
+  for (const video of found) addTo(bySize, video.size, video);
+  return bySize;
+}
+
+async function checksumOf(video: RecordedVideo, signal: AbortSignal | undefined): Promise<string> {
+  const source = await video.open();
+  try {
+    if (source.sha256) return source.sha256;
+    const hash = createHash("sha256");
+    for await (const chunk of readChunks(source)) {
+      signal?.throwIfAborted();
+      hash.update(chunk);
+    }
+    return hash.digest("hex");
+  } finally {
+    await source.close();
+  }
+}
+
+/** Whether the pack's rows name the same frames of videos of the same sizes as the plan's would. */
+function hasRows(pack: VideoPack, videos: readonly RecordedVideo[], clips: readonly PlacedClip[]) {
+  const [start, last] = [clips[0]?.offset ?? 0, clips.at(-1)];
+  if (!last || pack.rowCount !== last.offset + last.length - start) return false;
+  if (pack.videoCount !== videos.length) return false;
+  if (videos.some(({ size }, ordinal) => pack.video(ordinal).length !== size)) return false;
+  const ordinals = new Map(videos.map((video, ordinal) => [video, ordinal]));
+  let next = 0;
+  for (const { clip, offset, length } of clips) {
+    const first = offset - start;
+    if ([...pack.runs(next, first)].some(({ video }) => video !== NULL_ROW)) return false;
+    next = first + length;
+    for (const { video, firstRow, firstFrame, count } of pack.runs(first, next)) {
+      if (video !== ordinals.get(clip.video)) return false;
+      for (let row = 0; row < count; row++) {
+        if (frameOf(clip, firstRow - first + row) !== firstFrame + row) return false;
+      }
+    }
+  }
+  return true;
+}
+
+/** The size and rows of a stored pack that lays its videos out as planned. */
+async function layoutIfAlike(
+  dataset: Dataset,
+  fileName: string,
+  videos: readonly RecordedVideo[],
+  { clips }: PackPlan,
+) {
+  try {
+    const source = await dataset.store.open(framesFilePath(dataset, fileName));
+    const pack = await openVideoPack(source).finally(() => source.close());
+    if (!hasRows(pack, videos, clips)) return undefined;
+    const offsets = videos.map((_, ordinal) => pack.video(ordinal).offset);
+    return { size: source.size, rowCount: pack.rowCount, offsets };
+  } catch (error) {
+    if (error instanceof NotFoundError || error instanceof CorruptDataError) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Links a stored pack that has the planned one's very MP4s and rows, as when only another camera's
+ * files have changed. The MP4s are read only if their sizes and rows fit.
+ */
+export async function linkStoredPack(
+  { dataset, pending, table, columns, work }: FileTarget,
+  digests: Map<Clip, string>,
+  plan: PackPlan,
+  { stored, onBytes }: TaskOptions,
+): Promise<DedicatedFile | undefined> {
+  const uses = new Map<RecordedVideo, PlacedClip[]>();
+  for (const placed of plan.clips) addTo(uses, placed.clip.video, placed);
+  const videos = [...uses.keys()];
+  if (videos.some(({ size }) => !stored.has(size))) return undefined;
+  const checksums: string[] = [];
+  for (const { fileName, offset } of stored.get(videos[0]?.size ?? 0) ?? []) {
+    const layout = offset === 0 && (await layoutIfAlike(dataset, fileName, videos, plan));
+    if (!layout) continue;
+    for (const video of videos.slice(checksums.length)) {
+      checksums.push(await checksumOf(video, work.signal));
+    }
+    const holds = ({ size }: RecordedVideo, at: number) =>
+      stored
+        .get(size)
+        ?.some(
+          (one) =>
+            one.fileName === fileName &&
+            one.offset === layout.offsets[at] &&
+            one.sha256 === checksums[at],
+        );
+    if (!videos.every(holds)) continue;
+    const names = await pending.linkFiles(dataset, [fileName]).catch((error: unknown) => {
+      if (!(error instanceof NotFoundError)) throw error;
+    });
+    const name = names?.get(fileName);
+    if (name === undefined) continue;
+    for (const [video, clips] of uses) {
+      const open = clips.filter(({ clip }) => !digests.has(clip));
+      const taken = open.length > 0 ? await digestPackets(video, open) : [];
+      for (const [at, { clip }] of open.entries()) digests.set(clip, taken[at] ?? "");
+      onBytes(video.size);
+    }
+    const file = newDedicatedFile(table, columnOf(columns, plan.camera)).describe(layout);
+    return { offset: plan.clips[0]?.offset ?? 0, file: { ...file, name } };
+  }
+  return undefined;
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { schemaToJson } from "@reelhouse/table-core/internal";
+import type { Vocabularies } from "../draft/vocabulary.ts";
+import { formatInfo } from "../folder/info.ts";
+import { episodeAt } from "../folder/row-reader.ts";
+import { columnOf } from "../layout/column-map.ts";
+import type { FileTarget } from "../publish/target.ts";
+import type { Incoming } from "./incoming.ts";
+import type { SourceFile, SourceFiles } from "./source-files.ts";
+import type { RowsTask, Task, VideoTask } from "./task.ts";
+
+// A task as JSON: all that another process needs to run it. Its digest names the saved result, so
+// work is reused exactly when it would come out the same.
+
+const digest = (value: unknown) =>
+  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+
+const textsOf = ({ tasks, subtasks }: Vocabularies) => ({
+  tasks: tasks.texts,
+  subtasks: subtasks?.texts,
+});
+
+export function recordTarget({ info, schema, columns, vocabularies }: FileTarget) {
+  const texts = textsOf(vocabularies);
+  return { info: formatInfo(info), schema: schemaToJson(schema), columns: [...columns], ...texts };
+}
+
+export function recordSupply({ source, renames, vocabularies }: Incoming) {
+  const { info, schema, addresses } = source.recording;
+  return {
+    info: formatInfo(info),
+    schema: schemaToJson(schema),
+    renames: [...renames],
+    taskNumbers: [...(addresses?.taskNumbers ?? [])],
+    ...textsOf(vocabularies),
+  };
+}
+
+function recordVideo({ packs }: VideoTask) {
+  const recorded = packs.map(({ camera, clips }) => ({
+    camera,
+    clips: clips.map(({ offset, length, clip: { video, frames, ...window } }) => {
+      const listed = typeof frames === "number" ? frames : [...frames];
+      return { offset, length, path: video.path ?? "", frames: listed, ...window };
+    }),
+  }));
+  const paths = recorded.flatMap(({ clips }) => clips.map(({ path }) => path));
+  return { paths, work: { kind: "video", packs: recorded } as const };
+}
+
+function recordRows({ layout, episodes }: RowsTask, { source }: Incoming) {
+  const recorded = episodes.map((episode) => {
+    const address = episodeAt(source.recording.addresses?.episodes ?? [], episode.number);
+    const { rows, firstIndex, tasks } = address;
+    return {
+      ...episode,
+      path: rows.file.path,
+      recoveredAs: rows.file.recoveredAs && schemaToJson(rows.file.recoveredAs),
+      damaged: Boolean(rows.file.damage),
+      runs: rows.runs.map(({ start, length }) => ({ start, length })),
+      firstIndex,
+      renumbered: tasks.renumbered ? [...tasks.counts.keys()] : [],
+      fallback: tasks.fallback,
+    };
+  });
+  const paths = recorded.map(({ path }) => path);
+  return { paths, work: { kind: "rows", layout, episodes: recorded } as const };
+}
+
+export type TargetRecord = ReturnType<typeof recordTarget>;
+export type SupplyRecord = ReturnType<typeof recordSupply>;
+export type VideoRecord = ReturnType<typeof recordVideo>["work"];
+export type RowsRecord = ReturnType<typeof recordRows>["work"];
+
+export interface TaskRecord {
+  /** The name under which the result is saved. */
+  readonly key: string;
+  readonly bytes: number;
+  /** The files that it reads. */
+  readonly files: readonly SourceFile[];
+  readonly work: VideoRecord | RowsRecord;
+}
+
+/** Describes tasks of one source for one target. */
+export function taskRecorder(target: FileTarget, incoming: Incoming, listing: SourceFiles) {
+  const fieldOf = (slot: string) => {
+    const column = columnOf(target.columns, slot);
+    return [column, target.table.schema.columns.find(({ name }) => name === column)?.id];
+  };
+  // Packs hold no numbering, so they stay good when other episodes come before them.
+  const fields = target.slots.map(({ name }) => fieldOf(name));
+  const rowsContext = digest([recordTarget(target), recordSupply(incoming), fields]);
+  return (task: Task): TaskRecord => {
+    const { paths, work } = task.kind === "video" ? recordVideo(task) : recordRows(task, incoming);
+    const files = [...new Set(paths)].map((path) => listing.describe(path));
+    const context =
+      task.kind === "video" ? task.packs.map(({ camera }) => fieldOf(camera)) : rowsContext;
+    const key = `done-${digest([listing.location, context, files, work])}`;
+    return { key, bytes: task.bytes, files, work };
+  };
+}
