@@ -9,6 +9,7 @@ import { episodeAt } from "../folder/row-reader.ts";
 import type { OpenedVersion } from "../history/opened.ts";
 import type { DatasetVersion } from "../history/version.ts";
 import type { EpisodeSelection, Warning } from "../options.ts";
+import { type Footage, readFootage } from "./footage.ts";
 import { filesOf } from "./recording.ts";
 import { readRows } from "./rows.ts";
 
@@ -61,6 +62,8 @@ export interface VersionReader {
    * that were imported. A video feature comes as encoded `VideoFrameDescriptor`s; no video is read.
    */
   rows(options?: RowsOptions): AsyncIterable<RecordBatch>;
+  /** Where one camera's pictures of an episode are, if it has any. Nothing is decoded. */
+  footage(episode: number, camera: string): Promise<Footage | undefined>;
 }
 
 async function* rowsOf(opened: OpenedVersion, options: RowsOptions): AsyncGenerator<RecordBatch> {
@@ -100,5 +103,6 @@ export function readerOf(opened: OpenedVersion): VersionReader {
     files: () => filesOf(opened),
     bytes: () => stored.bytes(),
     rows: (options = {}) => rowsOf(opened, options),
+    footage: (episode, camera) => readFootage(opened, episode, camera),
   };
 }
