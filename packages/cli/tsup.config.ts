@@ -1,4 +1,5 @@
 import { defineConfig } from "tsup";
+import { inlinePage } from "../viewer/inline-page.ts";
 
 // One bundle holds the workspace packages, so the command installs alone. Each command's code is
 // a chunk that loads on use. The two wasm packages stay outside: their binaries load from disk.
@@ -15,6 +16,7 @@ export default defineConfig({
   banner: {
     js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
   },
+  esbuildPlugins: [inlinePage],
   esbuildOptions(options) {
     options.conditions = ["@reelhouse/source", "module"];
   },

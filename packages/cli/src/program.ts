@@ -14,6 +14,7 @@ import { addSqlCommand } from "./commands/sql.ts";
 import { addTableCommands } from "./commands/table.ts";
 import { addTransferCommands } from "./commands/transfer.ts";
 import { addUpkeepCommands } from "./commands/upkeep.ts";
+import { addViewCommand } from "./commands/view.ts";
 import { withExamples } from "./invocation.ts";
 import { printable } from "./terminal/text.ts";
 
@@ -40,6 +41,7 @@ export function createProgram(): Command {
   addHistoryCommands(program);
   addShowCommand(program);
   addDiffCommand(program);
+  addViewCommand(program);
   addSqlCommand(program);
   program.commandsGroup("Edit:");
   addEditCommands(program);

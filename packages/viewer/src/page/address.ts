@@ -1,0 +1,63 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Version } from "../messages.ts";
+
+const MOVED = "reelhouse:moved";
+
+const encode = (part: string | number) => encodeURIComponent(part).replaceAll("%40", "@");
+
+function decode(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+export const pathOf = (...parts: readonly (string | number)[]) => `/${parts.map(encode).join("/")}`;
+
+export const refOf = ({ dataset, sequence }: Version) => `${dataset}@${sequence}`;
+
+/** The address of something in one version. An id, unlike a name, cannot move. */
+export function apiOf(topic: string, { dataset, id }: Version, ...rest: (string | number)[]) {
+  return pathOf("-", "api", topic, `${dataset}@${id}`, ...rest);
+}
+
+/** `query` with these changes, ready to follow a path. An empty value removes its key. */
+export function searchOf(query: URLSearchParams, changes: Record<string, string> = {}): string {
+  const changed = new URLSearchParams(query);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === "") changed.delete(key);
+    else changed.set(key, value);
+  }
+  return changed.size > 0 ? `?${changed}` : "";
+}
+
+export function go(address: string, how: "pushState" | "replaceState" = "pushState"): void {
+  history[how](null, "", address);
+  dispatchEvent(new Event(MOVED));
+}
+
+export function useAddress() {
+  const [, setHref] = useState(location.href);
+  useLayoutEffect(() => {
+    const update = () => setHref(location.href);
+    const listening = new AbortController();
+    for (const type of [MOVED, "popstate"]) addEventListener(type, update, listening);
+    return () => listening.abort();
+  }, []);
+  return {
+    parts: location.pathname.split("/").filter(Boolean).map(decode),
+    query: new URLSearchParams(location.search),
+  };
+}
+
+/** Makes plain clicks on links change the view without loading the page again. */
+export function followLinks(): void {
+  addEventListener("click", (event) => {
+    const link = event.target instanceof Element ? event.target.closest("a") : null;
+    const plain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+    if (!link || !plain || link.origin !== location.origin) return;
+    event.preventDefault();
+    go(link.href);
+  });
+}

@@ -1,0 +1,48 @@
+import { render } from "preact";
+import { followLinks, useAddress } from "./address.ts";
+import { EpisodeView } from "./episode/episode.tsx";
+import { Shell } from "./parts/shell.tsx";
+import { Notice } from "./parts/states.tsx";
+import { WithVersion } from "./parts/version.tsx";
+import { DatasetsView } from "./views/datasets.tsx";
+import { DiffView } from "./views/diff.tsx";
+import { EpisodesView } from "./views/episodes.tsx";
+import { HistoryView } from "./views/history.tsx";
+
+function View() {
+  const { parts, query } = useAddress();
+  const [ref, view, subject = ""] = parts;
+  if (ref === undefined) return <DatasetsView />;
+  if (view === undefined && !ref.includes("@")) return <HistoryView key={ref} dataset={ref} />;
+  const isEpisode = view === "episodes" && /^\d{1,15}$/.test(subject);
+  if (view !== undefined && (parts.length !== 3 || !(isEpisode || view === "diff"))) {
+    return (
+      <Notice icon="search" title="There is no such page">
+        <a class="button" href="/">
+          All datasets
+        </a>
+      </Notice>
+    );
+  }
+  return (
+    <WithVersion reference={ref}>
+      {(overview) =>
+        isEpisode ? (
+          <EpisodeView overview={overview} episode={Number(subject)} query={query} />
+        ) : view === "diff" ? (
+          <DiffView overview={overview} from={subject} />
+        ) : (
+          <EpisodesView key={overview.version.id} overview={overview} query={query} />
+        )
+      }
+    </WithVersion>
+  );
+}
+
+followLinks();
+render(
+  <Shell>
+    <View />
+  </Shell>,
+  document.getElementById("app") ?? document.body,
+);

@@ -1,0 +1,92 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Failure } from "../../messages.ts";
+import { capitalised } from "../format.ts";
+import type { Load } from "../load.ts";
+import { Icon, type IconName } from "./icon.tsx";
+
+export function Notice(props: { icon: IconName; title: string; children?: ComponentChildren }) {
+  return (
+    <div class="notice" role={props.icon === "alert" ? "alert" : "status"}>
+      <Icon name={props.icon} />
+      <h2>{props.title}</h2>
+      {props.children}
+    </div>
+  );
+}
+
+/** A failure's cause and way out, with the commands in its hint set as code. */
+export function Explanation({ failure: { message, hint } }: { failure: Failure }) {
+  const parts = capitalised(hint ?? "").split("`");
+  return (
+    <>
+      <p>{message}</p>
+      {hint && <p>{parts.map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</p>}
+    </>
+  );
+}
+
+function titleOf({ code }: Failure): string {
+  if (code === "UNREACHABLE") return "No connection";
+  return code.endsWith("_NOT_FOUND") ? "Not found" : "This cannot be shown";
+}
+
+/** Stands in for what has not loaded, or could not. */
+export function Pending({ load: { failure, retry } }: { load: Load<unknown> }) {
+  if (!failure) {
+    return (
+      <div class="loading" role="status">
+        <span class="spinner" />
+        Loading…
+      </div>
+    );
+  }
+  return (
+    <Notice icon="alert" title={titleOf(failure)}>
+      <Explanation failure={failure} />
+      <div class="actions">
+        <button type="button" class="button" onClick={retry}>
+          Try again
+        </button>
+        <a class="button" href="/">
+          All datasets
+        </a>
+      </div>
+    </Notice>
+  );
+}
+
+export function Command({ text }: { text: string }) {
+  const code = useRef<HTMLElement>(null);
+  const [copied, setCopied] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setCopied(undefined), 2000);
+    return () => clearTimeout(timer);
+  }, [copied]);
+  const copy = () =>
+    navigator.clipboard.writeText(text).then(
+      () => setCopied(text),
+      // Where the browser refuses, Ctrl-C still works.
+      () => code.current && getSelection()?.selectAllChildren(code.current),
+    );
+  return (
+    <div class="command">
+      <code ref={code}>{text}</code>
+      <button type="button" class="button" onClick={copy} aria-live="polite">
+        <Icon name={copied === text ? "check" : "copy"} />
+        {copied === text ? "Copied" : "Copy"}
+      </button>
+    </div>
+  );
+}
+
+/** The first items of a long list, and a button for more. */
+export function usePaged<T>(items: readonly T[], page: number) {
+  const [limit, setLimit] = useState(page);
+  const more = items.length > limit && (
+    <button type="button" class="button more" onClick={() => setLimit(limit + page)}>
+      Show {Math.min(page, items.length - limit)} more of {items.length.toLocaleString("en")}
+    </button>
+  );
+  return [items.slice(0, limit), more] as const;
+}

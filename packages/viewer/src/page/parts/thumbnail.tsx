@@ -1,0 +1,107 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Camera, Version } from "../../messages.ts";
+import { Recent } from "../../recent.ts";
+import { apiOf } from "../address.ts";
+import { cameraLabel } from "../format.ts";
+import { Icon } from "./icon.tsx";
+
+/** Leaves some of the browser's six connections free for what the user asks next. */
+const AT_ONCE = 3;
+/** Rows that scroll past sooner cost no request. */
+const SETTLE_MS = 100;
+const GIVE_UP_MS = 60_000;
+
+const pictures = new Recent<HTMLCanvasElement>(400);
+/** How many thumbnails on the page show each picture. */
+const wanted = new Map<string, number>();
+const waiting: (() => void)[] = [];
+let running = 0;
+
+function happened(media: HTMLElement, type: string): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const signal = AbortSignal.timeout(GIVE_UP_MS);
+    media.addEventListener(type, resolve, { signal });
+    media.addEventListener("error", reject, { signal });
+    signal.addEventListener("abort", reject);
+  });
+}
+
+/** The server sends a video's thumbnail as an MP4 of one frame, so it needs no decoder itself. */
+async function decode(address: string, { kind, aspect }: Camera, height: number) {
+  const media = kind === "video" ? document.createElement("video") : new Image();
+  media.src = address;
+  try {
+    await happened(media, kind === "video" ? "loadeddata" : "load");
+    if (media instanceof HTMLVideoElement) {
+      // Only a seek promises that there is a frame to draw.
+      media.currentTime = 0.001;
+      await happened(media, "seeked");
+    }
+    const canvas = document.createElement("canvas");
+    [canvas.width, canvas.height] = [Math.ceil(height * Math.min(aspect, 4)), height];
+    const context = canvas.getContext("2d");
+    if (context) context.imageSmoothingQuality = "high";
+    context?.drawImage(media, 0, 0, canvas.width, canvas.height);
+    return canvas;
+  } finally {
+    media.removeAttribute("src");
+    if (media instanceof HTMLVideoElement) media.load();
+  }
+}
+
+async function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+  if (running < AT_ONCE) running++;
+  else await new Promise<void>((resolve) => waiting.push(resolve));
+  try {
+    if (!wanted.has(key)) throw new Error("the thumbnail has left the page");
+    return await work();
+  } finally {
+    const next = waiting.shift();
+    if (next) next();
+    else running--;
+  }
+}
+
+function want(key: string, change: number): void {
+  const total = (wanted.get(key) ?? 0) + change;
+  if (total > 0) wanted.set(key, total);
+  else wanted.delete(key);
+}
+
+/** The middle frame of an episode. `height` is in the picture's pixels; CSS sets its size. */
+export function Thumbnail(props: {
+  version: Version;
+  episode: number;
+  camera: Camera;
+  height?: number;
+}) {
+  const { version, episode, camera, height = 108 } = props;
+  const address = apiOf("thumbnail", version, episode, camera.name);
+  const key = `${height} ${address}`;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [state, setState] = useState<"loading" | "shown" | "failed">("loading");
+  useEffect(() => {
+    const show = (picture: HTMLCanvasElement) => {
+      if (!canvas.current) return;
+      [canvas.current.width, canvas.current.height] = [picture.width, picture.height];
+      canvas.current.getContext("2d")?.drawImage(picture, 0, 0);
+      setState("shown");
+    };
+    const load = () => inTurn(key, () => decode(address, camera, height));
+    const timer = setTimeout(
+      () => pictures.get(key, load).then(show, () => setState("failed")),
+      SETTLE_MS,
+    );
+    want(key, 1);
+    return () => {
+      clearTimeout(timer);
+      want(key, -1);
+    };
+  }, [key]);
+  const label = cameraLabel(camera.name);
+  return (
+    <span class={`thumbnail ${state}`} title={state === "failed" ? `${label}: no preview` : label}>
+      {state === "failed" ? <Icon name="film" /> : <canvas ref={canvas} width={1} height={1} />}
+    </span>
+  );
+}

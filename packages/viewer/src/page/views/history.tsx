@@ -1,0 +1,120 @@
+import { useRef } from "preact/hooks";
+import type { Version } from "../../messages.ts";
+import { apiOf, pathOf, refOf } from "../address.ts";
+import { byteSize, capitalised, count, dateTime } from "../format.ts";
+import { useLoad, useSeen } from "../load.ts";
+import { Pending, usePaged } from "../parts/states.tsx";
+import { Facts, Labels, summaryOf, Tabs } from "../parts/version.tsx";
+
+const ROW = 68;
+const LANE = 16;
+const MAX_LANES = 6;
+
+/** A lane for each branch, and a line from each version to its parent. */
+function graphOf(log: readonly Version[], rows: number) {
+  const branches = [...new Set(["main", ...log.map(({ branch }) => branch)])];
+  const points = log.map(({ id, parentId, branch }, row) => {
+    const lane = Math.min(branches.indexOf(branch), MAX_LANES - 1);
+    return { id, parentId, lane, x: 24 + lane * LANE, y: (row + 0.5) * ROW };
+  });
+  const byId = new Map(points.map((point) => [point.id, point]));
+  const shown = points.slice(0, rows);
+  const width = 28 + Math.min(branches.length, MAX_LANES) * LANE;
+  const lines = shown.map(({ id, parentId, lane, x, y }) => {
+    const to = byId.get(parentId ?? "");
+    const d =
+      to && `M${x} ${y}V${to.y - 34}C${x} ${to.y - 10} ${to.x} ${to.y - 20} ${to.x} ${to.y}`;
+    return d && <path key={id} class={`lane-${lane}`} d={d} />;
+  });
+  const picture = (
+    <svg class="graph" width={width} height={rows * ROW} aria-hidden="true">
+      {lines}
+      {shown.map(({ id, lane, x, y }) => (
+        <circle key={id} class={`lane-${lane}`} cx={x} cy={y} r={4.5} />
+      ))}
+    </svg>
+  );
+  return { width, picture };
+}
+
+function Bytes({ version }: { version: Version }) {
+  const box = useRef<HTMLDivElement>(null);
+  const address = useSeen(box) ? apiOf("bytes", version) : undefined;
+  const { value, failure } = useLoad<{ added: number; total: number }>(address);
+  return (
+    <div class="figure bytes" ref={box} title={failure?.message}>
+      <span>{value ? `+${byteSize(value.added)}` : failure ? "unknown" : "…"}</span>
+      <small>{value ? `of ${byteSize(value.total)}` : "size"}</small>
+    </div>
+  );
+}
+
+function Entry(props: { version: Version; parent: Version | undefined; isHead: boolean }) {
+  const { version, parent, isHead } = props;
+  const { sequence, message, change, publishedAt, totalEpisodes, totalFrames } = version;
+  return (
+    <>
+      <span class="sequence">@{sequence}</span>
+      <div class="story">
+        <div>
+          <a class="one-line" href={pathOf(refOf(version))} title={summaryOf(version)}>
+            {summaryOf(version)}
+          </a>
+          <Labels version={version} branch={isHead} />
+        </div>
+        <Facts items={[dateTime(publishedAt), message && capitalised(change)]} />
+      </div>
+      <div class="figure totals">
+        <span>{count(totalEpisodes, "episode")}</span>
+        <small>{count(totalFrames, "frame")}</small>
+      </div>
+      <Bytes version={version} />
+      <div class="compare">
+        {parent && (
+          <a class="button" href={pathOf(refOf(version), "diff", refOf(parent))}>
+            Changes
+          </a>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function HistoryView({ dataset }: { dataset: string }) {
+  const load = useLoad<Version[]>(pathOf("-", "api", "log", dataset));
+  const log = load.value ?? [];
+  const [shown, more] = usePaged(log, 100);
+  const heads = new Map(log.toReversed().map((version) => [version.branch, version]));
+  const head = heads.get("main") ?? log[0];
+  if (!head) return <Pending load={load} />;
+  const byId = new Map(log.map((version) => [version.id, version]));
+  const parentOf = ({ parentId = "" }: Version) => byId.get(parentId);
+  const graph = graphOf(log, shown.length);
+  const branches = heads.size === 1 ? "1 branch" : `${heads.size} branches`;
+  return (
+    <div class="page">
+      <header class="heading">
+        <div class="title">
+          <h1>{dataset}</h1>
+        </div>
+        <Facts items={[count(log.length, "version"), branches]} />
+        <Tabs version={head} parent={parentOf(head)?.sequence} current="History" />
+      </header>
+      <div class="card history">
+        {graph.picture}
+        <ol>
+          {shown.map((version) => (
+            <li key={version.id} style={{ height: `${ROW}px`, paddingLeft: `${graph.width}px` }}>
+              <Entry
+                version={version}
+                parent={parentOf(version)}
+                isHead={heads.get(version.branch) === version}
+              />
+            </li>
+          ))}
+        </ol>
+      </div>
+      {more}
+    </div>
+  );
+}
