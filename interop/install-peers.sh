@@ -55,9 +55,11 @@ install_minio() { conda_create "$1" minio-server rclone; }
 
 install_node_av() { npm install --silent --ignore-scripts --prefix "$1" node-av@6.1.1; }
 
+install_node_lts() { conda_create "$1" nodejs=26; }
+
 install_lance() {
   "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
   "$1/bin/python" -m pip install --quiet lerobot-lancedb==0.3.1
 }
 
-for peer in lerobot lerobot-v21 paimon parquet jars minio node-av "$@"; do ensure "$peer"; done
+for peer in lerobot lerobot-v21 paimon parquet jars minio node-av node-lts "$@"; do ensure "$peer"; done

@@ -2,9 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+import { root } from "./packages.mjs";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
 const scratch = join(root, ".demo");
 const [own, second] = process.argv.slice(2);
 

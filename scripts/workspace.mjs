@@ -1,11 +1,9 @@
 // The entry of every npm script. A fresh machine has npm but no pnpm, so this installs the pinned
 // pnpm into an ignored folder, installs the workspace from its lockfile, and then runs the task.
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { manifestOf, root } from "./packages.mjs";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
 const pnpmHome = join(root, ".pnpm-home");
 const [task = "", ...args] = process.argv.slice(2);
 
@@ -30,20 +28,25 @@ env.TURBO_TELEMETRY_DISABLED = "1";
  */
 function run(program, argv, cwd = root) {
   const shell = process.platform === "win32" && program !== process.execPath;
-  const { status, error } = spawnSync(program, argv, { cwd, env, stdio: "inherit", shell });
+  // `npm pack` runs `prepare`, and programs read the tarball's name from its stdout.
+  const stdio = [0, task === "prepare" ? 2 : 1, 2];
+  const { status, error } = spawnSync(program, argv, { cwd, env, stdio, shell });
   if (error) console.error(`error: cannot run ${program}: ${error.message}`);
   if (status !== 0) process.exit(status ?? 1);
 }
 
-/** @param {string} folder */
-function manifestOf(folder) {
-  const path = join(folder, "package.json");
-  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+/**
+ * Runs another script of this folder.
+ * @param {string} name
+ * @param {string[]} argv
+ */
+function script(name, argv = [], cwd = root) {
+  run(process.execPath, [join(root, "scripts", `${name}.mjs`), ...argv], cwd);
 }
 
 function install() {
-  const pnpm = manifestOf(root).packageManager;
-  if (`pnpm@${manifestOf(join(pnpmHome, "node_modules", "pnpm")).version}` !== pnpm) {
+  const pnpm = manifestOf(root)?.packageManager ?? "pnpm";
+  if (`pnpm@${manifestOf(join(pnpmHome, "node_modules", "pnpm"))?.version}` !== pnpm) {
     const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
     run("npm", ["install", "--prefix", pnpmHome, "--no-save", "--ignore-scripts", ...quiet, pnpm]);
   }
@@ -68,9 +71,20 @@ const buildCli = () => turbo("build", ["cli", "--output-logs=errors-only"]);
 const tasks = {
   build: () => turbo("build", args),
   test: () => turbo("test", args),
-  typecheck: () => turbo("typecheck", args),
-  lint: () => run("biome", ["check", "--error-on-warnings", ...args]),
-  changeset: () => run("changeset", args),
+  typecheck() {
+    turbo("typecheck", args);
+    if (args.length === 0) run("tsc", ["--project", "scripts"]);
+  },
+  lint() {
+    run("biome", ["check", "--error-on-warnings", ...args]);
+    script("check-packages");
+    script("api-report", ["--check"]);
+  },
+  api: () => script("api-report"),
+  changeset() {
+    run("changeset", args);
+    if (args[0] === "version") script("follow-version");
+  },
   pnpm: () => run("pnpm", args),
   prepare: buildCli,
   interop() {
@@ -84,7 +98,7 @@ const tasks = {
   demo() {
     buildCli();
     // The user's folder is relative to where npm was called.
-    run(process.execPath, [join(root, "scripts", "demo.mjs"), ...args], process.env.INIT_CWD);
+    script("demo", args, process.env.INIT_CWD);
   },
 };
 

@@ -1,3 +1,4 @@
+/** @internal */
 export { forEachConcurrently, Permits } from "./concurrent.ts";
 export { crc32 } from "./crc32.ts";
 export {
@@ -10,6 +11,6 @@ export {
   StorageError,
   UnsupportedError,
 } from "./errors.ts";
-export { type ByteSink, BytesSink, concatBytes } from "./sink.ts";
+export { type ByteSink, BytesSink, /** @internal */ concatBytes } from "./sink.ts";
 export { type ByteSource, bytesSource, checkRange, readChunks, sliceSource } from "./source.ts";
 export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore } from "./store.ts";

@@ -1,3 +1,4 @@
+/** @internal */
 export { translateOsError } from "./file/os-error.ts";
 export { createFile } from "./file/sink.ts";
 export { openFile } from "./file/source.ts";

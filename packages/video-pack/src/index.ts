@@ -28,6 +28,7 @@ export {
   encodeKeyframeBlock,
   type Keyframe,
   type KeyframeIndex,
+  /** @internal */
   keyframeIndexFault,
 } from "./video/keyframe-block.ts";
 export {

@@ -1,8 +1,11 @@
 import { NotFoundError, ReelhouseError } from "../errors.ts";
 import type { HttpClient } from "../http/client.ts";
+import { optional } from "../optional.ts";
 import { checkFilePath, folderPrefix, type ObjectInfo } from "../store.ts";
 import { malformedReply } from "./failure.ts";
 import type { HubOptions, HubSettings } from "./settings.ts";
+
+const loadClient = () => optional(import("@huggingface/hub"), "@huggingface/hub", "the Hub");
 
 const MAX_REPLY_BYTES = 64 << 20;
 const COMMIT = /^[0-9a-f]{40}$/;
@@ -28,7 +31,7 @@ export class HubApi {
   async pin(choose: HubOptions["defaultRevision"]): Promise<Pin> {
     const { repo, endpoint } = this.#settings;
     const revision = this.#settings.revision ?? choose?.(await this.#refs()) ?? "main";
-    const { datasetInfo } = await import("@huggingface/hub");
+    const { datasetInfo } = await loadClient();
     const { sha, gated, updatedAt } = await this.#parsing("commit", () =>
       datasetInfo({
         name: repo,
@@ -47,7 +50,7 @@ export class HubApi {
   /** Every file below the location's folder, by its path from there. */
   async files({ commit, modified }: Pin): Promise<Map<string, ObjectInfo>> {
     const { repo, folder, endpoint } = this.#settings;
-    const { listFiles } = await import("@huggingface/hub");
+    const { listFiles } = await loadClient();
     const entries = listFiles({
       repo: { type: "dataset", name: repo },
       revision: commit,

@@ -1,4 +1,5 @@
 import { StorageError } from "../errors.ts";
+import { optional } from "../optional.ts";
 
 export interface S3Credentials {
   readonly accessKeyId: string;
@@ -44,9 +45,11 @@ function fromEnvironment(env: NodeJS.ProcessEnv): CredentialSource | undefined {
 function standardChain(profile: string | undefined): () => Promise<S3Credentials> {
   let chain: Promise<() => Promise<S3Credentials>> | undefined;
   return async () => {
-    chain ??= import("@aws-sdk/credential-provider-node").then(({ defaultProvider }) =>
-      defaultProvider({ profile }),
-    );
+    chain ??= optional(
+      import("@aws-sdk/credential-provider-node"),
+      "@aws-sdk/credential-provider-node",
+      "S3 without AWS_ACCESS_KEY_ID",
+    ).then(({ defaultProvider }) => defaultProvider({ profile }));
     // The chain caches credentials and renews them before they expire.
     const provide = await chain;
     try {
