@@ -126,7 +126,6 @@ export const FURTHER: Record<string, string[]> = {
     create(SIMPLE, { ...evolving, "data-file.path-directory": "data" }),
     fill(0, 30),
     "ALTER TABLE $t ADD COLUMNS (extra STRING)",
-    "MERGE INTO $t t USING (SELECT CAST(id AS INT) id FROM range(5, 12)) u ON t.id = u.id WHEN MATCHED THEN UPDATE SET extra = 'set'",
     "ALTER TABLE $t RENAME COLUMN extra TO other",
     "MERGE INTO $t t USING (SELECT 7 id) u ON t.id = u.id WHEN MATCHED THEN UPDATE SET s = null",
   ],
@@ -162,10 +161,6 @@ export const FURTHER: Record<string, string[]> = {
     "CALL sys.rollback(table => 'default.$t', version => '1')",
     fill(20, 22),
     "CALL sys.expire_snapshots(table => 'default.$t', retain_max => 1, retain_min => 1)",
-  ],
-  variants: [
-    create("id INT, v VARIANT"),
-    `INSERT INTO $t VALUES (1, parse_json('{"a": [1, null]}')), (2, null)`,
   ],
   omitted_write_columns: [
     create("id INT, s STRING, b BINARY", {

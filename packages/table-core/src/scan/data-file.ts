@@ -102,6 +102,11 @@ export class DataFileReader {
     return this.#stored.has(column.id);
   }
 
+  /** The position after each row group. */
+  get groupEnds(): number[] {
+    return this.#reader.rowGroups?.map(({ firstRow, rows }) => firstRow + rows) ?? [];
+  }
+
   /** The row groups that can hold a match, judging by the columns that `trusted` accepts. */
   candidates(condition: Condition | undefined, trusted = (_: Column) => true): RowRange[] {
     const groups = this.#reader.rowGroups;

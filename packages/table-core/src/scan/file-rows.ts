@@ -17,8 +17,8 @@ export interface FileRequest {
   readonly condition?: Condition | undefined;
   /** The columns by whose statistics row groups may be skipped. */
   readonly trusted?: ((column: Column) => boolean) | undefined;
-  /** The first position to read. */
-  readonly from?: number | undefined;
+  /** The positions to read. By default all. */
+  readonly range?: RowRange | undefined;
 }
 
 function computed(file: DataFile, column: Column, ranges: readonly RowRange[], length: number) {
@@ -42,14 +42,14 @@ export async function* readLiveRows(
   { table, vectors }: TableState,
   entry: FileEntry,
   columns: readonly Column[],
-  { condition, trusted, from = 0 }: FileRequest = {},
+  { condition, trusted, range = { start: 0, end: entry.file.rowCount } }: FileRequest = {},
 ): AsyncGenerator<Chunk> {
   const derivable = tracksRows(table.schema) ? [POSITION, ROW_ID, SEQUENCE_NUMBER] : [POSITION];
   const file = await DataFileReader.open(table, entry);
   try {
     const candidates = file.candidates(condition, trusted ?? ((c) => !derivable.includes(c)));
     const ranges = rangesWithout(
-      intersectRanges(candidates, [{ start: from, end: entry.file.rowCount }]),
+      intersectRanges(candidates, [range]),
       await vectors.positions(entry.file),
     );
     const derived = columns.filter((column) => derivable.includes(column));

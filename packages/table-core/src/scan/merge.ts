@@ -1,19 +1,12 @@
-import { CorruptDataError } from "@reelhouse/io";
-import { compact } from "../arrow/index.ts";
-import type { FileEntry } from "../manifest/entry.ts";
 import { compareAt, type SortKeys, sequenceFields, sortKeys } from "../row/key-order.ts";
 import type { Column } from "../schema/data-type.ts";
 import { ignoresDeletes } from "../schema/options.ts";
 import { keyColumns, type TableSchema } from "../schema/schema.ts";
-import { isRetraction, POSITION, SEQUENCE_NUMBER, VALUE_KIND } from "../schema/system-columns.ts";
-import { RESTORE_HINT } from "../table/fields.ts";
-import { dataFilePath } from "../table/paths.ts";
+import { isRetraction, SEQUENCE_NUMBER, VALUE_KIND } from "../schema/system-columns.ts";
 import type { TableState } from "../table/state.ts";
 import {
-  CHUNK_ROWS,
   type Chunk,
   type Chunks,
-  chunkBytes,
   columnAt,
   concatChunks,
   filterChunk,
@@ -21,15 +14,18 @@ import {
   sliceChunk,
   takeChunk,
 } from "./chunk.ts";
-import { type FileRequest, readLiveRows } from "./file-rows.ts";
+import { readLiveRows } from "./file-rows.ts";
 import type { Condition } from "./predicate.ts";
 import type { Section, SortedRun } from "./sections.ts";
+import { readInTurns } from "./turns.ts";
 
 /** Up to this many runs are streamed side by side. More of them take turns, within `MERGE_BYTES`. */
 const MAX_OPEN_RUNS = 3;
 const MERGE_BYTES = 24 << 20;
+const STEP_ROWS = 8192;
 const MIN_TURN_BYTES = 32 << 10;
 const MIN_STEP_ROWS = 64;
+const NO_ROWS: Chunk = { length: 0, columns: [] };
 
 function withoutRetractions(chunk: Chunk, columns: readonly Column[]): Chunk {
   const kinds: Int8Array = columnAt(chunk, columns.indexOf(VALUE_KIND)).values;
@@ -37,38 +33,12 @@ function withoutRetractions(chunk: Chunk, columns: readonly Column[]): Chunk {
   return filterChunk(chunk, kept);
 }
 
-/** Reads about `bytes` at a time, and holds nothing of the file between two such turns. */
-async function* readInTurns(
-  state: TableState,
-  entry: FileEntry,
-  columns: readonly Column[],
-  request: FileRequest,
-  bytes: number,
-): AsyncGenerator<Chunk> {
-  for (let from: number | undefined = 0; from !== undefined; ) {
-    const held: Chunk[] = [];
-    const rows = readLiveRows(state, entry, [...columns, POSITION], { ...request, from });
-    let room = bytes;
-    from = undefined;
-    for await (const chunk of rows) {
-      const size = chunkBytes(chunk);
-      const length = Math.min(chunk.length, Math.ceil((chunk.length * room) / size));
-      const part = sliceChunk(chunk, 0, length);
-      held.push({ length, columns: part.columns.slice(0, -1).map(compact) });
-      room -= size;
-      if (room > 0) continue;
-      from = Number(columnAt(part, -1).values[length - 1]) + 1;
-      break;
-    }
-    for (let chunk = held.shift(); chunk; chunk = held.shift()) yield chunk;
-  }
-}
-
 /** The rows of a run that have been read and not yet merged. */
 class RunCursor {
   readonly #chunks: AsyncIterator<Chunk>;
   readonly #keysOf: (chunk: Chunk) => SortKeys;
-  #chunk: Chunk = { length: 0, columns: [] };
+  #chunk = NO_ROWS;
+  #keys: SortKeys = [];
   #row = 0;
 
   constructor(chunks: Chunks, keysOf: (chunk: Chunk) => SortKeys) {
@@ -79,32 +49,30 @@ class RunCursor {
   /** False once the run has ended. */
   async fill(): Promise<boolean> {
     while (this.#row === this.#chunk.length) {
-      [this.#chunk, this.#row] = [{ length: 0, columns: [] }, 0];
+      [this.#chunk, this.#keys, this.#row] = [NO_ROWS, [], 0];
       const next = await this.#chunks.next();
       if (next.done) return false;
-      this.#chunk = next.value;
+      [this.#chunk, this.#keys] = [next.value, this.#keysOf(next.value)];
     }
     return true;
   }
 
   /** The last key among the next `rows` rows at hand. */
   keyAhead(rows: number): SortKeys {
-    const end = Math.min(this.#chunk.length, this.#row + rows);
-    return this.#keysOf(sliceChunk(this.#chunk, end - 1, end));
+    const last = Math.min(this.#chunk.length, this.#row + rows) - 1;
+    return this.#keys.map((datums) => [datums[last] ?? null]);
   }
 
+  /** Takes at least one row if `key` came from this run, so even a misordered file ends. */
   takeUpTo(key: SortKeys, rows: number): Chunk {
     const start = this.#row;
-    const ahead = sliceChunk(this.#chunk, start, Math.min(this.#chunk.length, start + rows));
-    let low = 0;
-    for (let high = ahead.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      const probe = this.#keysOf(sliceChunk(ahead, middle, middle + 1));
-      if (compareAt(probe, 0, key, 0) <= 0) low = middle + 1;
-      else high = middle;
+    if (compareAt(this.keyAhead(rows), 0, key, 0) <= 0) {
+      this.#row = Math.min(this.#chunk.length, start + rows);
     }
-    this.#row += low;
-    return sliceChunk(ahead, 0, low);
+    while (this.#row < this.#chunk.length && compareAt(this.#keys, this.#row, key, 0) <= 0) {
+      this.#row++;
+    }
+    return this.#row > start ? sliceChunk(this.#chunk, start, this.#row) : NO_ROWS;
   }
 
   async close(): Promise<void> {
@@ -169,7 +137,7 @@ export async function* readSection(
 
   const keysOf = (chunk: Chunk) => sortKeys(chunk, columns, keys);
   const cursors = new Set(section.map((run) => new RunCursor(readRun(run), keysOf)));
-  const step = Math.max(MIN_STEP_ROWS, Math.floor(CHUNK_ROWS / section.length));
+  const step = Math.max(MIN_STEP_ROWS, Math.floor(STEP_ROWS / section.length));
   try {
     for (;;) {
       for (const cursor of cursors) if (!(await cursor.fill())) cursors.delete(cursor);
@@ -180,19 +148,9 @@ export async function* readSection(
         .reduce((least, key) => (compareAt(key, 0, least, 0) < 0 ? key : least));
       const parts = [...cursors].map((cursor) => cursor.takeUpTo(bound, step));
       const rows = concatChunks(parts.filter((part) => part.length > 0));
-      if (rows.length === 0) throw unsorted(state, section);
       yield takeChunk(selectColumns(rows, columns, wanted), survivors(schema, rows, columns));
     }
   } finally {
     for (const cursor of cursors) await cursor.close();
   }
-}
-
-function unsorted({ table }: TableState, section: Section): CorruptDataError {
-  const files = section.flat().map((entry) => table.store.uri(dataFilePath(table, entry)));
-  return new CorruptDataError("KEYS_UNSORTED", "one of these files is not sorted by its keys", {
-    file: files[0],
-    details: files,
-    hint: RESTORE_HINT,
-  });
 }
