@@ -14,6 +14,10 @@ export interface Outcome extends Summary {
   /** The new version, or else the one that stays the head. None after a dry run on a new dataset. */
   readonly version: DatasetVersion | undefined;
   readonly warnings: readonly Warning[];
+  /** Of a published change: 1, and one more for each race that it lost. */
+  readonly attempts?: number;
+  /** Of a published change: the stored video that a store without hard links, such as S3, copied. */
+  readonly copiedBytes?: number;
 }
 
 /** A finding that a change would leave the head as it is. */
@@ -42,6 +46,11 @@ function headMoved({ dataset, branch }: Destination): ConflictError {
   });
 }
 
+const filesCopied = (dataset: string, bytes: number): Warning => ({
+  code: "FILES_COPIED",
+  message: `the store has no hard links, so it copied ${bytes.toLocaleString("en-US")} bytes for ${dataset}`,
+});
+
 /** Plans a change, and publishes it unless it is empty or a dry run. A lost race plans it again. */
 export async function publishChange(
   destination: Destination,
@@ -54,6 +63,7 @@ export async function publishChange(
   let parent = destination.parent && (await OpenedVersion.open(dataset, destination.parent));
   let plan = await change.plan(parent);
   let found: readonly Warning[] = [];
+  let cost = { attempts: 0, copiedBytes: 0 };
 
   const onHeadMoved = needsSameHead ? "fail" : "retry";
   const reservation = {
@@ -75,6 +85,7 @@ export async function publishChange(
           if ("unchanged" in plan) return undefined;
           const written = await writeDraft(await openTarget(dataset, pending, plan, options), plan);
           found = written.warnings;
+          cost = { attempts: pending.attempt, copiedBytes: pending.copiedBytes };
           return { ...written.publication, message, names: tag === undefined ? [] : [tag] };
         });
 
@@ -86,7 +97,8 @@ export async function publishChange(
     }
     const version = describeVersion(dataset, published);
     const { change, totalEpisodes, totalFrames } = version;
-    return { published: true, version, change, totalEpisodes, totalFrames, warnings };
+    if (cost.copiedBytes > 0) warnings.push(filesCopied(dataset.name, cost.copiedBytes));
+    return { published: true, version, change, totalEpisodes, totalFrames, warnings, ...cost };
   }
   let version = parent?.describe();
   if (!("unchanged" in plan)) return { published: false, version, ...summaryOf(plan), warnings };

@@ -68,6 +68,8 @@ export interface PendingVersion<Column extends string = string> {
   readonly parent: StoredVersion<Column> | undefined;
   /** 1, and one more after each `rebase`. */
   readonly attempt: number;
+  /** What `linkFiles` has had the store copy, for want of hard links. */
+  readonly copiedBytes: number;
 
   /**
    * The frames table, created or evolved to hold these columns beside the parent's. Files written

@@ -81,11 +81,12 @@ export class OwnFiles {
   }
 
   /** Links a file whose checksum is known, without reading it. */
-  async link(from: string, to: string, checksum: FileChecksum): Promise<void> {
+  async link(from: string, to: string, checksum: FileChecksum): Promise<"linked" | "copied"> {
     // Recorded first: a link that seems to fail may exist, and is then cleaned up with the rest.
     this.checksums.set(to, checksum);
-    await this.#plain.link(from, to);
+    const how = await this.#plain.link(from, to);
     this.#linked.add(to);
+    return how;
   }
 
   adopt(path: string, checksum: FileChecksum): void {

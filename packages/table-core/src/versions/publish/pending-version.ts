@@ -45,6 +45,7 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
   readonly #columns: readonly Column[];
   #current: Attempt<Column>;
   #attempt = 1;
+  #copiedBytes = 0;
   /** Kept through a rebase, like the files that were written for it. */
   #definition: FramesDefinition | undefined;
 
@@ -67,6 +68,10 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
 
   get parent(): StoredVersion<Column> | undefined {
     return this.#current.parent;
+  }
+
+  get copiedBytes(): number {
+    return this.#copiedBytes;
   }
 
   get attempt(): number {
@@ -105,7 +110,8 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
       }
       const extension = /(\.vector)?\.[^.]+$/.exec(name)?.[0] ?? "";
       const linked = `${id}-data-${tables.environment.uuid()}-0${extension}`;
-      await own.link(path, framesFilePath(tables, linked), checksum);
+      const how = await own.link(path, framesFilePath(tables, linked), checksum);
+      if (how === "copied") this.#copiedBytes += checksum.size;
       return [name, linked] as const;
     });
     return new Map(links);
