@@ -1,7 +1,8 @@
-import { BytesSink } from "@reelhouse/io";
+import { randomFillSync } from "node:crypto";
+import { BytesSink, bytesSource } from "@reelhouse/io";
 import * as arrow from "apache-arrow";
 import { describe, expect, it, vi } from "vitest";
-import { createMosaicWriter } from "../src/index.ts";
+import { createMosaicWriter, openMosaic } from "../src/index.ts";
 import { plainRows, readFile, writeFile } from "./rows.ts";
 import { batchOf, field, fileOf, list, map, required, struct } from "./tables.ts";
 
@@ -89,6 +90,35 @@ describe("the reader", () => {
   it.each([null, 7])("refuses a tiny file that declares billions of %s", async (value) => {
     const error = { code: "MOSAIC_DECODED_TOO_LARGE" };
     await expect(readFile(await withBillionsOfRows(value))).rejects.toMatchObject(error);
+  });
+
+  it("reads a small file of thousands of columns that are all null", async () => {
+    const fields = Array.from({ length: 3000 }, (_, i) => field(`c${i}`));
+    const nulls = Object.fromEntries(fields.map(({ name }) => [name, null]));
+    const file = Buffer.from(await fileOf(fields, [nulls], { compression: "none" }));
+    const index = Number(file.readBigUInt64BE(file.length - 32));
+    const million = Uint8Array.of(0xc0, 0x84, 0x3d);
+    const grown = Buffer.concat([file.subarray(0, index), million, file.subarray(index + 1)]);
+    const reader = await openMosaic(bytesSource(grown));
+    expect(reader.rows).toBe(1_000_000);
+    const { value } = await reader.read({ batchRows: 10 })[Symbol.asyncIterator]().next();
+    expect(value.data.children.map((column) => column.nullCount)).toEqual(fields.map(() => 10));
+  });
+
+  it.each([
+    ["paged", 1],
+    ["monolithic", 2 ** 30],
+  ])("reads the large frames of a %s bucket in pieces", async (_, pageSizeThreshold) => {
+    const noise = new Int32Array(randomFillSync(new Uint8Array(9 << 20)).buffer);
+    const table = arrow.makeTable({ noise, steps: noise.map((_, i) => i) });
+    const file = await writeFile(table.schema, table.batches, { numBuckets: 1, pageSizeThreshold });
+    const source = bytesSource(file);
+    const read = vi.spyOn(source, "read");
+    const batches = [];
+    for await (const batch of (await openMosaic(source)).read()) batches.push(batch);
+    const back = new arrow.Table(batches).getChild("noise").toArray();
+    expect(Buffer.compare(new Uint8Array(back.buffer), new Uint8Array(noise.buffer))).toBe(0);
+    expect(Math.max(...read.mock.calls.map(([, length]) => length))).toBeLessThanOrEqual(8 << 20);
   });
 
   it("keeps the columns of a batch apart when they fill several large slabs", async () => {

@@ -67,7 +67,7 @@ function capacity(frames: readonly Frame[]): number {
   return frames.reduce((sum, frame) => sum + frame.capacity, 0);
 }
 
-function corrupt(message: string, file: string | undefined): CorruptDataError {
+export function corrupt(message: string, file: string | undefined): CorruptDataError {
   return new CorruptDataError("ZSTD_CORRUPT", message, {
     file,
     hint: "the file is cut short or damaged; restore it from a copy",

@@ -9,6 +9,7 @@ export interface Frame {
   readonly capacity: number;
   /** Whether the header states the size, in which case `capacity` is it. */
   readonly sized: boolean;
+  readonly blocks: number;
 }
 
 /**
@@ -41,7 +42,8 @@ export function splitFrames(bytes: Uint8Array): Frame[] | undefined {
     at += 1 - singleSegment + dictionaryIdBytes;
     const stated = take(sizeBytes) + (sizeBytes === 2 ? 256 : 0);
     let bound = 0;
-    for (let last = false; !last; ) {
+    let blocks = 0;
+    for (let last = false; !last; blocks++) {
       if (at >= bytes.length) return undefined;
       const header = take(3);
       const [type, size] = [(header >> 1) & 3, header >> 3];
@@ -52,7 +54,12 @@ export function splitFrames(bytes: Uint8Array): Frame[] | undefined {
     if (flags & 4) at += 4;
     const sized = sizeBytes > 0;
     if (sized && stated > bound) return undefined;
-    frames.push({ bytes: bytes.subarray(start, at), capacity: sized ? stated : bound, sized });
+    frames.push({
+      bytes: bytes.subarray(start, at),
+      capacity: sized ? stated : bound,
+      sized,
+      blocks,
+    });
   }
   return at === bytes.length && at > 0 ? frames : undefined;
 }

@@ -25,13 +25,41 @@ const MAX_HEAP = 2 ** 31;
 /** Wasm memory never shrinks, so an instance that has grown past this is replaced. */
 const KEPT_HEAP = 128 << 20;
 
-export async function wasmEngine(): Promise<Engine> {
-  const module = await compile().catch((cause: unknown) => {
+let compiling: Promise<WebAssembly.Module> | undefined;
+
+function loadModule(): Promise<WebAssembly.Module> {
+  compiling ??= compile().catch((cause: unknown) => {
+    compiling = undefined;
     throw new StorageError("ZSTD_UNAVAILABLE", "the zstd WebAssembly module could not be loaded", {
       hint: "check that @foxglove/wasm-zstd is installed, and that a bundle serves its .wasm file",
       cause,
     });
   });
+  return compiling;
+}
+
+/** Bytes in an instance of their own, which is collected with the last view of them. */
+export interface Workspace {
+  readonly bytes: Uint8Array;
+  /** Decodes the frames from `start` on to the front. Returns their size, or -1. */
+  decompress(start: number, capacity: number): number;
+}
+
+export async function wasmWorkspace(size: number): Promise<Workspace> {
+  const wasm = instantiate(await loadModule());
+  const base = size < MAX_HEAP ? wasm.f(size) : 0;
+  if (base === 0) throw outOfMemory(size);
+  return {
+    // Decoding may grow the memory, which detaches earlier views.
+    get bytes() {
+      return new Uint8Array(wasm.c.buffer, base, size);
+    },
+    decompress: (start, capacity) => wasm.j(base, capacity, base + start, size - start),
+  };
+}
+
+export async function wasmEngine(): Promise<Engine> {
+  const module = await loadModule();
   let wasm = instantiate(module);
   const run = (
     input: Uint8Array,

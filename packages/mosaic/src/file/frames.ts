@@ -8,12 +8,18 @@ export interface Frames {
   compress(parts: readonly Uint8Array[]): Uint8Array;
   /** Allocates no more than the frame's own blocks can hold, whatever `rawSize` says. */
   decompress(frame: Uint8Array, rawSize: number): Uint8Array;
+  /** The same for a large frame, which is read in pieces and never held beside its content. */
+  decompressLarge(read: ReadPiece, storedSize: number, rawSize: number): Promise<Uint8Array>;
 }
+
+type ReadPiece = (offset: number, length: number) => Uint8Array | Promise<Uint8Array>;
+
+const UNREADABLE = "the file is damaged, or needs writing again with smaller row groups";
 
 /** Undefined for an uncompressed file, which then never loads zstd. */
 export async function loadFrames(compression: Compression, level = 1): Promise<Frames | undefined> {
   if (compression === "none") return undefined;
-  const { loadZstd } = await import("@reelhouse/io/zstd");
+  const { decompressInPlace, loadZstd } = await import("@reelhouse/io/zstd");
   const zstd = await loadZstd();
   return {
     compress(parts) {
@@ -21,8 +27,12 @@ export async function loadFrames(compression: Compression, level = 1): Promise<F
       return zstd.compress(concatBytes(parts), level);
     },
     decompress(frame, rawSize) {
-      checkSize(rawSize, "the file is damaged, or needs writing again with smaller row groups");
+      checkSize(rawSize, UNREADABLE);
       return zstd.decompress(frame, rawSize);
+    },
+    decompressLarge(read, storedSize, rawSize) {
+      checkSize(rawSize, UNREADABLE);
+      return decompressInPlace(read, storedSize, rawSize);
     },
   };
 }

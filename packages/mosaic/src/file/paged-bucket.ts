@@ -93,15 +93,15 @@ export function decodeDirectory(
   return slots;
 }
 
-export function decodeSlot(
-  bytes: Uint8Array,
-  { column, count }: Slot,
-  decompress: Frames["decompress"],
-): StoredPage {
-  if (bytes.length === 0) return new StoredPage(column, count);
-  const slot = new ByteInput(bytes, "a page");
-  const rawSize = slot.readUint32();
-  const input = new ByteInput(decompress(slot.readBytes(slot.remaining), rawSize), slot.part);
+/** A slot starts with the size of its page, which is followed by the frame. */
+export function decodeSlotHead(bytes: Uint8Array): { rawSize: number; frameStart: number } {
+  const input = new ByteInput(bytes, "a page");
+  return { rawSize: input.readUint32(), frameStart: input.position };
+}
+
+/** `raw` is the content of the slot's frame. */
+export function decodePage(raw: Uint8Array, { column, count }: Slot): StoredPage {
+  const input = new ByteInput(raw, "a page");
   const encoding = encodingOfTag(input.readByte());
   const page = new StoredPage(column, count, encoding, (input.readByte() & 1) === 1);
   page.readEntries(input);

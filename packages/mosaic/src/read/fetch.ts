@@ -1,10 +1,15 @@
 import type { ByteSource } from "@reelhouse/io";
 
-import { NO_BYTES } from "../bytes/view.ts";
 import type { Frames } from "../file/frames.ts";
 import { decodeMonolithic } from "../file/monolithic-bucket.ts";
 import { StoredPage } from "../file/page.ts";
-import { decodeDirectory, decodeSlot, directorySize, type Slot } from "../file/paged-bucket.ts";
+import {
+  decodeDirectory,
+  decodePage,
+  decodeSlotHead,
+  directorySize,
+  type Slot,
+} from "../file/paged-bucket.ts";
 import type { IndexEntry } from "../file/row-group-index.ts";
 import type { Column, Layout } from "../schema/layout.ts";
 import type { Budget } from "./budget.ts";
@@ -12,6 +17,10 @@ import type { Budget } from "./budget.ts";
 /** Ranges that touch are fetched as one, up to this size. */
 const MAX_REQUEST = 8 << 20;
 const CONCURRENT_REQUESTS = 8;
+/** A frame with more content than this, or longer than a request, is decompressed in place. */
+const LARGE_CONTENT = 32 << 20;
+/** Covers the head of a slot. */
+const PEEK = 8;
 
 interface Range {
   readonly offset: number;
@@ -21,7 +30,8 @@ interface Range {
 
 /**
  * Fetches and decompresses the wanted columns of a row group, in at most two rounds: first whole
- * buckets and the directories of paged ones, then single pages. No other byte is read.
+ * buckets and the directories of paged ones, then single pages. Large frames follow, one at a
+ * time. No other byte is read.
  */
 export async function fetchPages(
   file: { source: ByteSource; layout: Layout; frames: Frames | undefined },
@@ -30,9 +40,17 @@ export async function fetchPages(
   budget: Budget,
 ): Promise<StoredPage[]> {
   const { source, layout, frames } = file;
-  const decompress = (stored: Uint8Array, rawSize: number) => {
+  const large: (() => Promise<void>)[] = [];
+  const toFetch = (size: number) => (frames && size > MAX_REQUEST ? PEEK : size);
+  /** `fetched` has as much of the frame as `toFetch` asked for. */
+  const decompress = ({ offset, size, use }: Range, fetched: Uint8Array, rawSize: number) => {
     budget.spend(rawSize);
-    return frames ? frames.decompress(stored, rawSize) : stored;
+    if (!frames) return use(fetched);
+    const whole = fetched.length === size;
+    if (whole && rawSize <= LARGE_CONTENT) return use(frames.decompress(fetched, rawSize));
+    const read = (at: number, length: number) =>
+      whole ? fetched.subarray(at, at + length) : source.read(offset + at, length);
+    large.push(async () => use(await frames.decompressLarge(read, size, rawSize)));
   };
   const listed = new Map(buckets.map((bucket) => [bucket.id, bucket]));
   const pages: StoredPage[] = [];
@@ -48,20 +66,33 @@ export async function fetchPages(
         if (wanted.has(column)) pages.push(new StoredPage(column, i < primaries ? rows : 0));
       }
     } else if (!paged) {
-      const use = (bytes: Uint8Array) => {
-        for (const page of decodeMonolithic(decompress(bytes, rawSize), plan, rows)) {
+      const use = (raw: Uint8Array) => {
+        for (const page of decodeMonolithic(raw, plan, rows)) {
           if (wanted.has(page.column)) pages.push(page);
         }
       };
-      first.push({ offset, size: storedSize, use });
+      const frame = { offset, size: storedSize, use };
+      first.push({
+        offset,
+        size: toFetch(storedSize),
+        use: (bytes) => decompress(frame, bytes, rawSize),
+      });
     } else {
       const whole = storedSize <= MAX_REQUEST && columns.every((column) => wanted.has(column));
       const size = whole ? storedSize : directorySize(columns.length, primaries);
       const addSlot = (slot: Slot, fetched: Uint8Array) => {
-        const use = (bytes: Uint8Array) => pages.push(decodeSlot(bytes, slot, decompress));
-        if (whole) use(fetched.subarray(slot.start, slot.start + slot.size));
-        else if (slot.size === 0) use(NO_BYTES);
-        else second.push({ offset: offset + slot.start, size: slot.size, use });
+        const use = (bytes: Uint8Array) => {
+          const { rawSize, frameStart } = decodeSlotHead(bytes);
+          const frame = {
+            offset: offset + slot.start + frameStart,
+            size: slot.size - frameStart,
+            use: (raw: Uint8Array) => pages.push(decodePage(raw, slot)),
+          };
+          decompress(frame, bytes.subarray(frameStart), rawSize);
+        };
+        if (slot.size === 0) pages.push(new StoredPage(slot.column, slot.count));
+        else if (whole) use(fetched.subarray(slot.start, slot.start + slot.size));
+        else second.push({ offset: offset + slot.start, size: toFetch(slot.size), use });
       };
       const use = (bytes: Uint8Array) => {
         for (const slot of decodeDirectory(bytes, plan, rows, storedSize)) {
@@ -73,6 +104,7 @@ export async function fetchPages(
   }
   await fetchRanges(source, first);
   await fetchRanges(source, second);
+  for (const fetchLarge of large) await fetchLarge();
   return pages;
 }
 

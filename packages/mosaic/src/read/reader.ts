@@ -159,7 +159,7 @@ class Reader implements MosaicReader {
   async *#readRowGroup(group: IndexEntry, nodes: readonly Node[], schema: Schema, most: number) {
     const pages = await fetchPages(this.#file, group, columnsOf(nodes), this.#rowGroupBudget());
     const assembler = new Assembler(pages);
-    const groupBudget = this.#rowGroupBudget();
+    const groupBudget = this.#rowGroupBudget(pages.length);
     const leastPerRow: number[] = [];
     let pageBytes = 0;
     let decodedBytes = 0;
@@ -186,8 +186,8 @@ class Reader implements MosaicReader {
     }
   }
 
-  #rowGroupBudget(): Budget {
-    return Budget.forRowGroup(this.#file.source.size, this.#maxDecodedBytes);
+  #rowGroupBudget(columns?: number): Budget {
+    return Budget.forRowGroup(this.#file.source.size, this.#maxDecodedBytes, columns);
   }
 
   #rowGroup(index: number): IndexEntry {

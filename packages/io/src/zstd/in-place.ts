@@ -1,0 +1,43 @@
+import { corrupt, zstdOn } from "./codec.ts";
+import { splitFrames } from "./frames.ts";
+import { wasmEngine, wasmWorkspace } from "./wasm.ts";
+
+const PIECE = 4 << 20;
+/** Four bytes can stand for a block of 128 KiB. */
+const MAX_RATIO = 2 ** 15;
+/** The decoder writes up to two blocks ahead of its output. */
+const LOOKAHEAD = 1 << 20;
+const BLOCK_HEADER = 3;
+const USUAL_BLOCK = 1024;
+
+/**
+ * Decodes `storedSize` bytes, which `read` gives piece by piece, to exactly `size` bytes, and takes
+ * little more memory than those. The result is a view into a larger buffer. For large frames only:
+ * each call starts a WebAssembly instance.
+ */
+export async function decompressInPlace(
+  read: (offset: number, length: number) => Uint8Array | Promise<Uint8Array>,
+  storedSize: number,
+  size: number,
+): Promise<Uint8Array> {
+  const damaged = () =>
+    corrupt(`the zstd data does not decode to the expected ${size} bytes`, undefined);
+  if (size > storedSize * MAX_RATIO) throw damaged();
+  // The input lies at the end of the output's room. The output cannot catch up with it, as long as
+  // the margin covers the block headers, which are read without yielding anything.
+  const blocks = Math.ceil(size / USUAL_BLOCK);
+  const total = Math.max(size, storedSize) + LOOKAHEAD + BLOCK_HEADER * blocks;
+  const start = total - storedSize;
+  const workspace = await wasmWorkspace(total);
+  for (let at = 0; at < storedSize; at += PIECE) {
+    workspace.bytes.set(await read(at, Math.min(PIECE, storedSize - at)), start + at);
+  }
+  const stored = workspace.bytes.subarray(start);
+  const [frame, second] = splitFrames(stored) ?? [];
+  if (!frame) throw damaged();
+  if (second || frame.bytes.length < storedSize || frame.blocks > blocks) {
+    return zstdOn(await wasmEngine()).decompress(stored, size);
+  }
+  if (size > frame.capacity || workspace.decompress(start, size) !== size) throw damaged();
+  return workspace.bytes.subarray(0, size);
+}
