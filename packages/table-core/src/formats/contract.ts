@@ -62,6 +62,8 @@ export interface Encoder {
   abort?(): Promise<void>;
   /** Overrides `file.block-size`, the `bufferedBytes` at which `flush` is called. */
   readonly blockSize?: number | undefined;
+  /** What will not read back as it was given, for the user to see. Read after `finish`. */
+  readonly warnings?: readonly FileWarning[] | undefined;
 }
 
 /** As Arrow stores it: a bigint for 64-bit integers, timestamps and unscaled decimals. */

@@ -2,7 +2,7 @@ import { type ByteSink, InvalidInputError } from "@reelhouse/io";
 import type { RecordBatch, Schema } from "apache-arrow";
 import { batchByteSize } from "../arrow/batch.ts";
 import { blockSizeOf } from "./block-size.ts";
-import type { ColumnStatistics, Encoder, Format } from "./contract.ts";
+import type { ColumnStatistics, Encoder, FileWarning, Format } from "./contract.ts";
 import type { Options } from "./options.ts";
 import { StatisticsCollector } from "./statistics.ts";
 
@@ -16,6 +16,8 @@ export interface WrittenFile {
   readonly bytes: number;
   /** Of top-level columns, and exact. A nested column, or one with a NaN, has no bounds. */
   readonly statistics: ReadonlyMap<string, ColumnStatistics>;
+  /** What will not read back as it was given. Show these. */
+  readonly warnings: readonly FileWarning[];
 }
 
 export interface FileSetup {
@@ -113,7 +115,9 @@ export class OpenFile {
     await this.#sink.close();
     const { name, position: bytes } = this.#sink;
     const statistics = this.#statistics.result();
-    return { index: this.#index, name, schema: this.schema, rows: this.rows, bytes, statistics };
+    const { schema, rows } = this;
+    const warnings = this.#encoder.warnings ?? [];
+    return { index: this.#index, name, schema, rows, bytes, statistics, warnings };
   }
 
   async abort(): Promise<void> {

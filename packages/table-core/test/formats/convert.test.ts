@@ -174,3 +174,22 @@ it.runIf(existsSync(corpus))("writes the reference Mosaic files byte for byte", 
     expect(readFileSync(at("out.mosaic")).equals(expected), name).toBe(true);
   }
 });
+
+describe("a row of nothing but nulls", () => {
+  const rows = '{"a":"x","b":"y"}\n{"a":null,"b":null}\n{"a":"","b":null}\n';
+
+  it("gets a warning where every column is text, whose way out keeps it", async () => {
+    const { warnings } = await convert(given("a.jsonl", rows), at("a.csv"));
+    expect(warnings).toMatchObject([{ code: "CSV_NULL_ROWS", file: at("a.csv") }]);
+    const options = { "csv.null-literal": "NULL" };
+    expect((await convert(at("a.jsonl"), at("b.csv"), { options })).warnings).toEqual([]);
+    await convert(at("b.csv"), at("b.jsonl"), { options });
+    expect(text("b.jsonl")).toBe(rows);
+  });
+
+  it("is marked in a column of numbers rather than in one that reads back as text", async () => {
+    await convert(given("a.jsonl", '{"a":[1],"n":1}\n{"a":null,"n":null}\n'), at("a.csv"));
+    await convert(at("a.csv"), at("b.jsonl"));
+    expect(text("b.jsonl")).toBe('{"a":"[1]","n":1}\n{"a":null,"n":null}\n');
+  });
+});

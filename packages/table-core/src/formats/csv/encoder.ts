@@ -1,7 +1,7 @@
 import { type ByteSink, InvalidInputError } from "@reelhouse/io";
 import { type Data, type RecordBatch, type Schema, Type } from "apache-arrow";
 import { isText, isValid, offsetsOf, valueBytes } from "../../arrow/layout.ts";
-import type { Encoder } from "../contract.ts";
+import type { Encoder, FileWarning } from "../contract.ts";
 import type { Options } from "../options.ts";
 import { TextOutput } from "../text/output.ts";
 import { jsonPrinter } from "../text/print-json.ts";
@@ -9,6 +9,8 @@ import { type Print, plain, scalarPrinter } from "../text/print-scalar.ts";
 import { APOSTROPHE, characterOption, quoteOption, startsFormula } from "./syntax.ts";
 
 const encoder = new TextEncoder();
+const { Bool, Date: Day, Decimal, Duration, Float, Int, Timestamp } = Type;
+const READ_BACK_TYPED = new Set([Bool, Day, Decimal, Duration, Float, Int, Timestamp]);
 
 export async function createEncoder(
   sink: ByteSink,
@@ -33,6 +35,7 @@ class CsvEncoder implements Encoder {
   readonly #decimalComma: boolean;
   /** By byte: whether a cell that holds it is quoted. */
   readonly #special = new Uint8Array(256);
+  #nullRowsOfText = 0;
 
   constructor(sink: ByteSink, options: Options) {
     this.#decimalComma = options.text("csv.decimal-separator") === ",";
@@ -48,6 +51,13 @@ class CsvEncoder implements Encoder {
     // Other delimiters are quoted too: a spreadsheet that splits at one could find a formula there.
     for (const char of `${delimiter}${quote}\r\n,;\t|\0`) this.#special[char.charCodeAt(0)] = 1;
     if (options.flag("csv.bom")) this.#out.ascii("\xef\xbb\xbf");
+  }
+
+  get warnings(): FileWarning[] {
+    if (this.#nullRowsOfText === 0) return [];
+    const message = `rows of nothing but nulls (${this.#nullRowsOfText}) will read back with an empty string in the first column`;
+    const hint = "set csv.null-literal, for example to NULL, when writing and when reading";
+    return [{ code: "CSV_NULL_ROWS", message, file: this.#sink.name, hint }];
   }
 
   writeHeader({ fields }: Schema): void {
@@ -69,15 +79,14 @@ class CsvEncoder implements Encoder {
     }
     const prints = columns.map((data) => this.#printer(data));
     // Readers drop a row with nothing in it, so one of its cells gets quotes: if possible, one
-    // that is not text, where they still mean null.
-    const marked = Math.max(
-      0,
-      columns.findIndex((data) => !isText(data.type)),
-    );
+    // that is not read as text, where they still mean null.
+    const typed = columns.findIndex(({ typeId }) => READ_BACK_TYPED.has(typeId));
+    const marked = Math.max(0, typed);
     const empty = this.#null.length === 0;
     for (let row = 0; row < batch.numRows; row++) {
       let blank = empty;
       for (let i = 0; blank && i < columns.length; i++) blank = !isValid(columns[i] as Data, row);
+      if (blank && typed < 0) this.#nullRowsOfText++;
       for (let i = 0; i < columns.length; i++) {
         if (i > 0) out.byte(this.#delimiter);
         if (isValid(columns[i] as Data, row)) (prints[i] as Print)(row);

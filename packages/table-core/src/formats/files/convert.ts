@@ -25,7 +25,7 @@ export interface ConvertSetup
 }
 
 export interface Conversion extends Written {
-  /** What was assumed of the input, and options that had no effect. Show these. */
+  /** What was assumed of the input or lost in the output, and options that had no effect. Show these. */
   readonly warnings: readonly FileWarning[];
 }
 
@@ -66,6 +66,7 @@ export async function convert(
       destination.options.set("file.block-size", "1");
     }
     const written = await writeTo(destination, batches(), { keepBatches, signal, statistics });
+    warnings.push(...written.files.flatMap((file) => file.warnings));
     warnings.push(...idleOptions(writing, [...formats]), ...misnaming(destination));
     return { ...written, warnings };
   } finally {

@@ -48,9 +48,10 @@ async function statOf(location: string) {
   return path === undefined ? undefined : stat(path, { bigint: true }).catch(() => undefined);
 }
 
-/** Whether the location ends in a slash, or is a local folder. */
+/** Whether the location ends in a slash, or is a bucket or a local folder. */
 export async function isFolder(location: string): Promise<boolean> {
-  return location.endsWith("/") || Boolean((await statOf(location))?.isDirectory());
+  if (location.endsWith("/") || /^s3:\/\/[^/]+$/i.test(location)) return true;
+  return Boolean((await statOf(location))?.isDirectory());
 }
 
 export async function isSameFile(a: string, b: string): Promise<boolean> {
