@@ -166,6 +166,11 @@ export function featureOfJson(name: string, json: Json, file = "meta/info.json")
   if (typeof dtype !== "string" || dtype === "") {
     invalid(file, `the dtype of ${feature} must be a type name, but is ${shown(dtype)}`);
   }
+  // Read as some other type, a camera would lack its column, and salvage would remove it.
+  const meant = dtype.normalize("NFKC").toLowerCase().replace(/\W/g, "");
+  if (meant !== dtype && (meant === "video" || meant === "image")) {
+    invalid(file, `the dtype of ${feature} must be spelled "${meant}", but is ${shown(dtype)}`);
+  }
   const sizes = json.get("shape");
   const badShape = (): never =>
     invalid(file, `the shape of ${feature} must be a list of sizes, but is ${shown(sizes)}`);

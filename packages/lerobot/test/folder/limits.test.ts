@@ -59,3 +59,11 @@ it.each([
 ])("gives %s for %j", async (code, info) => {
   expect((await failureOf((await recorded({ info })).open(true))).code).toBe(code);
 });
+
+it.each(["Video", " video ", "IMAGE"])("salvage removes no camera of dtype %j", async (dtype) => {
+  const folder = await recorded({ info: { features: { top: { dtype, shape: [8, 8, 3] } } } });
+  expect(await failureOf(folder.open(true))).toMatchObject({
+    code: "INFO_INVALID",
+    message: expect.stringContaining("must be spelled"),
+  });
+});
