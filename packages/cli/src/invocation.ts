@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { ReelhouseError } from "@reelhouse/io";
 import { type Command, CommanderError } from "commander";
-import { formatNotice, type Notice } from "./terminal/notice.ts";
+import { condense, formatNotice, type Notice } from "./terminal/notice.ts";
 import { type Progress, ProgressBar } from "./terminal/progress.ts";
 import { formatJson, printable } from "./terminal/text.ts";
 
@@ -13,7 +13,8 @@ export interface Invocation {
   /** Aborts on Ctrl-C, so that the command can clean up. A second Ctrl-C ends the process. */
   readonly signal: AbortSignal;
   readonly onProgress: (progress: Progress) => void;
-  readonly warn: (warning: Notice) => void;
+  /** Warnings that are given together are joined by kind, except with `--json`. */
+  readonly warn: (warnings: Notice | readonly Notice[]) => void;
   /** Prints the result: `value` with `--json`, else the lines, with control characters escaped. */
   readonly print: (value: unknown, lines: () => readonly string[]) => void;
 }
@@ -60,9 +61,12 @@ export async function invoke(
       warehouse: warehouse ?? (process.env.REELHOUSE_WAREHOUSE || "./warehouse"),
       signal: controller.signal,
       onProgress: (progress) => bar.update(progress),
-      warn(warning) {
+      warn(given) {
         bar.clear();
-        process.stderr.write(formatNotice("warning", warning, json));
+        const warnings = [given].flat();
+        for (const warning of json ? warnings : condense(warnings)) {
+          process.stderr.write(formatNotice("warning", warning, json));
+        }
       },
       print(value, lines) {
         bar.clear();

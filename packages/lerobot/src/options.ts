@@ -166,6 +166,8 @@ export interface DropOptions {
 export interface Warning {
   /** Never changes. */
   readonly code: string;
+  /** `repaired` or `dropped` for what salvage did. */
+  readonly severity?: string | undefined;
   readonly message: string;
   readonly file?: string | undefined;
   readonly hint?: string | undefined;

@@ -101,7 +101,7 @@ export function publish(
     const { message, tag, branch, dryRun } = command.opts<PublishOptions>();
     const result = await work(warehouse, { message, tag, branch, dryRun, signal, onProgress });
     const outcomes = [result].flat();
-    for (const warning of outcomes.flatMap(({ warnings }) => warnings)) warn(warning);
+    warn(outcomes.flatMap(({ warnings }) => warnings));
     const json = outcomes.map((outcome) => outcomeJson(outcome, dryRun));
     print(Array.isArray(result) ? json : json[0], () =>
       outcomes.map((outcome) => outcomeText(outcome, dryRun)),

@@ -41,7 +41,7 @@ function addConvertCommand(program: Command): void {
         const { convert } = await import("@reelhouse/table-core/files");
         const setup = { columns, options: new Map(option), signal, onProgress };
         const { format, rows, bytes, files, warnings } = await convert(input, output, setup);
-        for (const warning of warnings) warn(warning);
+        warn(warnings);
         const list = files.map(({ name, rows, bytes }) => ({ path: name, rows, bytes }));
         const where = files.length === 1 ? files[0]?.name : count(files.length, "file");
         print({ format, rows, bytes, files: list }, () => [
@@ -68,7 +68,7 @@ function addInspectCommand(program: Command): void {
         const options = new Map(command.opts<{ option?: Pairs }>().option);
         const { inspectFile } = await import("@reelhouse/lerobot/inspect");
         const report = await inspectFile(file, { options, signal, onProgress });
-        if (report.kind === "rows") for (const warning of report.warnings) warn(warning);
+        if (report.kind === "rows") warn(report.warnings);
         print(reportJson(file, report), () => reportLines(file, report));
       }),
     );

@@ -66,7 +66,7 @@ function addPlan(program: Command): void {
     return withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
       const options = { ...flags, taskBytes: flags.taskSize, signal, onProgress };
       const plan = await warehouse.plan(sources, dataset, options);
-      for (const warning of plan.warnings) warn(warning);
+      warn(plan.warnings);
       print({ ...planJson(plan), warnings: plan.warnings }, () => planLines(plan));
     });
   });

@@ -1,6 +1,7 @@
 import type { EpisodeInfo, VersionReader } from "@reelhouse/lerobot";
 import type { Command } from "commander";
 import { withExamples } from "../invocation.ts";
+import { condense } from "../terminal/notice.ts";
 import { byteSize, columns, localTime, timeSpan } from "../terminal/text.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
 
@@ -75,7 +76,11 @@ function lines({ version }: VersionReader, shown: Awaited<ReturnType<typeof desc
     ...section("Other files", columns(shown.files.map(({ path, size }) => [path, byteSize(size)]))),
     ...section(
       "Found in the source",
-      shown.findings.map(({ severity, message }) => `${severity}: ${message}`),
+      condense(shown.findings).flatMap(({ severity, message, details = [] }) => [
+        `${severity}: ${message}`,
+        ...details.map((detail) => `  - ${detail}`),
+      ]),
+      all,
     ),
     ...section(
       "Episodes",

@@ -233,7 +233,7 @@ export async function append(invocation: Invocation, request: Request): Promise<
       await reader.close();
       reader = await open(types);
     }
-    for (const warning of reader.warnings) warn(warning);
+    warn(reader.warnings);
     const table =
       existing ??
       (await catalog.createTable(request.table, {

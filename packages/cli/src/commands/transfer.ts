@@ -95,7 +95,7 @@ function addExport(program: Command): void {
         signal,
         onProgress,
       });
-      for (const warning of report.warnings) warn(warning);
+      warn(report.warnings);
       const { extraFrames, ...videos } = report.videos;
       const json = {
         folder: report.folder,
