@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash as hashOnce } from "node:crypto";
 import { buildColumn, cast, isValid } from "@reelhouse/table-core/internal";
 import { type Data, Int64, Utf8 } from "apache-arrow";
 import { labelColumns, type Vocabularies } from "../draft/vocabulary.ts";
@@ -14,11 +14,7 @@ export type Digests = ReadonlyMap<string, string>;
 
 const INT64 = new Int64();
 
-const shortHash = (...parts: (string | Uint8Array)[]) =>
-  parts
-    .reduce((hash, part) => hash.update(part), createHash("sha256"))
-    .digest("hex")
-    .slice(0, 32);
+const shortHash = (data: string | Uint8Array) => hashOnce("sha256", data).slice(0, 32);
 
 /** A label column as runs of text, so that the numbering of the tasks does not matter. */
 function labelRuns(data: Data, texts: readonly string[]): Data {
@@ -67,7 +63,7 @@ const CHEAP_LENGTH = 16;
 export const cheapPart = (hash: string) => hash.slice(0, CHEAP_LENGTH);
 
 const twoParts = (cheap: string, rest: string) =>
-  cheapPart(shortHash(cheap)) + cheapPart(shortHash(cheap, rest));
+  cheapPart(shortHash(cheap)) + cheapPart(shortHash(cheap + rest));
 
 /** Equal for the same frames at the same place of the same MP4, whatever the rows hold. */
 export function footageHash(clip: Clip, length: number, clipDigest = ""): string {

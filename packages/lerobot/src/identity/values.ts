@@ -9,10 +9,11 @@ import {
   valueBytes,
   valueKey,
 } from "@reelhouse/table-core/internal";
-import { type Data, DataType, Float64, Int64 } from "apache-arrow";
+import { type Data, DataType, Int64 } from "apache-arrow";
 import { itemOf } from "../folder/column-types.ts";
+import { numbersOf } from "../folder/column-values.ts";
 
-const [FLOAT64, INT64] = [new Float64(), new Int64()];
+const INT64 = new Int64();
 
 const bytesOf = (array: ArrayBufferView, length = array.byteLength) =>
   new Uint8Array(array.buffer, array.byteOffset, length);
@@ -26,7 +27,8 @@ function hashLengths(hash: Hash, offsets: Int32Array, rows: number): void {
 function hashList(hash: Hash, data: Data, items: Data): void {
   const offsets = offsetsOf(data);
   hashLengths(hash, offsets, data.length);
-  hashColumn(hash, takeRanges(items, [{ start: offsets[0] ?? 0, end: offsets[data.length] ?? 0 }]));
+  const range = { start: offsets[0] ?? 0, end: offsets[data.length] ?? 0 };
+  hashColumn(hash, range.end - range.start === items.length ? items : takeRanges(items, [range]));
 }
 
 function hashStruct(hash: Hash, data: Data): void {
@@ -41,7 +43,7 @@ function hashStruct(hash: Hash, data: Data): void {
 }
 
 function hashFloats(hash: Hash, data: Data): void {
-  const values = Float64Array.from(cast(data, FLOAT64).values.subarray(0, data.length));
+  const values = numbersOf(data);
   const bits = new BigUint64Array(values.buffer);
   // NaN has many bit patterns, and neither Parquet writers nor JavaScript keep them.
   for (let i = 0; i < values.length; i++) if (Number.isNaN(values[i])) bits[i] = 0x7ff8n << 48n;

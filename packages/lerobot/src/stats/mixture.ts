@@ -16,9 +16,9 @@ function shareUpTo({ knots }: Curve, limit: number): number {
   let above = 0;
   while (above < knots.length && (knots[above] ?? 0) <= limit) above++;
   if (above === 0 || above === knots.length) return above === 0 ? 0 : 1;
-  const [x0, x1] = [knots[above - 1] ?? 0, knots[above] ?? 0];
-  const [y0, y1] = [KNOT_LEVELS[above - 1] ?? 0, KNOT_LEVELS[above] ?? 0];
-  return y0 + ((y1 - y0) * (limit - x0)) / (x1 - x0);
+  const x = knots[above - 1] ?? 0;
+  const y = KNOT_LEVELS[above - 1] ?? 0;
+  return y + (((KNOT_LEVELS[above] ?? 0) - y) * (limit - x)) / ((knots[above] ?? 0) - x);
 }
 
 /** The least value, from `min` to `max`, up to which the mixture has the share `level`. */
@@ -47,7 +47,9 @@ export function mixtureQuantile(
 
 /** A run of `size` values at equal steps of the curves' mixture. */
 export function runOfCurves(curves: readonly Curve[], size: number): Run {
-  const xs = Float64Array.from(curves.flatMap((curve) => curve.knots)).sort();
+  const xs = new Float64Array(curves.length * KNOT_LEVELS.length);
+  for (const [at, { knots }] of curves.entries()) xs.set(knots, at * KNOT_LEVELS.length);
+  xs.sort();
   // A steeper piece counts as a jump: adding and removing its slope would swamp the others'.
   const narrowest = ((xs.at(-1) ?? 0) - (xs[0] ?? 0)) * 1e-9;
   const jumps = new Float64Array(xs.length);
@@ -73,7 +75,8 @@ export function runOfCurves(curves: readonly Curve[], size: number): Run {
   const values = new Float64Array(size).fill(xs.at(-1) ?? 0);
   const step = weight / size;
   let [next, reached, slope] = [0, 0, 0];
-  for (const [at, x] of xs.entries()) {
+  for (let at = 0; at < xs.length; at++) {
+    const x = xs[at] ?? 0;
     reached += jumps[at] ?? 0;
     slope += bends[at] ?? 0;
     const end = xs[at + 1] ?? x;

@@ -1,3 +1,5 @@
+type Sums = Pick<Moments, "weight" | "min" | "max" | "center" | "spread">;
+
 /** The extremes, mean and variance of weighted values. One NaN makes them all NaN. */
 export class Moments {
   weight = 0;
@@ -9,10 +11,10 @@ export class Moments {
   spread = 0;
 
   /** Takes two passes, because a sum of squares loses a small variance beside a large mean. */
-  static of(values: Float64Array): Moments {
-    const moments = new Moments();
+  static of(values: Float64Array): Sums {
     const pivot = values[0] ?? 0;
-    let { min, max } = moments;
+    let min = Number.POSITIVE_INFINITY;
+    let max = Number.NEGATIVE_INFINITY;
     let sum = 0;
     for (let i = 0; i < values.length; i++) {
       const value = values[i] ?? 0;
@@ -27,11 +29,11 @@ export class Moments {
       spread += distance * distance;
     }
     if (Number.isNaN(sum) && values.includes(Number.NaN)) [min, max] = [Number.NaN, Number.NaN];
-    return Object.assign(moments, { weight: values.length, min, max, center, spread });
+    return { weight: values.length, min, max, center, spread };
   }
 
   /** The pairwise update of Chan, Golub and LeVeque. */
-  merge(other: Pick<Moments, "weight" | "min" | "max" | "center" | "spread">): void {
+  merge(other: Sums): void {
     if (other.weight === 0) return;
     const share = other.weight / (this.weight + other.weight);
     const distance = other.center - this.center;

@@ -34,6 +34,8 @@ export class Sketch {
   #runs: Run[] = [];
   #buffer = new Float64Array(0);
   #buffered = 0;
+  /** The buffer's values in order, until more are added. */
+  #sorted: Run | undefined;
 
   constructor(precision: Precision) {
     this.precision = precision;
@@ -56,6 +58,7 @@ export class Sketch {
       }
       this.#buffer.set(part, this.#buffered);
       this.#buffered = needed;
+      this.#sorted = undefined;
       at += part.length;
     }
   }
@@ -116,7 +119,8 @@ export class Sketch {
   }
 
   #bufferedRun(): Run {
-    const values = sortedCopy(this.#buffer.subarray(0, this.#buffered));
-    return { values, weight: values.length, error: 0 };
+    const weight = this.#buffered;
+    this.#sorted ??= { values: sortedCopy(this.#buffer.subarray(0, weight)), weight, error: 0 };
+    return this.#sorted;
   }
 }

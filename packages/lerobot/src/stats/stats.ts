@@ -29,8 +29,12 @@ export function dimensionsOf(feature: Pick<Feature, "dtype" | "shape">): number 
   return numeric && !feature.shape.includes(0) ? (feature.shape.at(-1) ?? 1) : undefined;
 }
 
-export function flatten(value: StatValue): number[] {
-  return value.flatMap((item) => (typeof item === "number" ? item : flatten(item)));
+export function flatten(value: StatValue, into: number[] = []): number[] {
+  for (const item of value) {
+    if (typeof item === "number") into.push(item);
+    else flatten(item, into);
+  }
+  return into;
 }
 
 /** Reads the text of a `stats.json`. */

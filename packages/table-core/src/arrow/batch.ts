@@ -28,8 +28,13 @@ export function makeBatch(
     );
   }
   const data = assemble(new Struct(schema.fields), rows, { children: [...columns] });
-  // Arrow's constructor takes time quadratic in the number of columns, and copies the schema.
-  return Object.assign(new RecordBatch({}), { schema, data });
+  // Arrow's constructor takes time quadratic in the number of columns, and copies the schema. Even
+  // for no columns it costs more than a short episode's rows do.
+  return Object.assign(Object.create(RecordBatch.prototype), {
+    schema,
+    data,
+    _metadata: new Map(),
+  });
 }
 
 /** A batch of nullable columns, from a Map or a list of `[name, column]` pairs. */

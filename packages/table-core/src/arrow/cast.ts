@@ -71,7 +71,7 @@ export function cast(data: Data, type: DataType, name = "value"): Data {
 
 type Lose = (cause: string) => never;
 
-const isList = (type: DataType) => ["list", "fixed-list"].includes(layoutOf(type));
+const isList = (type: DataType) => layoutOf(type) === "list" || type.typeId === Type.FixedSizeList;
 const isBytes = (type: DataType) =>
   ["bytes", "view"].includes(layoutOf(type)) || type.typeId === Type.FixedSizeBinary;
 
@@ -88,7 +88,7 @@ function castList(data: Data, type: DataType, name: string, lose: Lose): Data {
   const validity = validityOf(data);
   const size = DataType.isFixedSizeList(type) ? type.listSize : undefined;
   const source = data.typeId === Type.FixedSizeList ? undefined : offsetsOf(data);
-  const offsets = new Int32Array(length + 1);
+  const offsets = size === undefined ? new Int32Array(length + 1) : undefined;
   // What lies under a null row is not data: it is left out, so that it cannot fail the cast.
   const runs = new Runs();
   for (let row = 0; row < length; row++) {
@@ -97,7 +97,7 @@ function castList(data: Data, type: DataType, name: string, lose: Lose): Data {
     if (validity && !getBit(validity, row)) runs.add(NULLS, size ?? 0);
     else if (size === undefined || count === size) runs.add(start, count);
     else lose(`a row has ${count} items`);
-    offsets[row + 1] = runs.rows;
+    if (offsets) offsets[row + 1] = runs.rows;
   }
   let items = childOf(data);
   if (runs.hasNulls || runs.pairs.length > 2) items = gather(items.type, [{ data: items, runs }]);
@@ -105,11 +105,7 @@ function castList(data: Data, type: DataType, name: string, lose: Lose): Data {
   const item = itemField(type);
   if (data.typeId === Type.Map && type.typeId === Type.Map) items = renameEntries(items, item.type);
   const children = [castChild(items, item, data.nullCount * (size ?? 0), name)];
-  return assemble(type, length, {
-    validity,
-    children,
-    offsets: size === undefined ? offsets : undefined,
-  });
+  return assemble(type, length, { validity, children, offsets });
 }
 
 /** Writers disagree on what a map's key and value are called, so the two match by position. */
