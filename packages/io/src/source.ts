@@ -60,10 +60,15 @@ export function sliceSource(source: ByteSource, start: number, size: number): By
   };
 }
 
+/** Each read of a remote source is a request. */
+const REMOTE_CHUNK = 4 << 20;
+/** V8 frees these while they are young. Larger ones, a few files at once, cost full collections. */
+const LOCAL_CHUNK = 1 << 20;
+
 /** Yields the whole source in order, reading `source.concurrency` chunks ahead of the consumer. */
 export async function* readChunks(
   source: ByteSource,
-  chunkSize = 4 << 20,
+  chunkSize = source.concurrency === undefined ? LOCAL_CHUNK : REMOTE_CHUNK,
 ): AsyncGenerator<Uint8Array> {
   const reads: Promise<Uint8Array>[] = [];
   let offset = 0;
