@@ -14,8 +14,16 @@ process.on("uncaughtException", (error) => {
   process.exit();
 });
 
+/**
+ * By default V8 optimises hundreds of the Parquet codec's functions that a command has all but
+ * finished with, which is a third of a short command's work. With this it waits for the hot ones.
+ */
+function deferWasmOptimisation(): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--wasm-tiering-budget=50000000");
+}
+
 try {
-  await createProgram().parseAsync();
+  await createProgram().hook("preAction", deferWasmOptimisation).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else reportFailure(error, json);
