@@ -12,6 +12,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["history", () => import("./history.ts")],
   ["s3", () => import("./s3.ts")],
   ["writers", () => import("./writers.ts")],
+  ["spark", () => import("./spark.ts")],
   ["mosaic", () => import("./mosaic.ts")],
   ["convert", () => import("./convert.ts")],
   ["scan", () => import("./scan.ts")],
