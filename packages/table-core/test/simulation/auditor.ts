@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
-import { dataFilePath, latestSnapshot, listFiles, openTable, reachOf } from "../../src/internal.ts";
-import type { Version } from "../../src/versions/index.ts";
-import { append, type Group, open, readWhole } from "../versions/episodes.ts";
-import { DATA_FILES } from "../versions/stores.ts";
-import { type Job, summaryOf } from "./jobs.ts";
+import { openGroup, type Version, type VersionGroup } from "../../src/versions/index.ts";
+import { strayFiles } from "../versions/usage.ts";
+import type { Content, Job, Scenario } from "./scenario.ts";
 import type { Outcome, World } from "./world.ts";
 
 /** Any process may meet a failing store, lose its version to `gc`, or find the dataset empty. */
@@ -23,6 +21,8 @@ const headOf = (versions: readonly Version[], branch: string) =>
 /** Watches every commit to the versions table, and judges a run by what processes were told. */
 export class Auditor {
   readonly #world: World;
+  readonly #scenario: Scenario;
+  readonly #contents = new Map<string, Content>();
   readonly #jobs = new Map<string, Job>();
   /** The process that published each version, for as long as no power cut has taken it back. */
   readonly #published = new Map<string, { version: Version; process: string }>();
@@ -33,7 +33,8 @@ export class Auditor {
   /** Newest first. */
   #visible: Version[] = [];
 
-  constructor(world: World) {
+  constructor(world: World, scenario: Scenario) {
+    this.#scenario = scenario;
     this.#world = world;
     world.onEffect = (process, what) => {
       if (process && !/^(claim|create) .*__versions\/snapshot\/snapshot-/.test(what)) return;
@@ -45,15 +46,19 @@ export class Auditor {
     return this.#acknowledged.size;
   }
 
-  #group(): Group {
-    return open(this.#world.direct.store, this.#world.direct.environment);
+  contentOf(id: string | undefined): Content {
+    return this.#contents.get(id ?? "") ?? [];
+  }
+
+  #group(): VersionGroup {
+    return openGroup(this.#world.disk, "robot", { ...this.#world.direct, columns: [] });
   }
 
   started(process: string, job: Job): void {
     this.#jobs.set(process, job);
   }
 
-  ended(process: string, outcome: Outcome<Version | undefined>): void {
+  ended(process: string, outcome: Outcome<Awaited<ReturnType<Job["run"]>>>): void {
     if (outcome.kind === "killed") return;
     if (outcome.kind === "returned" && outcome.value) {
       const { id, sequence } = outcome.value;
@@ -87,8 +92,10 @@ export class Auditor {
       this.#published.set(version.id, { version, process });
       const head = headOf(before, version.branch);
       const parent = head ?? before.find(({ id }) => id === version.parentId);
-      const expected = job?.gives?.(summaryOf(parent));
-      assert.deepEqual(summaryOf(version), expected, `${process} lost or leaked episodes`);
+      assert(job?.gives, `${process} should publish nothing`);
+      const expected = job.gives(this.contentOf(parent?.id));
+      this.#contents.set(version.id, expected);
+      this.#scenario.checkSummary(version, expected);
       assert.equal(version.parentId, parent?.id, `${process} did not build on the head`);
     }
     const names = now.flatMap((version) => version.names);
@@ -119,42 +126,10 @@ export class Auditor {
     }
     assert.deepEqual(await group.versions(), this.#visible);
     assert.deepEqual(await group.pending(), []);
-    await this.#checkFiles(group);
-    if (this.#visible.length === 0 || this.#world.random.chance(0.25)) {
-      const last = await append(group, ["last"]);
-      assert.deepEqual(summaryOf(last), [...summaryOf(headOf(this.#visible, "main")), "last"]);
-    }
-    assert.deepEqual((await group.verify()).damage, []);
-  }
-
-  /** Every version reads whole, and the disk holds no data file but theirs. */
-  async #checkFiles(group: Group): Promise<void> {
-    const { store, environment } = this.#world.direct;
-    const used = new Set<string>();
-    const parts: string[] = [];
     for (const version of this.#visible) {
-      const stored = await group.open(version);
-      assert.deepEqual(await readWhole(stored), summaryOf(version));
-      const table = await stored.frames();
-      const { data, indexes } = await reachOf(table, await stored.snapshot());
-      for (const path of [...data, ...indexes]) used.add(path);
-      for (const object of stored.attachments.values()) used.add(Reflect.get(object, "path"));
+      await this.#scenario.checkWhole(this.#world.direct, version, this.contentOf(version.id));
     }
-    for (const name of await store.listFolders("default.db")) {
-      const location = { store, environment, path: `default.db/${name}` };
-      const latest = /__(episodes|files)$/.test(name) && (await latestSnapshot(location));
-      const table = latest && (await openTable(location));
-      for (const entry of table ? await listFiles(table, latest) : []) {
-        parts.push(dataFilePath(table || assert.fail(), entry));
-      }
-    }
-    const owned = (path: string) => this.#visible.some(({ id }) => path.includes(`=${id}/`));
-    assert.deepEqual(
-      parts.filter((path) => !owned(path)),
-      [],
-      "an unpublished partition shows",
-    );
-    const files = this.#world.disk.listNow("").filter(({ path }) => DATA_FILES.test(path));
-    assert.deepEqual(files.map(({ path }) => path).sort(), [...used, ...parts].sort());
+    assert.deepEqual(await strayFiles(disk), []);
+    if (this.#visible.length > 0) assert.deepEqual((await group.verify()).damage, []);
   }
 }

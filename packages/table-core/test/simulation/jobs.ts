@@ -1,30 +1,20 @@
+import assert from "node:assert/strict";
 import type { Version } from "../../src/versions/index.ts";
 import {
   append,
   commitStaged,
   compact,
   type Group,
+  open,
   readWhole,
   remove,
   revert,
   stageEpisode,
 } from "../versions/episodes.ts";
 import type { Random } from "./random.ts";
+import type { Job, MakeJob, Scenario } from "./scenario.ts";
 
-/** What one process does, and what the auditor may expect of it. */
-export interface Job {
-  readonly name: string;
-  /** Resolves with a version only to acknowledge it. */
-  run(group: Group): Promise<Version | undefined>;
-  /** The episodes that its version must have, given those of the head that it replaces. */
-  readonly gives?: (before: readonly string[]) => readonly string[];
-  /** Whether it may drop this version. */
-  readonly drops?: (version: Version, isHead: boolean) => boolean;
-  /** The codes with which it may fail, beside those of any writer. */
-  readonly mayFail?: readonly string[];
-}
-
-export const summaryOf = (version: Version | undefined): string[] =>
+const summaryOf = (version: Version | undefined): string[] =>
   JSON.parse(version?.summaryJson ?? "[]");
 
 const nothing = (work: Promise<unknown>) => work.then(() => undefined);
@@ -34,9 +24,19 @@ async function anyVersion(group: Group, random: Random): Promise<Version> {
   return versions.length > 0 ? random.pick(versions) : group.resolve();
 }
 
-type MakeJob = (random: Random, episode: string) => Job;
+type MakeGroupJob = (
+  random: Random,
+  episode: string,
+) => Omit<Job, "run"> & { run(group: Group): Promise<Version | undefined> };
 
-const appending: MakeJob = (random, episode) => {
+function onGroup(make: MakeGroupJob): MakeJob {
+  return (random, number) => {
+    const job = make(random, `e${number}`);
+    return { ...job, run: ({ store, environment }) => job.run(open(store, environment)) };
+  };
+}
+
+const appending: MakeGroupJob = (random, episode) => {
   const branch = random.chance(0.2) ? "side" : "main";
   const names = random.chance(0.15) ? [random.pick(["stable", "best"])] : [];
   return {
@@ -46,7 +46,7 @@ const appending: MakeJob = (random, episode) => {
   };
 };
 
-const deleting: MakeJob = (random) => {
+const deleting: MakeGroupJob = (random) => {
   let episode = "";
   return {
     name: "delete",
@@ -59,7 +59,7 @@ const deleting: MakeJob = (random) => {
   };
 };
 
-const reverting: MakeJob = (random) => {
+const reverting: MakeGroupJob = (random) => {
   let target: Version | undefined;
   return {
     name: "revert",
@@ -72,7 +72,7 @@ const reverting: MakeJob = (random) => {
   };
 };
 
-const staging: MakeJob = (random, episode) => ({
+const staging: MakeGroupJob = (random, episode) => ({
   name: `stage ${episode}`,
   async run(group) {
     const plan = await group.stage({ operation: "plan" });
@@ -94,7 +94,7 @@ const staging: MakeJob = (random, episode) => ({
   mayFail: ["STAGING_ENDED"],
 });
 
-const collecting: MakeJob = (random) => {
+const collecting: MakeGroupJob = (random) => {
   const olderThan = random.pick([0, 3000, 3_600_000, 3_600_000]);
   const keepLast = random.pick([undefined, 1, 1, 2]);
   return {
@@ -104,7 +104,7 @@ const collecting: MakeJob = (random) => {
   };
 };
 
-const dropping: MakeJob = (random) => {
+const dropping: MakeGroupJob = (random) => {
   const force = random.chance(0.3);
   let target: Version | undefined;
   return {
@@ -118,8 +118,7 @@ const dropping: MakeJob = (random) => {
   };
 };
 
-const JOBS: [weight: number, make: MakeJob][] = [
-  [9, appending],
+const JOBS: [weight: number, make: MakeGroupJob][] = [
   [2, deleting],
   [1, reverting],
   [1, staging],
@@ -154,8 +153,13 @@ const JOBS: [weight: number, make: MakeJob][] = [
   ],
 ];
 
-export const firstJob: MakeJob = appending;
-
-export function drawJob(random: Random, episode: string): Job {
-  return random.pick(JOBS.flatMap(([weight, make]) => Array(weight).fill(make)))(random, episode);
-}
+/** The versions layer alone, under a dataset that is as small as it can be. */
+export const GROUP_SCENARIO: Scenario = {
+  appending: onGroup(appending),
+  others: JOBS.map(([weight, make]) => [weight, onGroup(make)]),
+  checkSummary: (version, expected) =>
+    assert.deepEqual(summaryOf(version), expected, "a version lost or leaked episodes"),
+  async checkWhole({ store, environment }, version, expected) {
+    assert.deepEqual(await readWhole(await open(store, environment).open(version)), expected);
+  },
+};

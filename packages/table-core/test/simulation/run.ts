@@ -1,12 +1,15 @@
+import { inspect } from "node:util";
 import { type ObjectStore, UnsupportedError } from "@reelhouse/io";
 import { MemoryStore } from "@reelhouse/io/memory";
 import { append, open, read } from "../versions/episodes.ts";
 import { Auditor } from "./auditor.ts";
-import { drawJob, firstJob, type Job } from "./jobs.ts";
+import { GROUP_SCENARIO } from "./jobs.ts";
 import type { Random } from "./random.ts";
+import type { MakeJob, Scenario } from "./scenario.ts";
 import { type Faults, NO_FAULTS, World } from "./world.ts";
 
 const LANES = 3;
+const APPENDS_WEIGHT = 9;
 
 function withoutExclusiveCreate(store: ObjectStore): ObjectStore {
   const refusal = new UnsupportedError("EXCLUSIVE_CREATE_UNSUPPORTED", "no exclusive create");
@@ -35,34 +38,46 @@ export interface Run {
   readonly acknowledged: number;
 }
 
-/** Runs one seed and audits it. `wrap` stands between each process and its store. */
-export async function simulate(seed: number, wrap = (store: ObjectStore) => store): Promise<Run> {
+export interface Settings {
+  readonly scenario?: Scenario;
+  /** Stands between each process and its store. */
+  readonly wrap?: (store: ObjectStore) => ObjectStore;
+}
+
+/** Runs one seed and audits it. */
+export async function simulate(seed: number, settings: Settings = {}): Promise<Run> {
+  const { scenario = GROUP_SCENARIO, wrap = (store) => store } = settings;
+  const weighted = [[APPENDS_WEIGHT, scenario.appending] as const, ...scenario.others];
+  const mix = weighted.flatMap(([weight, make]) => Array<MakeJob>(weight).fill(make));
   const world = new World(seed);
   const { random } = world;
-  const auditor = new Auditor(world);
+  const auditor = new Auditor(world, scenario);
   const locked = random.chance(0.1);
   world.faults = drawFaults(random, locked);
   let [started, lanesEnded] = [0, 0];
 
-  const runJob = async (draw: typeof drawJob) => {
-    const job: Job = draw(random, `e${++started}`);
+  const runJob = async (make: MakeJob) => {
+    const job = make(random, ++started);
     const process = `#${started} (${job.name})`;
     auditor.started(process, job);
     const outcome = await world.spawn(process, ({ store, environment }) =>
-      job.run(open(wrap(locked ? withoutExclusiveCreate(store) : store), environment)),
+      job.run({ store: wrap(locked ? withoutExclusiveCreate(store) : store), environment }, (id) =>
+        auditor.contentOf(id),
+      ),
     );
     world.trace.push(`${process} ${outcome.kind}`);
     auditor.ended(process, outcome);
+    return outcome;
   };
   const spread = random.pick([50, 1000, 10_000]);
-  const founded = runJob(firstJob);
+  const founded = runJob(scenario.appending);
   const race = random.chance(0.2);
   for (let lane = 0; lane < LANES; lane++) {
     void (async () => {
       if (!race) await founded;
       for (let jobs = 1 + random.below(3); jobs > 0; jobs--) {
         await world.wait(random.next() * spread);
-        await runJob(drawJob);
+        await runJob(random.pick(mix));
       }
       lanesEnded++;
     })();
@@ -72,6 +87,14 @@ export async function simulate(seed: number, wrap = (store: ObjectStore) => stor
     if (lanesEnded < LANES) throw new Error("a process waits for ever");
     if (!locked) world.cutPower();
     await world.scheduler.run();
+    if (random.chance(0.25)) {
+      // Whatever the faults have left behind must not stop the next writer.
+      world.faults = NO_FAULTS;
+      const last = runJob(scenario.appending);
+      await world.scheduler.run();
+      const outcome = await last;
+      if (outcome.kind !== "returned") throw new Error(`the last append ${inspect(outcome)}`);
+    }
     await auditor.audit();
   } catch (cause) {
     const { message } = cause as Error;

@@ -2,15 +2,15 @@ import { afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { headsOf } from "../../src/versions/ledger/ledger.ts";
 import * as conditions from "../../src/versions/publish/conditions.ts";
 import * as groupFiles from "../../src/versions/upkeep/group-files.ts";
-import { simulate, warmUp } from "./run.ts";
+import { type Settings, simulate, warmUp } from "./run.ts";
 
 // The interop tests run a few hundred seeds.
 const SEEDS = 5;
 
 /** The message of the first run that fails its audit. */
-async function firstViolation(wrap?: Parameters<typeof simulate>[1]) {
+async function firstViolation(wrap?: Settings["wrap"]) {
   for (let seed = 0; seed < 100; seed++) {
-    const error = await simulate(seed, wrap).then(
+    const error = await simulate(seed, { wrap }).then(
       () => undefined,
       (error: Error) => error,
     );

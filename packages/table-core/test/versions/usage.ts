@@ -1,0 +1,52 @@
+import type { ObjectStore } from "@reelhouse/io";
+import {
+  dataFilePath,
+  latestSnapshot,
+  listFiles,
+  openTable,
+  reachOf,
+  systemEnvironment,
+} from "../../src/internal.ts";
+import { listGroups, openGroup } from "../../src/versions/index.ts";
+import { pathsIn } from "./stores.ts";
+
+const DATA = /\/(bucket-0|index)\/v|\/version_id=|\/objects\//;
+
+/**
+ * The data files of a warehouse that no version uses, and those that a version uses and that are
+ * missing. Partitions are found as a Paimon reader would, and not as `gc` does.
+ */
+export async function strayFiles(store: ObjectStore) {
+  const used = new Set<string>();
+  const ids = new Set<string>();
+  for (const name of await listGroups(store)) {
+    const group = openGroup(store, name);
+    for (const version of await group.versions()) {
+      const stored = await group.open(version);
+      const { data, indexes } = await reachOf(await stored.frames(), await stored.snapshot());
+      const attachments = [...stored.attachments.values()].map((object) =>
+        Reflect.get(object, "path"),
+      );
+      for (const path of [...data, ...indexes, ...attachments]) used.add(path);
+      ids.add(version.id);
+    }
+  }
+  const unpublished: string[] = [];
+  for (const name of await store.listFolders("default.db")) {
+    const location = { store, environment: systemEnvironment, path: `default.db/${name}` };
+    const latest = /__(?!versions|checksums)/.test(name) && (await latestSnapshot(location));
+    if (!latest) continue;
+    const table = await openTable(location);
+    for (const entry of await listFiles(table, latest)) {
+      const path = dataFilePath(table, entry);
+      if (ids.has(/version_id=([^/]+)/.exec(path)?.[1] ?? "")) used.add(path);
+      else unpublished.push(path);
+    }
+  }
+  const present = await pathsIn(store, DATA);
+  return [
+    ...present.filter((path) => !used.has(path)).map((path) => `unused: ${path}`),
+    ...[...used].filter((path) => !present.includes(path)).map((path) => `missing: ${path}`),
+    ...unpublished.map((path) => `unpublished: ${path}`),
+  ];
+}
