@@ -4,6 +4,7 @@ import { batchByteSize } from "../arrow/batch.ts";
 import { blockSizeOf } from "./block-size.ts";
 import type { ColumnStatistics, Encoder, FileWarning, Format } from "./contract.ts";
 import type { Options } from "./options.ts";
+import { naming } from "./reader.ts";
 import { StatisticsCollector } from "./statistics.ts";
 
 export interface WrittenFile {
@@ -53,7 +54,7 @@ export class OpenFile {
       return new OpenFile(sink, index, schema, encoder, setup);
     } catch (error) {
       await sink.abort();
-      throw error;
+      throw naming(sink.name, error);
     }
   }
 
@@ -98,7 +99,7 @@ export class OpenFile {
   }
 
   async write(batch: RecordBatch): Promise<void> {
-    await this.#encoder.write(batch);
+    await this.#naming(this.#encoder.write(batch));
     this.#statistics.add(batch);
     this.rows += batch.numRows;
     this.rawBytes += batchByteSize(batch);
@@ -106,12 +107,12 @@ export class OpenFile {
     const { position } = this.#sink;
     const brimming = position + this.#swelling * buffered >= BRIM * this.#targetSize;
     if (!this.#encoder.flush || (buffered < this.#blockSize && !brimming)) return;
-    await this.#encoder.flush();
+    await this.#naming(this.#encoder.flush());
     this.#swelling = Math.min(2, Math.max(1, (this.#sink.position - position) / (buffered || 1)));
   }
 
   async close(): Promise<WrittenFile> {
-    await this.#encoder.finish();
+    await this.#naming(this.#encoder.finish());
     await this.#sink.close();
     const { name, position: bytes } = this.#sink;
     const statistics = this.#statistics.result();
@@ -123,6 +124,14 @@ export class OpenFile {
   async abort(): Promise<void> {
     await this.#encoder.abort?.().catch(() => {});
     await this.#sink.abort();
+  }
+
+  async #naming(work: Promise<void>): Promise<void> {
+    try {
+      await work;
+    } catch (error) {
+      throw naming(this.#sink.name, error);
+    }
   }
 }
 

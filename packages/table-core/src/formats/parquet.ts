@@ -15,12 +15,13 @@ const BATCH_BYTES = 6 << 20;
 export async function openDecoder(source: ByteSource): Promise<Decoder> {
   const file = await openParquet(source);
   const rowGroups = file.rowGroups.map(
-    ({ firstRow, numRows, compressedBytes, columns }): RowGroup => ({
-      firstRow,
-      rows: numRows,
-      bytes: compressedBytes,
+    (group): RowGroup => ({
+      firstRow: group.firstRow,
+      rows: group.numRows,
+      bytes: group.compressedBytes,
       statistics(column) {
-        const chunk = columns.find(({ path }) => path.length === 1 && path[0] === column);
+        // Asking for `columns` decodes them.
+        const chunk = group.columns.find(({ path }) => path.length === 1 && path[0] === column);
         return chunk && { nullCount: chunk.nullCount, min: chunk.min, max: chunk.max };
       },
     }),

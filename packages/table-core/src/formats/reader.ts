@@ -46,8 +46,8 @@ export async function openReader(source: ByteSource, setup: ReaderSetup = {}): P
   }
 }
 
-/** Column kernels do not know which file they are working on. */
-function naming(file: string, error: unknown): unknown {
+/** Column kernels and codecs do not know which file they are working on. */
+export function naming(file: string, error: unknown): unknown {
   return error instanceof ReelhouseError && !error.file ? Object.assign(error, { file }) : error;
 }
 

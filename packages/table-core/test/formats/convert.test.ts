@@ -134,6 +134,11 @@ describe("a failure leaves no output", () => {
     expect([readdirSync(folder), text("b.jsonl")]).toEqual([["a.csv", "b.jsonl"], "old"]);
   });
 
+  it("nor the folders that it made for a file", async () => {
+    await expect(convert(late(), at("new/deep/b.jsonl"), { options })).rejects.toThrow(/70002/);
+    expect(readdirSync(folder)).toEqual(["a.csv"]);
+  });
+
   it("in a folder that has whole files already", async () => {
     const rolling = { ...options, "target-file-row-num": 10_000 };
     await expect(convert(late(), at("new/parts"), { options: rolling })).rejects.toThrow(/70002/);
@@ -192,4 +197,24 @@ describe("a row of nothing but nulls", () => {
     await convert(at("a.csv"), at("b.jsonl"));
     expect(text("b.jsonl")).toBe('{"a":"[1]","n":1}\n{"a":null,"n":null}\n');
   });
+});
+
+it.each(FORMATS)("names a Git LFS pointer in the place of a %s file", async (format) => {
+  const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${"a".repeat(64)}\nsize 9\n`;
+  await expect(openRows(given(`a.${format}`, pointer))).rejects.toMatchObject({
+    code: "FILE_IS_LFS_POINTER",
+    file: at(`a.${format}`),
+  });
+});
+
+it.each(["parquet", "mosaic", "csv"])("names the %s file that refuses the rows", async (format) => {
+  await expect(convert(given("a.jsonl", "{}\n"), at(`b.${format}`))).rejects.toMatchObject({
+    file: at(`b.${format}`),
+  });
+});
+
+it("warns where empty objects become text", async () => {
+  const input = given("a.jsonl", '{"a":{"b":[{}]},"c":{}}\n{"c":{"d":1}}\n');
+  const { warnings } = await convert(input, at("b.jsonl"));
+  expect(warnings).toMatchObject([failure("JSON_EMPTY_OBJECTS", /at a\.b is/)]);
 });

@@ -54,12 +54,13 @@ export async function findDestination(
   return { location, folder, format, options };
 }
 
-export function openOutput(destination: Destination): Promise<Output> | Output {
+export function openOutput(destination: Destination): Promise<Output> {
   return destination.folder ? folderOutput(destination) : fileOutput(destination.location);
 }
 
 /** The file is published last, so that one which it replaces survives any failure. */
-function fileOutput(location: string): Output {
+async function fileOutput(location: string): Promise<Output> {
+  const removeNewFolders = await folderUndoer(location);
   let sink: ByteSink | undefined;
   return {
     async createSink(index) {
@@ -82,7 +83,10 @@ function fileOutput(location: string): Output {
       };
     },
     publish: async () => sink?.close(),
-    discard: async () => sink?.abort(),
+    async discard() {
+      await sink?.abort();
+      await removeNewFolders();
+    },
   };
 }
 

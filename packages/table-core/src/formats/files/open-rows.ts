@@ -1,4 +1,4 @@
-import type { ByteSource } from "@reelhouse/io";
+import { type ByteSource, InvalidInputError } from "@reelhouse/io";
 import { optionEntries } from "../options.ts";
 import { type FileReader, openReader, type ReaderSetup } from "../reader.ts";
 import { formatOfPath } from "../registry.ts";
@@ -17,6 +17,8 @@ export interface OpenSetup extends ReaderSetup {
   readonly onProgress?: ((progress: ReadProgress) => void) | undefined;
 }
 
+const MAX_LFS_POINTER = 1024;
+
 const SIGNATURES = [
   ["parquet", /^PAR1/],
   ["arrow", /^(?:ARROW1|\xff{4})/],
@@ -30,6 +32,21 @@ async function markedFormat(source: ByteSource): Promise<string | undefined> {
   const ends = [...(await source.read(0, 6)), ...(await source.read(source.size - 4, 4))];
   const text = String.fromCharCode(...ends);
   return SIGNATURES.find(([, signature]) => signature.test(text))?.[0];
+}
+
+/** Such a pointer would even pass for a CSV file of one column. */
+async function refuseLfsPointer(source: ByteSource): Promise<void> {
+  if (source.size > MAX_LFS_POINTER) return;
+  const text = String.fromCharCode(...(await source.read(0, source.size)));
+  if (!/^version https:\/\/git-lfs\S+\r?\n/.test(text)) return;
+  throw new InvalidInputError(
+    "FILE_IS_LFS_POINTER",
+    "this is a Git LFS pointer, not the file itself",
+    {
+      file: source.name,
+      hint: "fetch the real file with `git lfs pull`",
+    },
+  );
 }
 
 /**
@@ -55,6 +72,7 @@ export async function openRows(location: string, setup: OpenSetup = {}): Promise
   };
   let format = setup.format ?? new Map(optionEntries(setup.options)).get("file.format");
   try {
+    await refuseLfsPointer(file);
     format ??= formatOfPath(name) ?? (await markedFormat(file));
   } catch (error) {
     await file.close();

@@ -31,6 +31,12 @@ export async function openDecoder(source: ByteSource, options: Options): Promise
   return {
     schema,
     rows,
+    warnings: shape.emptyObjects().map((path) => ({
+      code: "JSON_EMPTY_OBJECTS",
+      message: `every object at ${path} is empty, and is read as the text "{}"`,
+      file: file.name,
+      hint: "set fields.<path>.type=string to accept that without a warning",
+    })),
     async *read(selection) {
       const scanner = new JsonScanner(file.name);
       const batcher = new RowBatcher(schema, selection);

@@ -66,6 +66,15 @@ export class Shape {
     return [...this.#members].map(([name, shape]) => new Field(name, shape.#type(), true));
   }
 
+  /** The paths at which every object is `{}`. */
+  emptyObjects(): string[] {
+    if (this.#kind === "an object" && this.#members.size === 0 && this.#path !== undefined) {
+      return [this.#path];
+    }
+    const inner = this.#item ? [this.#item] : [...this.#members.values()];
+    return inner.flatMap((shape) => shape.emptyObjects());
+  }
+
   /** What is never anything but null or `{}` is text, which every format can hold. */
   #type(): DataType {
     if (this.#declared) return this.#declared;
