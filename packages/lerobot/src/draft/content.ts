@@ -53,8 +53,8 @@ export interface Details extends Position {
   readonly source: DetailSource;
 }
 
-/** Gives one episode's values of a feature from the stored ones, which are null for a new feature. */
-export type Patch = (stored: Data) => Data;
+/** Gives one episode's values of a feature. It asks for the stored ones only if it keeps their type. */
+export type Patch = (stored: () => Data) => Data;
 
 export interface Episode extends EpisodeEntry {
   readonly place: Place;

@@ -1,92 +1,58 @@
-import { ConflictError, InvalidInputError } from "@reelhouse/io";
-import {
-  buildColumn,
-  cast,
-  getColumn,
-  getValues,
-  isValid,
-  take,
-} from "@reelhouse/table-core/internal";
-import { type Data, DataType, Field, Schema } from "apache-arrow";
+import { ConflictError } from "@reelhouse/io";
+import { take } from "@reelhouse/table-core/internal";
+import { Field, Schema } from "apache-arrow";
+import { featureType } from "../draft/compatibility.ts";
 import type { Content, Episode, Patch } from "../draft/content.ts";
-import { leafOf } from "../folder/column-types.ts";
-import { counted, some } from "../folder/findings.ts";
-import { featureOfColumn } from "../folder/inferred-features.ts";
-import {
-  arrowTypeOf,
-  deriveInfo,
-  type Feature,
-  makeFeature,
-  STANDARD_FEATURES,
-} from "../folder/info.ts";
-import { conform } from "../folder/row-reader.ts";
+import { labelColumns } from "../draft/vocabulary.ts";
+import { numbersOf } from "../folder/column-values.ts";
+import { some } from "../folder/findings.ts";
+import { deriveInfo, type Feature } from "../folder/info.ts";
 import type { Ref } from "../history/version.ts";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
-import type { AddFeatureOptions } from "../options.ts";
+import type { AddFeatureOptions, Warning } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
+import { parseStatsColumn } from "../stats/index.ts";
 import { isCamera } from "../stats/stats.ts";
 import { beginEdit, draftOf, publishEdit } from "./edit.ts";
 import { type FeatureFile, readFeatureFile } from "./feature-file.ts";
-import { checkKnown, checkNewName, featureExists } from "./feature-names.ts";
+import { featureExists } from "./feature-names.ts";
+import { invalidFile, type NewFeature, newFeatures } from "./feature-values.ts";
 import { Chosen } from "./selection.ts";
 
-interface NewFeature {
-  readonly name: string;
-  readonly feature: Feature;
-  readonly values: Data;
+/** Integers under some names stand for texts, and are renumbered with them. */
+function checkLabels(
+  file: FeatureFile,
+  { info, vocabularies }: Content,
+  added: readonly NewFeature[],
+) {
+  const labels = labelColumns(info);
+  return added.flatMap(({ name, values }): Warning[] => {
+    const list = labels.get(name);
+    const count = list && vocabularies[list]?.texts.length;
+    if (count === undefined) return [];
+    const meaning = `the numbers in ${name} stand for ${list}`;
+    const hint = "if they do not, choose another name with --name, or a float with --dtype";
+    const stray = numbersOf(values).find((number) => number < 0 || number >= count);
+    if (stray !== undefined)
+      throw invalidFile(file, `${meaning}, and there is none numbered ${stray}`, hint);
+    return [{ code: "FEATURE_IS_LABEL", message: `${meaning}, and edits renumber them`, hint }];
+  });
 }
 
-function invalid(file: FeatureFile, message: string, hint: string): InvalidInputError {
-  return new InvalidInputError("FEATURE_FILE_INVALID", message, { file: file.name, hint });
+function typeWarnings({ info }: Content, added: readonly NewFeature[]): Warning[] {
+  return added.flatMap(({ name, feature }) => {
+    const [before, after] = [info.features.get(name) ?? feature, feature].map(featureType);
+    if (before === after) return [];
+    const message = `${name} was ${before} and is now ${after}, so folders with the former no longer append`;
+    return [{ code: "FEATURE_TYPE_CHANGED", message, hint: "--dtype chooses the type" }];
+  });
 }
 
-function newFeature(file: FeatureFile, column: string, options: AddFeatureOptions): NewFeature {
-  const { name = column, dtype } = options;
-  checkNewName(name);
-  const data = getColumn(file.rows, column);
-  if (data.nullCount > 0) {
-    const first = [...Array(data.length).keys()].find((row) => !isValid(data, row)) ?? 0;
-    throw invalid(
-      file,
-      `${column} has no value in ${counted(data.nullCount, "row")}, first in row ${first + 1}`,
-      "fill them in: LeRobot cannot train on nulls",
-    );
-  }
-  const found = featureOfColumn(name, data);
-  const feature = dtype === undefined ? found : makeFeature(dtype, found.shape);
-  const type =
-    feature.dtype === "image" || feature.dtype === "video" ? undefined : arrowTypeOf(feature);
-  if (!type) {
-    throw invalid(
-      file,
-      `${column} cannot be added as ${feature.dtype}`,
-      "use numbers, booleans or text, with a dtype such as float32",
-    );
-  }
-  // Asking for a narrower float is asking to round.
-  const rounds =
-    dtype !== undefined && DataType.isFloat(leafOf(type)) && DataType.isFloat(leafOf(data.type));
-  const plain = conform(data, arrowTypeOf(found) ?? type, column);
-  return {
-    name,
-    feature,
-    values: rounds ? buildColumn(type, getValues(plain), column) : cast(plain, type, column),
-  };
-}
-
-function newFeatures(file: FeatureFile, options: AddFeatureOptions): NewFeature[] {
-  const columns = options.columns ?? file.columns.filter((name) => !STANDARD_FEATURES.has(name));
-  for (const column of columns) checkKnown(column, file.columns, "column");
-  if (columns.length === 0)
-    throw invalid(file, "the file has no column beside its keys", "add one with the values");
-  if (options.name !== undefined && columns.length > 1) {
-    throw invalid(
-      file,
-      `one name is given for the columns ${some(columns)}`,
-      "choose one with --columns",
-    );
-  }
-  return [...new Set(columns)].map((column) => newFeature(file, column, options));
+/** New values of the same shape keep what `info.json` says of them, such as the joints' names. */
+function inPlaceOf(old: Feature | undefined, feature: Feature): Feature {
+  if (old?.shape.join() !== feature.shape.join()) return feature;
+  const { dtype } = feature;
+  return { ...old, dtype, json: new Map(old.json).set("dtype", dtype) };
 }
 
 function withFeatures(
@@ -96,16 +62,22 @@ function withFeatures(
 ): Content {
   const features = new Map([
     ...content.info.features,
-    ...added.map(({ name, feature }) => [name, feature] as const),
+    ...added.map(
+      ({ name, feature }) => [name, inPlaceOf(content.info.features.get(name), feature)] as const,
+    ),
   ]);
   const fields = new Map(content.schema.fields.map((field) => [field.name, field]));
   for (const { name, values } of added) fields.set(name, new Field(name, values.type, true));
   const info = deriveInfo(content.info, { features });
+  const replaced = new Set(added.map(({ name }) => name));
+  const details = content.episodeSchema.fields.filter(
+    ({ name }) => !replaced.has(parseStatsColumn(name)?.feature ?? ""),
+  );
   return {
     ...content,
     info,
     schema: new Schema([...fields.values()], content.schema.metadata),
-    episodeSchema: episodeSchemaOf(info, content.episodeSchema),
+    episodeSchema: episodeSchemaOf(info, new Schema(details)),
     episodes,
   };
 }
@@ -146,9 +118,12 @@ export async function addFeature(
       return { ...episode, edited: true, patches: new Map(patches) };
     });
     const change = `added ${some(added.map(({ name }) => name))}`;
-    return {
-      ...(await draftOf(parent, withFeatures(content, added, episodes), change)),
-      warnings: file.warnings,
-    };
+    const result = withFeatures(content, added, episodes);
+    const warnings = [
+      ...file.warnings,
+      ...checkLabels(file, result, added),
+      ...typeWarnings(content, added),
+    ];
+    return { ...(await draftOf(parent, result, change)), warnings };
   });
 }

@@ -1,10 +1,13 @@
+import { InvalidInputError } from "@reelhouse/io";
 import { removeFeatures, renameContent, renameKeys } from "../draft/features.ts";
 import { settled } from "../draft/subset.ts";
 import { some } from "../folder/findings.ts";
+import type { OpenedVersion } from "../history/opened.ts";
 import type { Ref } from "../history/version.ts";
-import { renameSlot } from "../layout/slots.ts";
-import type { PublishOptions } from "../options.ts";
+import { cameraKeys, renameSlot } from "../layout/slots.ts";
+import type { PublishOptions, Warning } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
+import { filesOf } from "../read/recording.ts";
 import { beginEdit, draftOf, publishEdit } from "./edit.ts";
 import {
   checkKnown,
@@ -13,6 +16,37 @@ import {
   followRenames,
   renameStats,
 } from "./feature-names.ts";
+
+const MODALITY_FILE = "meta/modality.json";
+
+/** GR00T finds its features through a file of its own, which no edit rewrites. */
+async function staleModality(version: OpenedVersion): Promise<Warning[]> {
+  if (!(await filesOf(version)).some(({ path }) => path === MODALITY_FILE)) return [];
+  return [
+    {
+      code: "FILE_MAY_BE_STALE",
+      message: `${MODALITY_FILE} stays as it is, and may name the feature as it was`,
+      file: MODALITY_FILE,
+      hint: "correct it in the export before GR00T reads it",
+    },
+  ];
+}
+
+/** A camera's name is part of folders' names and of the episodes table's columns, which outlive it. */
+function checkCameraName({ info, extra }: OpenedVersion, from: string, to: string): void {
+  const cameras = cameraKeys(info);
+  if (!cameras.includes(from)) return;
+  const former = extra.renamed_features.filter(([, now]) => cameras.includes(now)).flat();
+  const twin = [...cameras, ...former].find(
+    (name) => name !== to && name.toLowerCase() === to.toLowerCase(),
+  );
+  if (twin === undefined) return;
+  throw new InvalidInputError(
+    "FEATURE_NAME_INVALID",
+    `${to} differs only in case from the camera name ${twin}`,
+    { hint: "choose another name: Spark, macOS and Windows cannot tell the two apart" },
+  );
+}
 
 export async function removeFeature(
   ref: Ref,
@@ -28,7 +62,11 @@ export async function removeFeature(
     const content = await settled(removeFeatures(await parent.content(), names));
     const draft = await draftOf(parent, content, `removed ${some(names)}`);
     const renames = new Map([...draft.lineage.renames].filter(([, to]) => !names.includes(to)));
-    return { ...draft, lineage: { ...draft.lineage, renames } };
+    return {
+      ...draft,
+      lineage: { ...draft.lineage, renames },
+      warnings: await staleModality(parent),
+    };
   });
 }
 
@@ -42,6 +80,7 @@ export async function renameFeature(
   return publishEdit(await beginEdit(ref, options), "feature", options, async (parent) => {
     checkRenames([parent.info], renames);
     if (from === to) return { unchanged: "the feature has that name already" };
+    checkCameraName(parent, from, to);
     const draft = await draftOf(
       parent,
       renameContent(await parent.content(), renames),
@@ -57,6 +96,7 @@ export async function renameFeature(
         renames: followRenames(earlier, renames),
       },
       formerStats: [renameStats(parent.stored.columns.stats_json, renames)],
+      warnings: await staleModality(parent),
     };
   });
 }

@@ -1,11 +1,17 @@
 import { InvalidInputError } from "@reelhouse/io";
-import { describeDifference, featuresOnlyIn, realDifferences } from "../draft/compatibility.ts";
+import { Schema } from "apache-arrow";
+import {
+  describeDifference,
+  featuresOnlyIn,
+  featureType,
+  realDifferences,
+} from "../draft/compatibility.ts";
 import { type Content, countFrames } from "../draft/content.ts";
 import { lineageOf } from "../draft/draft.ts";
 import { removeFeatures, renameContent, uniteFeatures } from "../draft/features.ts";
 import { unionOf } from "../draft/vocabulary.ts";
 import { counted, some } from "../folder/findings.ts";
-import { deriveInfo } from "../folder/info.ts";
+import { arrowTypeOf, deriveInfo, makeFeature, STANDARD_FEATURES } from "../folder/info.ts";
 import type { OpenedVersion } from "../history/opened.ts";
 import type { Dataset } from "../history/version.ts";
 import { EpisodeIds } from "../identity/episode.ts";
@@ -55,6 +61,28 @@ function obstacles(first: Input, other: Input, options: MergeOptions): string[] 
     );
   }
   return lines;
+}
+
+/** Gives each standard column in which the inputs differ the widest type: none can be left out. */
+function withStandardTypes(inputs: readonly Input[]): Input[] {
+  const widened = new Map(
+    [...STANDARD_FEATURES.keys()].flatMap((name) => {
+      const found = inputs.flatMap(({ content }) => content.info.features.get(name) ?? []);
+      if (new Set(found.map(featureType)).size < 2) return [];
+      return [[name, makeFeature(name === "timestamp" ? "float64" : "int64", [1])] as const];
+    }),
+  );
+  if (widened.size === 0) return [...inputs];
+  return inputs.map(({ version, content }) => {
+    const fields = content.schema.fields.map((field) => {
+      const feature = widened.get(field.name);
+      return field.clone({ type: (feature && arrowTypeOf(feature)) ?? field.type });
+    });
+    const features = new Map([...content.info.features, ...widened]);
+    const info = deriveInfo(content.info, { features });
+    const schema = new Schema(fields, content.schema.metadata);
+    return { version, content: { ...content, info, schema } };
+  });
 }
 
 /** The features that some input lacks, or has in another form. */
@@ -117,6 +145,7 @@ export async function mergeVersions(
     const own = new Map([...renames].filter(([from]) => version.info.features.has(from)));
     inputs.push({ version, content: renameContent(await version.content(), own) });
   }
+  inputs = withStandardTypes(inputs);
   const warnings: Warning[] = [];
   const uncommon = options.commonFeatures ? uncommonFeatures(inputs) : [];
   if (uncommon.length > 0) {

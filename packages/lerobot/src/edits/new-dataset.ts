@@ -23,12 +23,16 @@ async function acceptExisting(
 ): Promise<NoChange> {
   const [held = []] = await head.entryTexts(["content_hash"]);
   const wanted = held.length === content.episodes.length ? await readHashes(content) : [];
-  if (held.length === wanted.length && held.every((hash, at) => hash === wanted[at])) {
+  const sameEpisodes =
+    held.length === wanted.length && held.every((hash, at) => hash === wanted[at]);
+  const { robotType } = head.info;
+  if (sameEpisodes && robotType === content.info.robotType) {
     return { unchanged: `${dataset.name} has these episodes already` };
   }
+  const difference = sameEpisodes ? `the robot_type ${robotType}` : "other episodes";
   throw new ConflictError(
     "DATASET_EXISTS",
-    `there is a dataset ${dataset.name} with other episodes`,
+    `there is a dataset ${dataset.name} with ${difference}`,
     {
       hint: "choose another name",
     },

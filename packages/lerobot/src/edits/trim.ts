@@ -1,12 +1,13 @@
 import { forEachConcurrently, InvalidInputError } from "@reelhouse/io";
 import type { RowRange } from "@reelhouse/table-core/internal";
 import { buildColumn } from "@reelhouse/table-core/internal";
+import type { Data } from "apache-arrow";
 import { type Content, countFrames, type Episode, numbered, type Patch } from "../draft/content.ts";
 import { settled } from "../draft/subset.ts";
 import { nominalTimestamps } from "../export/lookup.ts";
 import { int64Column, numbersOf } from "../folder/column-values.ts";
 import { counted, episodesNamed } from "../folder/findings.ts";
-import { videoKeys } from "../folder/info.ts";
+import { taskColumns, videoKeys } from "../folder/info.ts";
 import { episodeAt } from "../folder/row-reader.ts";
 import type { Ref } from "../history/version.ts";
 import { digestPackets } from "../identity/packets.ts";
@@ -18,6 +19,7 @@ import { readClips } from "../read/clips.ts";
 import { readValues } from "../read/rows.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
 import { motionRanges } from "./idle.ts";
+import { retimeLanguage, TIMED_LANGUAGE } from "./language.ts";
 import { Chosen, requireSelection } from "./selection.ts";
 import { windowOf } from "./windows.ts";
 
@@ -26,55 +28,79 @@ const EPISODES_AT_ONCE = 4;
 const SAME_TIME = 1e-4;
 
 /** Timestamps start again at 0. Nominal ones are made afresh, so that no rounding piles up. */
-function restartTimestamps(fps: number, start: number): Patch {
-  return (stored) => {
-    const times = numbersOf(stored);
-    const nominal = times.every(
-      (time, row) => Math.abs(time - (start + row) / fps) < SAME_TIME * Math.max(1, time / 100),
-    );
-    const first = times[0] ?? 0;
-    return buildColumn(
-      stored.type,
-      nominal ? nominalTimestamps(times.length, fps) : times.map((time) => time - first),
-    );
-  };
+function restarted(stored: Data, fps: number, start: number): Data {
+  const times = numbersOf(stored);
+  const nominal = times.every(
+    (time, row) => Math.abs(time - (start + row) / fps) < SAME_TIME * Math.max(1, time / 100),
+  );
+  const first = times[0] ?? 0;
+  return buildColumn(
+    stored.type,
+    nominal ? nominalTimestamps(times.length, fps) : times.map((time) => time - first),
+  );
 }
 
-function cut(episode: Episode, { start, end }: RowRange, fps: number): Episode {
-  const length = end - start;
-  const patches = new Map<string, Patch>([
-    ["frame_index", () => int64Column(length, (row) => row)],
-    ["timestamp", restartTimestamps(fps, start)],
-  ]);
+interface Cut {
+  readonly episode: Episode;
+  readonly range: RowRange;
+}
+
+function shortened({ episode, range: { start, end } }: Cut): Episode {
   return {
     ...episode,
-    length,
+    length: end - start,
     trimmedFrames: episode.trimmedFrames + start,
     place: { ...episode.place, offset: episode.place.offset + start },
     edited: true,
     resized: true,
-    ...(start > 0 && { patches }),
   };
+}
+
+/** The shortened episodes, with every column that counts from an episode's start counting anew. */
+async function cutEpisodes(content: Content, cuts: readonly Cut[]): Promise<Episode[]> {
+  const { fps, features } = content.info;
+  const episodes = cuts.map(shortened);
+  const clocks: (Data | undefined)[] = [];
+  if (features.has(TIMED_LANGUAGE)) {
+    for await (const [, values] of readValues(content, numbered(episodes), ["timestamp"])) {
+      clocks.push(values.get("timestamp"));
+    }
+  }
+  return episodes.map((episode, at) => {
+    const [start, clock] = [cuts[at]?.range.start, clocks[at]];
+    if (!start) return episode;
+    const patches = new Map<string, Patch>([
+      ["frame_index", () => int64Column(episode.length, (row) => row)],
+      ["timestamp", (stored) => restarted(stored(), fps, start)],
+    ]);
+    if (clock) {
+      patches.set(TIMED_LANGUAGE, (stored) =>
+        retimeLanguage(stored(), numbersOf(clock), numbersOf(restarted(clock, fps, start))),
+      );
+    }
+    return { ...episode, patches };
+  });
 }
 
 /** The cut episodes with the tasks, windows and picture digests of the rows that they keep. */
 async function described(content: Content, episodes: readonly Episode[], work: WorkOptions) {
   const images = slotsOfKind(frameSlots(content), "image").map(({ name }) => name);
   const { texts } = content.vocabularies.tasks;
+  const labels = taskColumns(content.info);
   const result = [];
   for await (const [{ episode: _, firstRow: __, ...episode }, values] of readValues(
     content,
     numbered(episodes),
-    ["task_index", ...images],
+    [...labels, ...images],
   )) {
     const pictures = new Map<string, string>();
-    let tasks = episode.tasks;
+    const used = new Set<string | undefined>();
     for (const [name, data] of values) {
-      if (name === "task_index")
-        tasks = [...new Set(numbersOf(data))].flatMap((number) => texts[number] ?? []);
-      const digest = name === "task_index" ? undefined : digestValues(data);
+      const digest = images.includes(name) ? digestValues(data) : undefined;
       if (digest) pictures.set(name, digest);
+      if (labels.includes(name)) for (const number of numbersOf(data)) used.add(texts[number]);
     }
+    const tasks = episode.tasks.filter((text) => used.has(text));
     result.push({ ...episode, tasks, pictures, footage: new Map(episode.footage) });
   }
   const clips = await readClips(episodes, videoKeys(content.info));
@@ -155,15 +181,11 @@ export async function trimEpisodes(ref: Ref, options: TrimOptions): Promise<Outc
     const cuts = episodes.flatMap((episode, at) => {
       const range = ranges[at];
       if (!range || range.end - range.start === episode.length) return [];
-      return [{ number: numbers[at] ?? 0, episode: cut(episode, range, content.info.fps) }];
+      return [{ number: numbers[at] ?? 0, episode, range }];
     });
     if (cuts.length === 0) return { unchanged: "there is nothing to trim", warnings };
 
-    const trimmed = await described(
-      content,
-      cuts.map(({ episode }) => episode),
-      options,
-    );
+    const trimmed = await described(content, await cutEpisodes(content, cuts), options);
     const changed = new Map(cuts.map(({ number }, at) => [number, episodeAt(trimmed, at)]));
     const result = await settled(replaceEpisodes(content, changed));
     const lost = content.info.totalFrames - countFrames(result.episodes);

@@ -1,4 +1,4 @@
-import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
+import { ConflictError, InvalidInputError, ReelhouseError } from "@reelhouse/io";
 import { checkRefName, DEFAULT_BRANCH, type Version } from "@reelhouse/table-core/versions";
 import type { PublishOptions } from "../options.ts";
 import type { Dataset, Ref } from "./version.ts";
@@ -25,10 +25,29 @@ export function checkNames({ branch, tag }: PublishOptions): void {
   for (const name of [branch, tag]) if (name !== undefined) checkRefName(name);
 }
 
+/** Refuses now what the last commit would, so that a dry run says so and no copy is made in vain. */
+async function checkNamesFree(dataset: Dataset, { branch, tag }: PublishOptions): Promise<void> {
+  if (branch === undefined && tag === undefined) return;
+  const branches = [DEFAULT_BRANCH, ...(await dataset.heads()).keys()];
+  const refuse = (name: string, is: string): never => {
+    throw new ConflictError("REF_NAME_TAKEN", `"${name}" is ${is}`, {
+      hint: "choose another name",
+    });
+  };
+  if (tag !== undefined && (tag === branch || branches.includes(tag))) {
+    refuse(tag, "a branch, so it cannot name a version");
+  }
+  if (branch === undefined || branches.includes(branch)) return;
+  if ((await dataset.versions()).some(({ names }) => names.includes(branch))) {
+    refuse(branch, "the name of a version, so it cannot be a branch");
+  }
+}
+
 /** Finds the branch that a change to `ref` goes to. Only a head can be changed without a new branch. */
 export async function destinationOf(ref: Ref, options: PublishOptions): Promise<Destination> {
   checkNames(options);
   const { dataset } = ref;
+  await checkNamesFree(dataset, options);
   const heads = await dataset.heads();
   const bare = ref.version === undefined || heads.has(ref.version);
   const wanted = options.branch ?? (bare ? (ref.version ?? DEFAULT_BRANCH) : undefined);

@@ -1,6 +1,7 @@
 import { typesEqual } from "@reelhouse/table-core/internal";
 import { lineageOf } from "../draft/draft.ts";
-import { type Renames, renameFeatures } from "../draft/features.ts";
+import { renameFeatures } from "../draft/features.ts";
+import { renamesFor } from "../draft/renames.ts";
 import { counted, some } from "../folder/findings.ts";
 import type { Destination } from "../history/branch.ts";
 import type { OpenedVersion } from "../history/opened.ts";
@@ -9,7 +10,7 @@ import { EpisodeIds } from "../identity/episode.ts";
 import { companionSlots, frameSlots, type Slot } from "../layout/slots.ts";
 import type { AppendOptions } from "../options.ts";
 import { type NoChange, type Outcome, publishChange } from "../publish/publish.ts";
-import type { RecordedFile, Recording } from "../recording.ts";
+import type { RecordedFile } from "../recording.ts";
 import { draftOfSources } from "./import.ts";
 import { Incoming, type IncomingEpisode } from "./incoming.ts";
 import {
@@ -32,14 +33,6 @@ import {
   type Shape,
   unitedShape,
 } from "./union.ts";
-
-/** The dataset's renames that apply to a folder which still has the old names. */
-function renamesFor(parent: OpenedVersion | undefined, { info }: Recording): Renames {
-  const all = [...lineageOf(parent).renames];
-  const applicable = all.filter(([from]) => info.features.has(from));
-  const vacated = new Set(applicable.map(([from]) => from));
-  return new Map(applicable.filter(([, to]) => !info.features.has(to) || vacated.has(to)));
-}
 
 /** What the branch has and had. */
 async function holdingsOf(parent: OpenedVersion) {
@@ -183,7 +176,7 @@ export function appendPlanner(
   return async (parent: OpenedVersion | undefined): Promise<Ingestion | NoChange> => {
     for (const [at, source] of sources.entries()) {
       const { recording } = source;
-      const renames = renamesFor(parent, recording);
+      const renames = renamesFor(lineageOf(parent).renames, recording.info, source.origin);
       const found = parent ? misfits(parent.info, renameFeatures(recording, renames).info) : [];
       refuseDifferences(found, dataset.name, recording.name);
       const before = intakes[at]?.incoming.renames;

@@ -1,5 +1,6 @@
 import type { ObjectStore } from "@reelhouse/io";
 import type { Finding } from "../folder/findings.ts";
+import type { JsonObject } from "../folder/json.ts";
 import { openFolder } from "../folder/open.ts";
 import type { Dataset } from "../history/version.ts";
 import type { ImportOptions } from "../options.ts";
@@ -11,6 +12,8 @@ export interface Source {
   readonly recording: Recording;
   readonly findings: readonly Finding[];
   readonly revision?: string | undefined;
+  /** What an export recorded of its version. */
+  readonly origin?: JsonObject | undefined;
   /** Only a folder has them. */
   readonly files?: SourceFiles | undefined;
   /** The average size of a row in the folder's data files. */
@@ -32,7 +35,7 @@ export async function readSource(
 ): Promise<FolderSource> {
   const { name, salvage, signal, onProgress } = options;
   const files = new SourceFiles(store, dataset);
-  const { recording, findings } = await openFolder(files.store, {
+  const { recording, findings, origin } = await openFolder(files.store, {
     name,
     salvage,
     signal,
@@ -41,5 +44,13 @@ export async function readSource(
   const paths = new Set(recording.addresses?.episodes.map(({ rows }) => rows.file.path));
   const bytes = [...paths].reduce((sum, path) => sum + files.describe(path).size, 0);
   const rowBytes = bytes / Math.max(1, recording.info.totalFrames);
-  return { recording, findings, revision: store.revision, files, rowBytes, clipDigests: new Map() };
+  return {
+    recording,
+    findings,
+    origin,
+    revision: store.revision,
+    files,
+    rowBytes,
+    clipDigests: new Map(),
+  };
 }

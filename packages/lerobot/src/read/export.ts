@@ -43,11 +43,13 @@ export async function exportVersion(
   const { recording, videos } = await recordingOf(version, content);
   await locateVideos(dataset, videos, options.link === true);
   const cache = isLocal(dataset) ? undefined : defaultCacheFolder();
+  const renames = version.extra.renamed_features;
   const origin = {
     dataset: dataset.name,
     version_id: stored.id,
     version_sequence: stored.sequence,
     ...(!whole && { episodes: numbers }),
+    ...(renames.length > 0 && { renamed_features: Object.fromEntries(renames) }),
   };
   const report = await writeFolder(recording, folder, { ...options, origin, cache });
   return { ...report, warnings: [...incomplete.map(({ warning }) => warning), ...report.warnings] };

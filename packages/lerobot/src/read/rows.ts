@@ -120,9 +120,9 @@ export async function* readValues<E extends Numbered>(
     for (const { name, type } of slots) {
       const found = stored.get(name);
       const known = found && found.nullCount < found.length;
-      const data = known ? cast(found, type, name) : nullColumn(type, episode.length);
+      const data = () => (known ? cast(found, type, name) : nullColumn(type, episode.length));
       const patch = episode.patches?.get(name);
-      values.set(name, patch ? cast(patch(data), type, name) : data);
+      values.set(name, patch ? cast(patch(data), type, name) : data());
     }
     yield [episode, numbering.apply(episode, values, episode.place.origin.vocabularies)];
   }
