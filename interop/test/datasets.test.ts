@@ -85,8 +85,9 @@ describe.each(STUDIOS)("$name", ({ open }) => {
       pairs.push([folder, await exported(name)]);
     }
     expect(await askPeer("lerobot", "lerobot_columns.py", pairs)).toEqual(pairs.map(() => []));
-    await warehouse.trim("rich", { episodes: [1], keep: { start: 1, end: 3 } });
-    const trimmed = recorded.rich.with(1, { ...recorded.rich[1], first: 1, length: 2 });
+    // This leaves the depth video an open keyframe right before the next episode's first frame.
+    await warehouse.trim("rich", { episodes: [0], keep: { start: 1, end: 3 } });
+    const trimmed = recorded.rich.with(0, { ...recorded.rich[0], first: 1, length: 2 });
     const takes = await studio.judge(
       [...pairs.map(([, folder]) => folder), await exported("rich")],
       { stats: false },

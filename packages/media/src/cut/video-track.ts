@@ -24,14 +24,19 @@ export function videoTrack(
   // No frame can be shown before it is decoded, so all are delayed by the latest one's lag.
   let delay = 0;
   let position = 0;
-  for (const { range, packets, frames } of spans) {
+  for (const span of spans) {
+    const { range, packets, frames } = span;
     const { samples } = range.index.track;
+    // FFmpeg, starting at an open keyframe, makes up the pictures that it refers to. If the next
+    // span follows at once, its first picture can collide with one of those, and is lost.
+    const lastKeyframe = packets.findLastIndex((packet) => samples.sync[packet]);
+    const atSeam = span === spans.at(-1) ? -1 : lastKeyframe;
     ordinals.set(frames, position);
     for (const [i, packet] of packets.entries()) {
       const lag = position - (frames[i] ?? 0);
       sizes[position] = samples.sizes[packet] ?? 0;
       // A keyframe that is stored ahead of its turn has leading frames.
-      const listed = lag >= 0 || i === 0 || listOpenKeyframes;
+      const listed = lag >= 0 || i === 0 || (listOpenKeyframes && i !== atSeam);
       sync[position] = listed ? (samples.sync[packet] ?? 0) : 0;
       descriptions[position] = samples.descriptions[packet] ?? 0;
       delay = Math.max(delay, lag);
