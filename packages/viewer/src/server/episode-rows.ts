@@ -1,4 +1,4 @@
-import type { FeatureInfo, VersionReader } from "@reelhouse/lerobot";
+import type { EpisodeInfo, FeatureInfo, VersionReader } from "@reelhouse/lerobot";
 import { type RecordBatch, Vector } from "apache-arrow";
 import type { EpisodeRows, Signal, TextRun } from "../messages.ts";
 
@@ -62,9 +62,14 @@ async function readEpisode(reader: VersionReader, episode: number, columns: read
   return (name: string): Iterable<unknown> => batches[0]?.getChild(name) ?? [];
 }
 
+/** Listing takes time in proportion to all the episodes, and is needed for each one. */
+const listings = new WeakMap<VersionReader, readonly EpisodeInfo[]>();
+
 /** An episode's numbers and texts. No picture is read. */
 export async function episodeRows(reader: VersionReader, episode: number): Promise<EpisodeRows> {
-  const { length = 0, firstRow = 0 } = (await reader.episodes())[episode] ?? {};
+  const episodes = listings.get(reader) ?? (await reader.episodes());
+  listings.set(reader, episodes);
+  const { length = 0, firstRow = 0 } = episodes[episode] ?? {};
   const rank = ({ name }: FeatureInfo) => (LEADING.includes(name) ? LEADING.indexOf(name) : 2);
   const features = reader.features
     .filter(({ name, dtype }) => !NUMBERING.has(name) && dtype !== "video" && dtype !== "image")

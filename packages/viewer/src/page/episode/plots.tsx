@@ -12,6 +12,8 @@ import { type Player, usePlayer } from "./player.ts";
 const COLOURS = { state: "#4c84f0", action: "#e8862a", other: "#22a38c" };
 const [TEXT, GRID] = ["#808896", "rgba(128, 136, 150, 0.16)"];
 const HEIGHT = 104;
+/** Up to this many plots are drawn wide. */
+const FEW = 5;
 
 function optionsOf({ lines }: Chart, width: number, end: number): UPlot.Options {
   const axis: UPlot.Axis = {
@@ -33,7 +35,7 @@ function optionsOf({ lines }: Chart, width: number, end: number): UPlot.Options 
     scales: { x: { time: false, range: [0, end] } },
     axes: [
       { ...axis, size: 18, space: 56, values: (_, ticks) => ticks.map((at) => `${at} s`) },
-      { ...axis, size: 42, space: 22, values: (_, ticks) => ticks.map(tick) },
+      { ...axis, size: 42, space: 17, values: (_, ticks) => ticks.map(tick) },
     ],
     series: [
       {},
@@ -141,7 +143,7 @@ export function Plots({ rows, player }: { rows: EpisodeRows; player: Player }) {
           onKeyDown={(event) => /^(Enter|Escape)$/.test(event.key) && event.currentTarget.blur()}
         />
       </label>
-      <div class="groups">
+      <div class={groups.flatMap(({ charts }) => charts).length > FEW ? "groups" : "groups few"}>
         {groups.map(({ features, charts }) => (
           <section key={features[0]?.feature}>
             <h2>

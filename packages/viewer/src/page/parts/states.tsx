@@ -71,7 +71,9 @@ export function Command({ text }: { text: string }) {
     );
   return (
     <div class="command">
-      <code ref={code}>{text}</code>
+      <code ref={code}>
+        {text.split(/(--[a-z]+)/).map((part, at) => (at % 2 ? <span key={at}>{part}</span> : part))}
+      </code>
       <button type="button" class="button" onClick={copy} aria-live="polite">
         <Icon name={copied === text ? "check" : "copy"} />
         {copied === text ? "Copied" : "Copy"}

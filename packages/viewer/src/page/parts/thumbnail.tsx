@@ -10,6 +10,7 @@ const AT_ONCE = 3;
 /** Rows that scroll past sooner cost no request. */
 const SETTLE_MS = 100;
 const GIVE_UP_MS = 60_000;
+const LONGEST_PAUSE_MS = 2000;
 
 const pictures = new Recent<HTMLCanvasElement>(400);
 /** How many thumbnails on the page show each picture. */
@@ -33,16 +34,21 @@ async function decode(address: string, { kind, aspect }: Camera, height: number)
   try {
     await happened(media, kind === "video" ? "loadeddata" : "load");
     if (media instanceof HTMLVideoElement) {
-      // Only a seek promises that there is a frame to draw.
+      // Outside the document, a video has no frame to draw until it has sought.
       media.currentTime = 0.001;
       await happened(media, "seeked");
     }
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [Math.ceil(height * Math.min(aspect, 4)), height];
-    const context = canvas.getContext("2d");
-    if (context) context.imageSmoothingQuality = "high";
-    context?.drawImage(media, 0, 0, canvas.width, canvas.height);
-    return canvas;
+    const context = canvas.getContext("2d", { willReadFrequently: true });
+    // On a busy machine the frame comes later still, and until then nothing is drawn.
+    for (let pause = 10; context && pause < LONGEST_PAUSE_MS; pause *= 1.5) {
+      context.imageSmoothingQuality = "high";
+      context.drawImage(media, 0, 0, canvas.width, canvas.height);
+      if (kind === "images" || context.getImageData(0, 0, 1, 1).data[3]) return canvas;
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+    throw new Error("the video shows no frame");
   } finally {
     media.removeAttribute("src");
     if (media instanceof HTMLVideoElement) media.load();
@@ -79,7 +85,7 @@ export function Thumbnail(props: {
   const address = apiOf("thumbnail", version, episode, camera.name);
   const key = `${height} ${address}`;
   const canvas = useRef<HTMLCanvasElement>(null);
-  const [state, setState] = useState<"loading" | "shown" | "failed">("loading");
+  const [state, setState] = useState<"waiting" | "shown" | "failed">("waiting");
   useEffect(() => {
     const show = (picture: HTMLCanvasElement) => {
       if (!canvas.current) return;

@@ -145,8 +145,8 @@ export function MarkedBar({ overview, marks }: { overview: Overview; marks: Mark
       </button>
       {superseded && (
         <p>
-          {version.branch} has moved on to version {superseded.head}, so this command starts a
-          branch from version {version.sequence}.
+          The branch {version.branch} has moved on to version {superseded.head}, so this command
+          starts a new branch from version {version.sequence}.
         </p>
       )}
     </section>

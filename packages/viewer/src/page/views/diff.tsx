@@ -24,7 +24,11 @@ function Choice(props: {
   return (
     <label class="field grow">
       {label}
-      <select value={refOf(version)} onChange={(event) => choose(event.currentTarget.value)}>
+      <select
+        aria-label={`Compare ${label.toLowerCase()}`}
+        value={refOf(version)}
+        onChange={(event) => choose(event.currentTarget.value)}
+      >
         {options.map((option) => (
           <option key={option.id} value={refOf(option)}>
             {refOf(option)} · {summaryOf(option).slice(0, 80)}

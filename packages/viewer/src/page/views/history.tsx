@@ -43,8 +43,8 @@ function Bytes({ version }: { version: Version }) {
   const { value, failure } = useLoad<{ added: number; total: number }>(address);
   return (
     <div class="figure bytes" ref={box} title={failure?.message}>
-      <span>{value ? `+${byteSize(value.added)}` : failure ? "unknown" : "…"}</span>
-      <small>{value ? `of ${byteSize(value.total)}` : "size"}</small>
+      <span>{value ? `+${byteSize(value.added)}` : failure ? "size unknown" : "…"}</span>
+      <small>{value && `of ${byteSize(value.total)}`}</small>
     </div>
   );
 }
