@@ -2,7 +2,7 @@ import { type Zstd, zstdOn } from "./zstd/codec.ts";
 import { nativeEngine } from "./zstd/native.ts";
 import { wasmEngine } from "./zstd/wasm.ts";
 
-export { decompressInPlace } from "./zstd/in-place.ts";
+export { type InPlaceDecoder, inPlaceDecoder } from "./zstd/in-place.ts";
 export type { Zstd };
 
 let loading: Promise<Zstd> | undefined;

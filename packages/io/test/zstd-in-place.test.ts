@@ -1,6 +1,6 @@
 import { createCipheriv } from "node:crypto";
 import { expect, it } from "vitest";
-import { decompressInPlace, loadZstd } from "../src/zstd.ts";
+import { inPlaceDecoder, loadZstd } from "../src/zstd.ts";
 
 const zstd = await loadZstd();
 const MIB = 1 << 20;
@@ -8,6 +8,7 @@ const noise = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).
   Buffer.alloc(5 * MIB),
 );
 const zeros = Buffer.alloc(5 * MIB);
+const decompressInPlace = inPlaceDecoder();
 const decode = (stored, size) =>
   decompressInPlace((at, length) => stored.subarray(at, at + length), stored.length, size);
 
@@ -37,4 +38,10 @@ it("refuses a cut frame, and a size that is not the content's", async () => {
   ]) {
     await expect(decode(stored, size)).rejects.toMatchObject({ code: "ZSTD_CORRUPT" });
   }
+});
+
+it("puts each result in the place of the last", async () => {
+  const first = await decode(zstd.compress(noise), noise.length);
+  await decode(zstd.compress(zeros), zeros.length);
+  expect(Buffer.compare(first, zeros)).toBe(0);
 });

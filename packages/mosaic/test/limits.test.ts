@@ -111,13 +111,16 @@ describe("the reader", () => {
   ])("reads the large frames of a %s bucket in pieces", async (_, pageSizeThreshold) => {
     const noise = new Int32Array(randomFillSync(new Uint8Array(9 << 20)).buffer);
     const table = arrow.makeTable({ noise, steps: noise.map((_, i) => i) });
-    const file = await writeFile(table.schema, table.batches, { numBuckets: 1, pageSizeThreshold });
+    const turned = arrow.makeTable({ noise: noise.toReversed(), steps: noise.map((_, i) => i) });
+    const options = { numBuckets: 1, pageSizeThreshold, rowGroupMaxSize: 1 };
+    const file = await writeFile(table.schema, [...table.batches, ...turned.batches], options);
     const source = bytesSource(file);
     const read = vi.spyOn(source, "read");
     const batches = [];
     for await (const batch of (await openMosaic(source)).read()) batches.push(batch);
     const back = new arrow.Table(batches).getChild("noise").toArray();
-    expect(Buffer.compare(new Uint8Array(back.buffer), new Uint8Array(noise.buffer))).toBe(0);
+    const both = [noise, noise.toReversed()].map(({ buffer }) => new Uint8Array(buffer));
+    expect(Buffer.compare(new Uint8Array(back.buffer), Buffer.concat(both))).toBe(0);
     expect(Math.max(...read.mock.calls.map(([, length]) => length))).toBeLessThanOrEqual(8 << 20);
   });
 

@@ -1,6 +1,6 @@
 import { corrupt, zstdOn } from "./codec.ts";
 import { splitFrames } from "./frames.ts";
-import { wasmEngine, wasmWorkspace } from "./wasm.ts";
+import { type Workspace, wasmEngine, wasmWorkspace } from "./wasm.ts";
 
 const PIECE = 4 << 20;
 /** Four bytes can stand for a block of 128 KiB. */
@@ -10,16 +10,28 @@ const LOOKAHEAD = 1 << 20;
 const BLOCK_HEADER = 3;
 const USUAL_BLOCK = 1024;
 
-/**
- * Decodes `storedSize` bytes, which `read` gives piece by piece, to exactly `size` bytes, and takes
- * little more memory than those. The result is a view into a larger buffer. For large frames only:
- * each call starts a WebAssembly instance.
- */
-export async function decompressInPlace(
-  read: (offset: number, length: number) => Uint8Array | Promise<Uint8Array>,
+type ReadPiece = (offset: number, length: number) => Uint8Array | Promise<Uint8Array>;
+
+/** Decodes `storedSize` bytes, which `read` gives piece by piece, to exactly `size` bytes. */
+export type InPlaceDecoder = (
+  read: ReadPiece,
   storedSize: number,
   size: number,
-): Promise<Uint8Array> {
+) => Promise<Uint8Array>;
+
+/**
+ * A decoder for large frames, which takes little more memory than their content. Each call
+ * overwrites the last one's result, as waiting for that to be collected would double the peak.
+ */
+export function inPlaceDecoder(): InPlaceDecoder {
+  let workspace: Workspace | undefined;
+  return async (read, storedSize, size) => {
+    workspace ??= await wasmWorkspace();
+    return decodeIn(workspace, read, storedSize, size);
+  };
+}
+
+async function decodeIn(workspace: Workspace, read: ReadPiece, storedSize: number, size: number) {
   const damaged = () =>
     corrupt(`the zstd data does not decode to the expected ${size} bytes`, undefined);
   if (size > storedSize * MAX_RATIO) throw damaged();
@@ -28,7 +40,7 @@ export async function decompressInPlace(
   const blocks = Math.ceil(size / USUAL_BLOCK);
   const total = Math.max(size, storedSize) + LOOKAHEAD + BLOCK_HEADER * blocks;
   const start = total - storedSize;
-  const workspace = await wasmWorkspace(total);
+  workspace.reset(total);
   for (let at = 0; at < storedSize; at += PIECE) {
     workspace.bytes.set(await read(at, Math.min(PIECE, storedSize - at)), start + at);
   }

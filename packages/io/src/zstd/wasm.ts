@@ -41,20 +41,27 @@ function loadModule(): Promise<WebAssembly.Module> {
 /** Bytes in an instance of their own, which is collected with the last view of them. */
 export interface Workspace {
   readonly bytes: Uint8Array;
+  /** Gives up the bytes for `size` others, in the same memory. */
+  reset(size: number): void;
   /** Decodes the frames from `start` on to the front. Returns their size, or -1. */
   decompress(start: number, capacity: number): number;
 }
 
-export async function wasmWorkspace(size: number): Promise<Workspace> {
+export async function wasmWorkspace(): Promise<Workspace> {
   const wasm = instantiate(await loadModule());
-  const base = size < MAX_HEAP ? wasm.f(size) : 0;
-  if (base === 0) throw outOfMemory(size);
+  let [base, length] = [0, 0];
   return {
     // Decoding may grow the memory, which detaches earlier views.
     get bytes() {
-      return new Uint8Array(wasm.c.buffer, base, size);
+      return new Uint8Array(wasm.c.buffer, base, length);
     },
-    decompress: (start, capacity) => wasm.j(base, capacity, base + start, size - start),
+    reset(size) {
+      wasm.g(base);
+      base = size < MAX_HEAP ? wasm.f(size) : 0;
+      if (base === 0) throw outOfMemory(size);
+      length = size;
+    },
+    decompress: (start, capacity) => wasm.j(base, capacity, base + start, length - start),
   };
 }
 

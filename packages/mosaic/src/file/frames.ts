@@ -1,4 +1,5 @@
 import { concatBytes, UnsupportedError } from "@reelhouse/io";
+import type { InPlaceDecoder } from "@reelhouse/io/zstd";
 import type { Compression } from "../api.ts";
 import { totalLength } from "../bytes/output.ts";
 import { MAX_FRAME_BYTES } from "../limits.ts";
@@ -8,18 +9,16 @@ export interface Frames {
   compress(parts: readonly Uint8Array[]): Uint8Array;
   /** Allocates no more than the frame's own blocks can hold, whatever `rawSize` says. */
   decompress(frame: Uint8Array, rawSize: number): Uint8Array;
-  /** The same for a large frame, which is read in pieces and never held beside its content. */
-  decompressLarge(read: ReadPiece, storedSize: number, rawSize: number): Promise<Uint8Array>;
+  /** For large frames, which are read in pieces. Each result lasts until the decoder's next call. */
+  largeDecoder(): InPlaceDecoder;
 }
-
-type ReadPiece = (offset: number, length: number) => Uint8Array | Promise<Uint8Array>;
 
 const UNREADABLE = "the file is damaged, or needs writing again with smaller row groups";
 
 /** Undefined for an uncompressed file, which then never loads zstd. */
 export async function loadFrames(compression: Compression, level = 1): Promise<Frames | undefined> {
   if (compression === "none") return undefined;
-  const { decompressInPlace, loadZstd } = await import("@reelhouse/io/zstd");
+  const { inPlaceDecoder, loadZstd } = await import("@reelhouse/io/zstd");
   const zstd = await loadZstd();
   return {
     compress(parts) {
@@ -30,9 +29,12 @@ export async function loadFrames(compression: Compression, level = 1): Promise<F
       checkSize(rawSize, UNREADABLE);
       return zstd.decompress(frame, rawSize);
     },
-    decompressLarge(read, storedSize, rawSize) {
-      checkSize(rawSize, UNREADABLE);
-      return decompressInPlace(read, storedSize, rawSize);
+    largeDecoder() {
+      const decode = inPlaceDecoder();
+      return (read, storedSize, rawSize) => {
+        checkSize(rawSize, UNREADABLE);
+        return decode(read, storedSize, rawSize);
+      };
     },
   };
 }

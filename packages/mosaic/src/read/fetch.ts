@@ -1,5 +1,5 @@
 import type { ByteSource } from "@reelhouse/io";
-
+import type { InPlaceDecoder } from "@reelhouse/io/zstd";
 import type { Frames } from "../file/frames.ts";
 import { decodeMonolithic } from "../file/monolithic-bucket.ts";
 import { StoredPage } from "../file/page.ts";
@@ -31,16 +31,18 @@ interface Range {
 /**
  * Fetches and decompresses the wanted columns of a row group, in at most two rounds: first whole
  * buckets and the directories of paged ones, then single pages. Large frames follow, one at a
- * time. No other byte is read.
+ * time. No other byte is read. `decoders` grows by one for each large frame; passing it again
+ * reuses their memory, and ends the life of the earlier pages.
  */
 export async function fetchPages(
   file: { source: ByteSource; layout: Layout; frames: Frames | undefined },
   { rows, buckets }: IndexEntry,
   wanted: ReadonlySet<Column>,
   budget: Budget,
+  decoders: InPlaceDecoder[],
 ): Promise<StoredPage[]> {
   const { source, layout, frames } = file;
-  const large: (() => Promise<void>)[] = [];
+  const large: { rawSize: number; fetch: (rank: number) => Promise<void> }[] = [];
   const toFetch = (size: number) => (frames && size > MAX_REQUEST ? PEEK : size);
   /** `fetched` has as much of the frame as `toFetch` asked for. */
   const decompress = ({ offset, size, use }: Range, fetched: Uint8Array, rawSize: number) => {
@@ -50,7 +52,11 @@ export async function fetchPages(
     if (whole && rawSize <= LARGE_CONTENT) return use(frames.decompress(fetched, rawSize));
     const read = (at: number, length: number) =>
       whole ? fetched.subarray(at, at + length) : source.read(offset + at, length);
-    large.push(async () => use(await frames.decompressLarge(read, size, rawSize)));
+    const fetch = async (rank: number) => {
+      decoders[rank] ??= frames.largeDecoder();
+      use(await decoders[rank](read, size, rawSize));
+    };
+    large.push({ rawSize, fetch });
   };
   const listed = new Map(buckets.map((bucket) => [bucket.id, bucket]));
   const pages: StoredPage[] = [];
@@ -104,7 +110,10 @@ export async function fetchPages(
   }
   await fetchRanges(source, first);
   await fetchRanges(source, second);
-  for (const fetchLarge of large) await fetchLarge();
+  // A decoder's memory never shrinks, so the largest frame always goes to the same one.
+  large.sort((a, b) => b.rawSize - a.rawSize);
+  decoders.splice(large.length);
+  for (const [rank, { fetch }] of large.entries()) await fetch(rank);
   return pages;
 }
 

@@ -1,4 +1,5 @@
 import type { ByteSource } from "@reelhouse/io";
+import type { InPlaceDecoder } from "@reelhouse/io/zstd";
 import type { RecordBatch, Schema } from "apache-arrow";
 import type {
   ColumnChunk,
@@ -130,9 +131,10 @@ class Reader implements MosaicReader {
       const schema = columns === undefined ? this.schema : schemaToArrow(nodes);
       const tests = checkList("where", where).map((each) => compileCondition(each, this.#resolver));
       const groups = checkList("rowGroups", rowGroups).map((index) => this.#rowGroup(index));
+      const decoders: InPlaceDecoder[] = [];
       for (const group of groups) {
         if (group.rows === 0 || !tests.every((mayMatch) => mayMatch(group))) continue;
-        yield* this.#readRowGroup(group, nodes, schema, batchRows);
+        yield* this.#readRowGroup(group, nodes, schema, batchRows, decoders);
       }
     } catch (error) {
       throw inFile(error, this.#file.source.name);
@@ -144,7 +146,7 @@ class Reader implements MosaicReader {
       const group = this.#rowGroup(index);
       const chunks: ColumnChunk[] = [];
       const budget = this.#rowGroupBudget();
-      const pages = await fetchPages(this.#file, group, columnsOf(this.#nodes), budget);
+      const pages = await fetchPages(this.#file, group, columnsOf(this.#nodes), budget, []);
       const pageOf = new Map(pages.map((page) => [page.column, page]));
       for (const column of this.#file.layout.buckets.flatMap(({ columns }) => columns)) {
         const page = pageOf.get(column);
@@ -156,8 +158,20 @@ class Reader implements MosaicReader {
     }
   }
 
-  async *#readRowGroup(group: IndexEntry, nodes: readonly Node[], schema: Schema, most: number) {
-    const pages = await fetchPages(this.#file, group, columnsOf(nodes), this.#rowGroupBudget());
+  async *#readRowGroup(
+    group: IndexEntry,
+    nodes: readonly Node[],
+    schema: Schema,
+    most: number,
+    decoders: InPlaceDecoder[],
+  ) {
+    const pages = await fetchPages(
+      this.#file,
+      group,
+      columnsOf(nodes),
+      this.#rowGroupBudget(),
+      decoders,
+    );
     const assembler = new Assembler(pages);
     const groupBudget = this.#rowGroupBudget(pages.length);
     const leastPerRow: number[] = [];
