@@ -7,9 +7,10 @@ import {
   makeBatch,
   takeBatch,
 } from "@reelhouse/table-core/internal";
-import { type Data, Int64, type RecordBatch, Schema, Utf8 } from "apache-arrow";
+import { type Data, type Field, Int64, type RecordBatch, Schema, Utf8 } from "apache-arrow";
 import { int64Column } from "../folder/column-values.ts";
 import { type Info, taskColumns } from "../folder/info.ts";
+import { unitedColumn } from "../layout/own-columns.ts";
 import type { Recording } from "../recording.ts";
 
 /** The tables whose rows the frames name by position, and the column with each one's text. */
@@ -68,11 +69,11 @@ export class Vocabulary {
   union(other: Vocabulary): Vocabulary {
     const added = other.only((text) => !this.#numbers.has(text)).table;
     if (added.numRows === 0) return this;
-    const fields = [this.table, added].flatMap(({ schema }) => schema.fields);
-    const distinct = fields
-      .filter((field, at) => fields.findIndex(({ name }) => name === field.name) === at)
-      .map((field) => field.clone({ nullable: true }));
-    return this.#over(concatBatches([this.table, added], new Schema(distinct)));
+    const fields = new Map<string, Field>();
+    for (const field of [this.table, added].flatMap(({ schema }) => schema.fields)) {
+      fields.set(field.name, unitedColumn(this.name, fields.get(field.name) ?? field, field));
+    }
+    return this.#over(concatBatches([this.table, added], new Schema([...fields.values()])));
   }
 
   #renumbering(other: Vocabulary) {

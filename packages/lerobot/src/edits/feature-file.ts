@@ -1,6 +1,6 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { openRows } from "@reelhouse/table-core/files";
-import { concatBatches, findColumn, getColumn } from "@reelhouse/table-core/internal";
+import { concatBatches, getColumn } from "@reelhouse/table-core/internal";
 import type { RecordBatch } from "apache-arrow";
 import { isCount, numbersOf } from "../folder/column-values.ts";
 import { counted, some } from "../folder/findings.ts";
@@ -28,6 +28,14 @@ function mismatch(file: string, problems: readonly string[]): InvalidInputError 
     details: [...problems.slice(0, PROBLEMS_SHOWN), ...(more > 0 ? [`and ${more} more`] : [])],
     hint: "give exactly one row for each frame, or without frame_index one for each episode",
   });
+}
+
+/** Spreadsheets head a column `Episode Index` as readily as `episode_index`. */
+function keyColumn(columns: readonly string[], names: readonly string[]): string | undefined {
+  const letters = (name: string) => name.toLowerCase().replace(/[\s_-]/g, "");
+  return names.flatMap((name) =>
+    columns.includes(name) ? name : columns.filter((column) => letters(column) === letters(name)),
+  )[0];
 }
 
 function matchRows(
@@ -77,10 +85,8 @@ export async function readFeatureFile(
     await reader.close();
   }
   const rows = concatBatches(batches, reader.schema);
-  const [episodeKey, frameKey] = [KEYS.episode, KEYS.frame].map((names) =>
-    names.find((name) => findColumn(rows, name)),
-  );
   const all = rows.schema.names.map(String);
+  const [episodeKey, frameKey] = [KEYS.episode, KEYS.frame].map((names) => keyColumn(all, names));
   if (episodeKey === undefined) {
     throw new InvalidInputError("FEATURE_FILE_INVALID", "the file has no column episode_index", {
       file: path,

@@ -3,6 +3,7 @@ import { commonType, isNumber, leafOf, listOf } from "../folder/column-types.ts"
 import type { Info } from "../folder/info.ts";
 import { parseStatsColumn } from "../stats/index.ts";
 import { dimensionsOf, QUANTILES } from "../stats/stats.ts";
+import { unitedColumn } from "./own-columns.ts";
 
 /** The statistics that every episode has of each numeric feature. */
 export const EPISODE_STATS = ["min", "max", "mean", "std", "count", ...QUANTILES.keys()];
@@ -27,13 +28,15 @@ function normalised(info: Info, field: Field): Field {
 
 /**
  * The columns of an episodes table beside its entries: those of all `sources`, and the statistics
- * of every numeric feature. Of two types that have nothing in common, the first is taken.
+ * of every numeric feature. A statistic in two types that have nothing in common takes the first.
  */
 export function episodeSchemaOf(info: Info, ...sources: Schema[]): Schema {
   const fields = new Map<string, Field>();
   for (const field of sources.flatMap((schema) => schema.fields).map((f) => normalised(info, f))) {
     const known = fields.get(field.name) ?? field;
-    fields.set(field.name, known.clone({ type: commonType(known.type, field.type) ?? known.type }));
+    const { stat = "" } = parseStatsColumn(field.name) ?? {};
+    const recomputed = EPISODE_STATS.includes(stat) && !commonType(known.type, field.type);
+    fields.set(field.name, recomputed ? known : unitedColumn("episodes", known, field));
   }
   for (const feature of numericKeys(info)) {
     for (const stat of EPISODE_STATS) {

@@ -44,7 +44,9 @@ export function storedType(type: DataType): DataType {
       new Field("key", storedType(key.type), false),
       storedChild(value, "value"),
     ];
-    return new Map_(new Field("entries", new Struct(entry), false));
+    return new Map_(
+      new Field("entries", new Struct<{ key: DataType; value: DataType }>(entry), false),
+    );
   }
   const item = itemOf(type);
   if (item) return new List(storedChild(item, "item"));

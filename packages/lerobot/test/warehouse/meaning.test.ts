@@ -8,6 +8,8 @@ import {
 import { Field, Float32, Float64, List, Struct, Utf8 } from "apache-arrow";
 import { describe, expect, it } from "vitest";
 import { renamesFor } from "../../src/draft/renames.ts";
+import { Vocabulary } from "../../src/draft/vocabulary.ts";
+import { episodeSchemaOf } from "../../src/layout/episode-schema.ts";
 import { TASKS, TOP, WRIST } from "../recordings/index.ts";
 import { codes, newLab } from "./lab.ts";
 
@@ -97,6 +99,24 @@ describe("merge", () => {
     },
   );
 
+  it("widens users' own columns, and refuses those that no type holds", () => {
+    const tasks = (task: string, type, value) =>
+      new Vocabulary(
+        "tasks",
+        batchFromColumns([
+          ["task", buildColumn(new Utf8(), [task])],
+          ["cost", buildColumn(type, [value])],
+        ]),
+      );
+    const [narrow, text] = [tasks("a", new Float32(), 1), tasks("b", new Utf8(), "high")];
+    const { table } = narrow.union(tasks("b", new Float64(), 0.1));
+    expect(getValues(getColumn(table, "cost"))).toEqual([1, 0.1]);
+    expect(() => narrow.union(text)).toThrow(/cost of the tasks table is float32/);
+    expect(() =>
+      episodeSchemaOf({ features: new Map() }, narrow.table.schema, text.table.schema),
+    ).toThrow(/cost of the episodes table/);
+  });
+
   it("does not take a target of another robot_type for its result", async () => {
     const { warehouse } = await labWith("1:2");
     await warehouse.merge("m", ["d"], { robotType: "one" });
@@ -137,6 +157,12 @@ describe("feature add", () => {
     const { add, warehouse } = await labWith("1:1,2:1");
     const { change } = await add("a.csv", ",episode_index,ok\n0,0,1\n1,1,0\n", { dtype: "bool" });
     expect([change, await columnOf(warehouse, "d", "ok")]).toEqual(["added ok", [true, false]]);
+  });
+
+  it("finds its keys under a spreadsheet's headings", async () => {
+    const { add, warehouse } = await labWith("1:2");
+    await add("a.csv", "Episode Index,FRAME_INDEX,x\n0,1,0.5\n0,0,1.5\n");
+    expect(await columnOf(warehouse, "d", "x")).toEqual([1.5, 0.5]);
   });
 
   it("warns that an annotation's numbers stand for tasks", async () => {

@@ -1,0 +1,18 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { typeName } from "@reelhouse/table-core/internal";
+import type { Field } from "apache-arrow";
+import { commonType } from "../folder/column-types.ts";
+
+/** A user's own column of a metadata table, in a type that holds the values of two datasets. */
+export function unitedColumn(table: string, ours: Field, theirs: Field): Field {
+  const type = commonType(ours.type, theirs.type);
+  if (type) return ours.clone({ type, nullable: true });
+  const types = `${typeName(ours.type)} in one dataset, but ${typeName(theirs.type)} in the other`;
+  throw new InvalidInputError(
+    "FEATURES_INCOMPATIBLE",
+    `column ${ours.name} of the ${table} table is ${types}`,
+    {
+      hint: "nothing was written; rename or convert that column in one folder, and import it again",
+    },
+  );
+}
