@@ -7,7 +7,7 @@ import {
 import { BlobWriter } from "@reelhouse/video-pack";
 import { columnOf } from "../layout/column-map.ts";
 import type { Slot } from "../layout/slots.ts";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 import type { Layout, ValueSource } from "./value-files.ts";
 
 /** A file ends with the episode that takes it past this size, so a delete can free most of it. */
@@ -15,7 +15,7 @@ const BLOB_FILE_BYTES = 64 << 20;
 
 /** Writes an image feature's pictures for a new segment. */
 export async function writeBlobs(
-  { table, columns }: Target,
+  { table, columns }: FileTarget,
   slot: Slot,
   { spots }: Layout,
   source: ValueSource,

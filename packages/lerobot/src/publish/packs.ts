@@ -5,7 +5,7 @@ import { VideoPackWriter } from "@reelhouse/video-pack";
 import { digestClip } from "../identity/episode.ts";
 import { columnOf } from "../layout/column-map.ts";
 import { type Clip, frameOf, type RecordedVideo } from "../recording.ts";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 import type { Spot } from "./value-files.ts";
 
 /** From this size on an MP4 has a pack to itself, which plays as the MP4 and can be linked. */
@@ -108,7 +108,7 @@ async function copyVideo(
   }
 }
 
-async function writePack(target: Target, plan: PackPlan, observer: CopyObserver) {
+async function writePack(target: FileTarget, plan: PackPlan, observer: CopyObserver) {
   const { pending, table, columns } = target;
   const { path, describe } = newDedicatedFile(table, columnOf(columns, plan.camera));
   const writer = new VideoPackWriter(await table.store.create(path, { readOnly: true }));
@@ -139,7 +139,7 @@ async function writePack(target: Target, plan: PackPlan, observer: CopyObserver)
 
 /** Copies whole MP4s into packs. The result is in the order of `plans`. */
 export async function writePacks(
-  target: Target,
+  target: FileTarget,
   plans: readonly PackPlan[],
   observer: CopyObserver = {},
 ): Promise<DedicatedFile[]> {

@@ -8,14 +8,17 @@ import { frameSlots, type Slot, slotsOfKind } from "../layout/slots.ts";
 import type { WorkOptions } from "../options.ts";
 
 /** The frames table of a pending version, and how the version's features map to it. */
-export interface Target extends Omit<Content, "episodes" | "episodeSchema"> {
+export interface Target<Writer = Pending> extends Omit<Content, "episodes" | "episodeSchema"> {
   readonly dataset: Dataset;
-  readonly pending: Pending;
+  readonly pending: Writer;
   readonly table: TableHandle;
   readonly slots: readonly Slot[];
   readonly columns: ColumnMap;
   readonly work: WorkOptions;
 }
+
+/** A target that only takes files, as a staging does. */
+export type FileTarget = Target<Pick<Pending, "expectVideo" | "checksumOf" | "linkFiles">>;
 
 const STORAGE_KINDS = { video: "video", blob: "image" } as const;
 
@@ -30,7 +33,7 @@ export function slotsOfTable({ schema }: TableHandle): Slot[] {
 /** The versions that fix the types of a table's columns: the parent, and for a new slot every head. */
 export async function relativesOf(
   dataset: Dataset,
-  pending: Pending,
+  pending: Pick<Pending, "parent">,
   slots: readonly Slot[],
   previous: ColumnMap,
 ): Promise<StoredVersion[]> {
@@ -43,12 +46,12 @@ export async function relativesOf(
 }
 
 /** Creates or evolves the frames table for a draft. */
-export async function openTarget(
+export async function openTarget<Writer extends Pick<Pending, "parent" | "frames">>(
   dataset: Dataset,
-  pending: Pending,
+  pending: Writer,
   draft: Draft,
   work: WorkOptions,
-): Promise<Target> {
+): Promise<Target<Writer>> {
   const { info, schema, vocabularies, lineage } = draft;
   const slots = frameSlots(draft);
   const previous = lineage.columns.frames;

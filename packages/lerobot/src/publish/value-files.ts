@@ -11,7 +11,7 @@ import { numberingColumns } from "../draft/vocabulary.ts";
 import { tableSchemaOf } from "../layout/column-map.ts";
 import type { SlotValues } from "../layout/feature-columns.ts";
 import { type Slot, slotsOfKind } from "../layout/slots.ts";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 
 const BATCH_ROWS = 8192;
 const BATCH_BYTES = 8 << 20;
@@ -49,7 +49,7 @@ async function* piecesOf(slots: readonly Slot[], layout: Layout, source: ValueSo
 
 /** Writes one file with these slots' values for every row of a segment. */
 export function writeValueFile(
-  target: Target,
+  target: FileTarget,
   slots: readonly Slot[],
   layout: Layout,
   source: ValueSource,
@@ -85,7 +85,7 @@ export function writeValueFile(
  * A version's value slots in two groups. Each has files of its own, so that renumbering rewrites
  * only the narrow one.
  */
-export function valueGroups({ info, slots }: Target): { data: Slot[]; numbering: Slot[] } {
+export function valueGroups({ info, slots }: FileTarget): { data: Slot[]; numbering: Slot[] } {
   const names = new Set(numberingColumns(info));
   const values = slotsOfKind(slots, "values");
   return {
@@ -95,7 +95,7 @@ export function valueGroups({ info, slots }: Target): { data: Slot[]; numbering:
 }
 
 /** Writes the normal files of a new segment. */
-export async function writeValueFiles(target: Target, layout: Layout, source: ValueSource) {
+export async function writeValueFiles(target: FileTarget, layout: Layout, source: ValueSource) {
   const { data, numbering } = valueGroups(target);
   return [
     await writeValueFile(target, data, layout, source),
