@@ -11,6 +11,8 @@ const RANGE_BYTES = 16;
 const KEYFRAME_BYTES = 24;
 const MAX_ENTRIES = 65_536;
 const INFLATE_STEP = 4096;
+/** Entries are mostly zeros, among which a thorough search for matches is slow and gains little. */
+const QUICK_DEFLATE_FROM = 256;
 
 export const MAX_BLOCK_BYTES = 16 << 20;
 export const MAX_TOTAL_BLOCK_BYTES = 64 << 20;
@@ -79,10 +81,11 @@ export function encodeKeyframeBlock(index: KeyframeIndex, videoLength?: number):
   view.setBigUint64(1, MAGIC, true);
   view.setInt32(9, metadataRanges.length, true);
   view.setInt32(13, keyframes.length, true);
+  const entries = int64s(keyframes.flatMap(({ frame, pts, position }) => [frame, pts, position]));
   return concatBytes([
     header,
     int64s(metadataRanges.flatMap(({ offset, length }) => [offset, length])),
-    zlibSync(int64s(keyframes.flatMap(({ frame, pts, position }) => [frame, pts, position]))),
+    zlibSync(entries, { level: keyframes.length < QUICK_DEFLATE_FROM ? 6 : 1 }),
   ]);
 }
 
