@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 Values = npt.NDArray[np.float64]
 
 RATE, AXES, LOOP_FRAMES = 30, 14, 60
-# By camera, so that the two change file at different episodes.
-GRAIN = {"observation.images.top": 7, "observation.images.wrist": 8}
+CAMERAS = ("observation.images.top", "observation.images.wrist")
+SAMPLED_FRAMES = 100
 MP4_BYTES = 200 * 2**20
 PERCENTILES = (1, 10, 50, 90, 99)
 FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
@@ -33,6 +33,9 @@ class Job(TypedDict):
     width: int
     height: int
     seed: int
+    # One of FFmpeg's test sources, and for each camera the noise on it, which sets the bit rate.
+    pattern: str
+    grain: list[int]
 
 
 def new_file(job: Job, kind: str, number: int, suffix: str) -> str:
@@ -49,7 +52,8 @@ def film(job: Job, camera: str) -> dict[str, object]:
     """Writes a camera's MP4s, and returns its columns of the episodes table."""
     loop = Path(job["folder"], "loop.mp4")
     size = f"{job['width']}x{job['height']}"
-    scene = f"testsrc2=s={size}:r={RATE},noise=alls={GRAIN[camera]}:all_seed={job['seed']}"
+    grain = job["grain"][CAMERAS.index(camera)]
+    scene = f"{job['pattern']}=s={size}:r={RATE},noise=alls={grain}:all_seed={job['seed']}"
     encoder = ["-pix_fmt", "yuv420p", "-c:v", "libsvtav1", "-g", 2, "-crf", 30, "-preset", 12]
     ffmpeg("-f", "lavfi", "-i", scene, "-frames:v", LOOP_FRAMES, *encoder, loop)
     per_file = max(1, MP4_BYTES * LOOP_FRAMES // (loop.stat().st_size * job["frames"]))
@@ -75,17 +79,17 @@ def statistics(values: Values) -> dict[str, list[object]]:
     return {name: array.tolist() for name, array in found.items()}
 
 
-def all_statistics(columns: dict[str, Values], groups: int) -> dict[str, dict[str, list[object]]]:
+def all_statistics(
+    columns: dict[str, Values], episodes: int, groups: int
+) -> dict[str, dict[str, list[object]]]:
     found = {
         name: statistics(values.reshape(groups, len(values) // groups, -1).astype("float64"))
         for name, values in columns.items()
     }
-    ramp = statistics(np.broadcast_to(np.linspace(0, 1, 100)[:, None], (groups, 100, 3)))
-    pixels = {
-        name: cells if name == "count" else np.reshape(np.array(cells), (groups, 3, 1, 1)).tolist()
-        for name, cells in ramp.items()
-    }
-    return found | dict.fromkeys(GRAIN, pixels)
+    ramp = statistics(np.linspace(0, 1, SAMPLED_FRAMES).reshape(1, -1, 1))
+    pixels: dict[str, list[object]] = {name: [[cells] * 3] * groups for name, cells in ramp.items()}
+    pixels["count"] = [[SAMPLED_FRAMES * episodes // groups]] * groups
+    return found | dict.fromkeys(CAMERAS, pixels)
 
 
 def make(job: Job) -> None:
@@ -120,9 +124,9 @@ def make(job: Job) -> None:
     }
     for table in ("data", "meta/episodes"):
         entries |= {f"{table}/chunk_index": 0 * numbers, f"{table}/file_index": 0 * numbers}
-    for camera in GRAIN:
+    for camera in CAMERAS:
         entries |= film(job, camera)
-    for feature, found in all_statistics(columns, count).items():
+    for feature, found in all_statistics(columns, count, count).items():
         entries |= {f"stats/{feature}/{name}": cells for name, cells in found.items()}
     pq.write_table(pa.table(entries), new_file(job, "meta/episodes", 0, ".parquet"))
 
@@ -131,7 +135,7 @@ def make(job: Job) -> None:
     texts.set_index("task").to_parquet(meta / "tasks.parquet")
     overall = {
         feature: {name: cells[0] for name, cells in found.items()}
-        for feature, found in all_statistics(columns, 1).items()
+        for feature, found in all_statistics(columns, count, 1).items()
     }
     (meta / "stats.json").write_text(json.dumps(overall))
     features: dict[str, object] = {
@@ -140,7 +144,7 @@ def make(job: Job) -> None:
     }
     encoding = {"codec": "av1", "pix_fmt": "yuv420p", "g": 2, "crf": 30, "preset": 12, "fps": RATE}
     encoding |= {"width": job["width"], "height": job["height"], "channels": 3}
-    for camera in GRAIN:
+    for camera in CAMERAS:
         features[camera] = {
             "dtype": "video",
             "shape": [job["height"], job["width"], 3],

@@ -4,8 +4,25 @@ import { join } from "node:path";
 import { askPeer, medianOf, type Sample, timePeer, timeProcess } from "./harness.ts";
 
 /** Two 640 × 480 AV1 cameras and 36,000 frames: about 1 GB. */
-export const LARGE = { episodes: 60, frames: 600, width: 640, height: 480, seed: 0 };
-export const SHORT = { episodes: 20_000, frames: 30, width: 96, height: 64, seed: 0 };
+export const LARGE = {
+  episodes: 60,
+  frames: 600,
+  width: 640,
+  height: 480,
+  seed: 0,
+  pattern: "testsrc2",
+  grain: [0, 5],
+};
+/** Two 96 × 64 cameras and 600,000 frames: about 0.6 GB. */
+export const SHORT = {
+  episodes: 20_000,
+  frames: 30,
+  width: 96,
+  height: 64,
+  seed: 0,
+  pattern: "smptebars",
+  grain: [3, 3],
+};
 
 export async function makeFolder(folder: string, shape: typeof LARGE): Promise<string> {
   await askPeer("lerobot", "large_folder.py", [{ folder, ...shape }]);

@@ -49,6 +49,7 @@ async function countRequests(
 /** The 1 GB folder to and from a MinIO on this machine, beside rclone moving the same files. */
 export async function run(scratch: string): Promise<Row[]> {
   const source = await makeFolder(join(scratch, "source"), LARGE);
+  const single = await makeFolder(join(scratch, "single"), { ...LARGE, episodes: 1, seed: 1 });
   const minio = await startMinio();
   try {
     const direct = { ...process.env, ...minio.env };
@@ -86,6 +87,11 @@ export async function run(scratch: string): Promise<Row[]> {
       for (const one of both) counts.push(await countRequests(direct, one));
       return compare(`${work}, requests`, "", counts[0] ?? 0, ["rclone", counts[1] ?? 0]);
     };
+    const alone = async (work: string, ...args: string[]): Promise<Row> => ({
+      work: `${work}, requests`,
+      unit: "",
+      ours: await countRequests(direct, (env) => reelhouse(env, ...args)),
+    });
     return [
       compareTimes("import 1 GB to MinIO", imported, ["rclone", uploaded], 1.5),
       await requests(
@@ -99,6 +105,10 @@ export async function run(scratch: string): Promise<Row[]> {
         (env) => reelhouse(env, "export", "d0", `${out}-1`),
         (env) => rclone(env, remote(0), `${out}-2`),
       ),
+      await alone("append one episode", "append", single, "d0"),
+      await alone("delete one episode", "delete", "d0", "--episodes", "3"),
+      await alone("show", "show", "d0"),
+      await alone("log", "log", "d0"),
     ];
   } finally {
     await minio.stop();
