@@ -6,7 +6,8 @@ export function library(entry: Record<string, string>): Options {
     entry,
     format: "esm",
     target: "es2023",
-    dts: true,
+    // Checking is the job of `npm run typecheck`; here it would cover every dependency's source too.
+    dts: { compilerOptions: { noCheck: true } },
     sourcemap: true,
     clean: true,
     removeNodeProtocol: false,

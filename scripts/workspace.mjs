@@ -28,7 +28,7 @@ env.TURBO_TELEMETRY_DISABLED = "1";
  */
 function run(program, argv, cwd = root) {
   const shell = process.platform === "win32" && program !== process.execPath;
-  // `npm pack` runs `prepare`, and programs read the tarball's name from its stdout.
+  // `npm pack --silent` runs `prepare`, and programs read the name of the tarball from its stdout.
   const stdio = [0, task === "prepare" ? 2 : 1, 2];
   const { status, error } = spawnSync(program, argv, { cwd, env, stdio, shell });
   if (error) console.error(`error: cannot run ${program}: ${error.message}`);

@@ -11,6 +11,14 @@ export {
   StorageError,
   UnsupportedError,
 } from "./errors.ts";
-export { type ByteSink, BytesSink, /** @internal */ concatBytes } from "./sink.ts";
+export {
+  type ByteSink,
+  BytesSink,
+} from "./sink.ts";
 export { type ByteSource, bytesSource, checkRange, readChunks, sliceSource } from "./source.ts";
 export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore } from "./store.ts";
+
+// For the packages of this workspace.
+
+/** @internal */
+export { concatBytes } from "./sink.ts";

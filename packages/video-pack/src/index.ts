@@ -28,8 +28,6 @@ export {
   encodeKeyframeBlock,
   type Keyframe,
   type KeyframeIndex,
-  /** @internal */
-  keyframeIndexFault,
 } from "./video/keyframe-block.ts";
 export {
   type FrameRows,
@@ -39,3 +37,8 @@ export {
   type VideoPack,
 } from "./video/reader.ts";
 export { type AddedVideo, VideoPackWriter } from "./video/writer.ts";
+
+// For the packages of this workspace.
+
+/** @internal */
+export { keyframeIndexFault } from "./video/keyframe-block.ts";
