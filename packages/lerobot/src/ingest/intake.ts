@@ -61,6 +61,7 @@ export class Intake {
   async compare(stock: Stock, known: Iterable<string> = []): Promise<Set<IncomingEpisode>> {
     const { incoming } = this;
     const cheap = new Set(Array.from(known, cheapPart));
+    if (stock.isEmpty && cheap.size === 0) return new Set();
     const suspects = incoming.episodes.filter((episode) => {
       const entry = incoming.entryOf(episode);
       return stock.mayMatch(entry) || cheap.has(cheapPart(incoming.sourceHash(episode, entry)));

@@ -101,6 +101,10 @@ export class Stock {
     ] as const;
   }
 
+  get isEmpty(): boolean {
+    return this.#cheap.size === 0;
+  }
+
   /** False if nothing can match an episode, whatever its packets turn out to be. */
   mayMatch(entry: Pick<Episode, "contentHash" | "footage">): boolean {
     return this.#keysOf(entry).some((key) => this.#cheap.has(cheapKey(key)));
