@@ -6,8 +6,20 @@ import { compactFrames } from "./compact.ts";
 
 export async function compact(ref: Ref, options: CompactOptions): Promise<Outcome> {
   const outcome = await compactFrames(ref, options);
-  if (!options.dryRun) await ref.dataset.compactMetadata();
-  return outcome;
+  try {
+    if (!options.dryRun) await ref.dataset.compactMetadata();
+    return outcome;
+  } catch (error) {
+    // An error would say that nothing was published.
+    if (!outcome.published || !(error instanceof ReelhouseError)) throw error;
+    const warning = {
+      code: "METADATA_NOT_COMPACTED",
+      message: `the frames were compacted, but not the metadata tables: ${error.message}`,
+      file: error.file,
+      hint: "run compact again",
+    };
+    return { ...outcome, warnings: [...outcome.warnings, warning] };
+  }
 }
 
 export async function watch(dataset: Dataset, options: WatchOptions): Promise<void> {
