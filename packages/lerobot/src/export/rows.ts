@@ -155,7 +155,7 @@ class TimingLog {
     if (this.#wrong.frames > 0) {
       output.warn(
         "FRAMES_UNREACHABLE",
-        `LeRobot will load a neighbour in place of ${counted(this.#wrong.frames, "frame")} of ` +
+        `LeRobot will load other frames in place of ${counted(this.#wrong.frames, "frame")} of ` +
           `${episodesNamed(this.#wrong.episodes)}: no timestamp fits every camera and the format`,
         "re-encode those episodes' videos with one frame for each row",
       );
