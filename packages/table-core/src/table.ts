@@ -16,7 +16,7 @@ import {
 import type { Predicate } from "./scan/predicate.ts";
 import { planScan, type Scan, type ScanOptions, type TimeTravel, versionAt } from "./scan/scan.ts";
 import { namesOption } from "./schema/options.ts";
-import { createTag, deleteTag, listTags, readTag } from "./snapshot/tags.ts";
+import { createTagBesideExpiry, deleteTag, listTags, readTag } from "./snapshot/tags.ts";
 import type { TableHandle } from "./table/handle.ts";
 import {
   describeVersion,
@@ -190,7 +190,7 @@ export class Table {
   async createTag(name: string, at: Omit<TimeTravel, "tag"> = {}): Promise<void> {
     checkPlain(this.#handle);
     const { table, snapshot } = await versionAt(this.#with({}), at);
-    if (snapshot) return createTag(table, name, snapshot.id);
+    if (snapshot) return createTagBesideExpiry(table, name, snapshot.id);
     throw new NotFoundError("SNAPSHOT_NOT_FOUND", "the table has no snapshot to tag", {
       file: table.store.uri(table.path),
       hint: "write to it first",

@@ -1,8 +1,14 @@
 import { ConflictError } from "@reelhouse/io";
 import { type Manifest, writeManifestList } from "../manifest/manifest-list.ts";
+import { DATASET_OPTION } from "../schema/options.ts";
 import { schemaPath } from "../schema/schema-files.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
-import { createSnapshotFile, latestSnapshot, snapshotPath } from "../snapshot/snapshot-files.ts";
+import {
+  createSnapshotFile,
+  latestSnapshot,
+  snapshotIds,
+  snapshotPath,
+} from "../snapshot/snapshot-files.ts";
 import { backOff } from "../table/environment.ts";
 import { discardFiles, type TableHandle, tracking } from "../table/handle.ts";
 import { hasCode, mapConcurrently } from "../table/storage.ts";
@@ -83,6 +89,15 @@ async function prepareSnapshot(
   };
 }
 
+/** A dataset's tables keep their snapshot files for good. */
+const expires = (table: TableHandle) => !table.schema.options.has(DATASET_OPTION);
+
+/** Expiry frees names, so the one after an expired `latest`, or the very first, may be free again. */
+async function isUnexpired(table: TableHandle, latest: Snapshot | undefined): Promise<boolean> {
+  if (!latest) return !expires(table) || (await snapshotIds(table)).length === 0;
+  return (await table.store.stat(snapshotPath(table, latest.id))) !== undefined;
+}
+
 /**
  * Tries once to create exactly the snapshot after `latest`. Any rejection but
  * `COMMIT_OUTCOME_UNKNOWN` means that nothing was committed; after that one, delete nothing.
@@ -100,10 +115,8 @@ export async function attemptCommit(
     const plan = await planner(attempt, latest);
     const snapshot = plan && (await prepareSnapshot(attempt, latest, plan, options));
     options.signal?.throwIfAborted();
-    // If `latest` has expired meanwhile, its successor's name may be free a second time.
-    const current =
-      snapshot && (!latest || (await table.store.stat(snapshotPath(table, latest.id))));
-    if (current && (await createSnapshotFile(table, snapshot))) {
+    const current = snapshot && (await isUnexpired(table, latest));
+    if (current && (await createSnapshotFile(table, snapshot, expires(table)))) {
       return { outcome: "committed", snapshot };
     }
     await discardFiles(table, attempt.written);

@@ -1,4 +1,4 @@
-import { NotFoundError } from "@reelhouse/io";
+import { NotFoundError, StorageError } from "@reelhouse/io";
 import { damaged } from "../table/fields.ts";
 import { historyPath, type TableLocation } from "../table/handle.ts";
 import { createExclusively, ifPresent, listIds, readHint } from "../table/storage.ts";
@@ -19,13 +19,17 @@ export async function findSnapshot(table: TableLocation, id: number) {
   return snapshot;
 }
 
-export async function readSnapshot(table: TableLocation, id: number): Promise<Snapshot> {
-  const snapshot = await findSnapshot(table, id);
-  if (snapshot) return snapshot;
-  throw new NotFoundError("SNAPSHOT_NOT_FOUND", `the table has no snapshot ${id}`, {
+export function snapshotNotFound(table: TableLocation, id: number): NotFoundError {
+  return new NotFoundError("SNAPSHOT_NOT_FOUND", `the table has no snapshot ${id}`, {
     file: table.store.uri(snapshotPath(table, id)),
     hint: "it may have expired; list the snapshots and tags to see what is kept",
   });
+}
+
+export async function readSnapshot(table: TableLocation, id: number): Promise<Snapshot> {
+  const snapshot = await findSnapshot(table, id);
+  if (snapshot) return snapshot;
+  throw snapshotNotFound(table, id);
 }
 
 /** How far a stale hint is followed before listing the folder is cheaper. */
@@ -102,14 +106,40 @@ async function updateHints(table: TableLocation, id: number): Promise<void> {
   }
 }
 
+/** Whether expiry has passed this number. A hint alone may be damaged, so the files must agree. */
+async function isBehindExpiry(table: TableLocation, id: number): Promise<boolean> {
+  if (((await readHint(table, "EARLIEST")) ?? 0) <= id) return false;
+  const ids = await snapshotIds(table);
+  return !ids.includes(id - 1) && ids.some((other) => other > id);
+}
+
+/**
+ * Expiry frees names, so a writer that stalls may create one a second time, and nothing builds on
+ * that. It cannot tell this from having won and expired since. Either way the file must go.
+ */
+async function checkNotExpired(table: TableLocation, id: number): Promise<void> {
+  if (!(await isBehindExpiry(table, id).catch(() => false))) return;
+  const path = snapshotPath(table, id);
+  await table.store.delete(path).catch(() => {});
+  throw new StorageError("COMMIT_OUTCOME_UNKNOWN", `snapshot ${id} expired during its commit`, {
+    file: table.store.uri(path),
+    hint: "look whether the change arrived before you repeat it, and let expiry keep more snapshots",
+  });
+}
+
 /**
  * Creates exactly `snapshot-<id>`, and says whether it is this one and not a rival's. Whatever it
  * names must be durable first. After `COMMIT_OUTCOME_UNKNOWN`, delete none of those files.
  */
-export async function createSnapshotFile(table: TableLocation, snapshot: Snapshot) {
+export async function createSnapshotFile(
+  table: TableLocation,
+  snapshot: Snapshot,
+  expires: boolean,
+) {
   // The uuid in it makes the content this writer's alone.
   const bytes = encodeSnapshot(snapshot);
   if (!(await createExclusively(table, snapshotPath(table, snapshot.id), bytes))) return false;
+  if (expires) await checkNotExpired(table, snapshot.id);
   // The commit stands without its hints.
   await updateHints(table, snapshot.id).catch(() => {});
   return true;

@@ -2,7 +2,7 @@ import { ConflictError, InvalidInputError, NotFoundError } from "@reelhouse/io";
 import { historyPath, type TableLocation } from "../table/handle.ts";
 import { createExclusively, ifPresent, listNames, mapConcurrently } from "../table/storage.ts";
 import { decodeSnapshot, type Snapshot } from "./snapshot.ts";
-import { readSnapshot, snapshotPath } from "./snapshot-files.ts";
+import { readSnapshot, snapshotNotFound, snapshotPath } from "./snapshot-files.ts";
 
 export interface Tag {
   readonly name: string;
@@ -59,6 +59,18 @@ export async function createTag(table: TableLocation, name: string, snapshotId: 
     file: table.store.uri(path),
     hint: "delete it first, or choose another name",
   });
+}
+
+/**
+ * As `createTag`, where snapshots may expire. Expiry removes a snapshot before its last look at the
+ * tags, so a tag is safe exactly if its snapshot is still there after it.
+ */
+export async function createTagBesideExpiry(table: TableLocation, name: string, id: number) {
+  const earlier = await findTag(table, name);
+  await createTag(table, name, id);
+  if (earlier || (await table.store.stat(snapshotPath(table, id)))) return;
+  await deleteTag(table, name);
+  throw snapshotNotFound(table, id);
 }
 
 /** Removes the tag file alone. A missing tag is no error. */

@@ -1,7 +1,7 @@
 import { UnsupportedError } from "@reelhouse/io";
 import { type ManifestCache, reachOf } from "../snapshot/reach.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
-import { findSnapshot, snapshotIds } from "../snapshot/snapshot-files.ts";
+import { findSnapshot, readSnapshot, snapshotIds } from "../snapshot/snapshot-files.ts";
 import { listTags } from "../snapshot/tags.ts";
 import type { TableHandle } from "../table/handle.ts";
 import { manifestPath } from "../table/paths.ts";
@@ -60,12 +60,19 @@ export class References {
       const location = { ...table, branch };
       await checkNoChangelogs(location);
       // Tags come last: one can be made from a snapshot that expires meanwhile, never the reverse.
-      for (const id of await snapshotIds(location)) {
-        if (branch === undefined && id < firstKept) continue;
-        const snapshot = await findSnapshot(location, id);
-        if (snapshot) await this.#add(snapshot);
-      }
+      await this.#addSnapshots(location, branch === undefined ? firstKept : 0);
       for (const { snapshot } of await listTags(location)) await this.#add(snapshot);
+    }
+  }
+
+  /** A listed snapshot that has expired passed its files on to one that the listing may lack. */
+  async #addSnapshots(location: TableHandle, first: number): Promise<void> {
+    for (const id of await snapshotIds(location)) {
+      if (id < first) continue;
+      const snapshot = await findSnapshot(location, id);
+      const expired = !snapshot && (await snapshotIds(location)).some((other) => other > id);
+      if (expired) return this.#addSnapshots(location, id + 1);
+      await this.#add(snapshot ?? (await readSnapshot(location, id)));
     }
   }
 

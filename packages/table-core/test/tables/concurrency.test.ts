@@ -24,21 +24,38 @@ const KINDS: Record<string, Partial<TableDefinition>> = {
   keyed: { primaryKeys: ["id"] },
 };
 
-async function setUp(definition?: Partial<TableDefinition>) {
-  const { store, catalog } = memoryCatalog();
+function once(work: () => Promise<unknown>) {
+  const pending = [work];
+  return async () => void (await pending.pop()?.());
+}
+
+const originals = new Map<unknown, ObjectStore>();
+
+/** A table of two commits. It is written once for each definition, and then copied. */
+async function original(definition?: Partial<TableDefinition>) {
+  const known = originals.get(definition);
+  if (known) return known;
+  const { store, catalog } = memoryCatalog(9);
   const table = await catalog.createTable("t", { fields, ...definition });
   await table.append(rows(0, 3));
   await table.append(rows(3, 6));
+  originals.set(definition, store);
+  return store;
+}
+
+async function setUp(definition?: Partial<TableDefinition>) {
+  const { store, catalog } = memoryCatalog();
+  const source = await original(definition);
+  for (const path of await pathsIn(source)) await store.put(path, await source.read(path));
+  const table = await catalog.openTable("t");
   const through = (replaced: Partial<ObjectStore>) =>
     memoryCatalog(2, storeWith(store, replaced)).catalog.openTable("t");
   /** The table as a writer sees it whose first commit is overtaken by `rival`. */
   const overtakenBy = (rival: () => Promise<unknown>) => {
-    let pending: typeof rival | undefined = rival;
+    const overtake = once(rival);
     return through({
       async putIfAbsent(path, content) {
-        const first = pending;
-        pending = undefined;
-        await first?.();
+        await overtake();
         return store.putIfAbsent(path, content);
       },
     });
@@ -87,7 +104,7 @@ describe.each(Object.keys(KINDS))("two writers of a table of the kind %s", (kind
         expect((await table.removeOrphans(forever)).files).toEqual([]);
       }
     }
-  }, 60_000);
+  });
 });
 
 describe("a commit", () => {
@@ -141,6 +158,62 @@ describe("cleaning", () => {
     });
     expect((await cleaner.expireSnapshots({ keepLast: 1 })).snapshots).toEqual([1, 2]);
     expect(await idsOf(table, { tag: "late" })).toEqual(range(0, 6));
+  });
+
+  it("refuses a tag whose snapshot it has just taken", async () => {
+    const { table, overtakenBy } = await setUp();
+    await table.delete(and());
+    const late = await overtakenBy(() => table.expireSnapshots({ keepLast: 1 }));
+    await expect(late.createTag("late", { snapshot: 2 })).rejects.toMatchObject({
+      code: "SNAPSHOT_NOT_FOUND",
+    });
+    expect(await table.tags()).toEqual([]);
+  });
+
+  it("spares live files although every snapshot that it listed has expired", async () => {
+    const { store, table, through } = await setUp();
+    const overtake = once(async () => {
+      await table.append(rows(6, 7));
+      await table.expireSnapshots({ keepLast: 1 });
+    });
+    const cleaner = await through({
+      async read(path) {
+        if (path.endsWith("/snapshot-1")) await overtake();
+        return store.read(path);
+      },
+    });
+    await cleaner.removeOrphans(forever);
+    expect(await idsOf(table)).toEqual(range(0, 7));
+  });
+
+  it.each([0, 1])("frees no name for a writer that began after %i commits", async (commits) => {
+    const { store, catalog } = memoryCatalog();
+    const table = await catalog.createTable("t", { fields });
+    if (commits > 0) await table.append(rows(0, 1));
+    const overtake = once(async () => {
+      for (const id of range(commits, 3)) await table.append(rows(id, id + 1));
+      await table.expireSnapshots({ keepLast: 1 });
+    });
+    const sync = async (paths) => {
+      await overtake();
+      await store.sync(paths);
+    };
+    const slow = await memoryCatalog(2, storeWith(store, { sync })).catalog.openTable("t");
+    await slow.append(rows(3, 4));
+    expect(await idsOf(table)).toEqual(range(0, 4));
+  });
+
+  it("lets no writer that stalled in its very commit report success, or turn the table back", async () => {
+    const { table, overtakenBy } = await setUp();
+    const stalled = await overtakenBy(async () => {
+      for (const id of range(6, 9)) await table.append(rows(id, id + 1));
+      await table.expireSnapshots({ keepLast: 1 });
+    });
+    await expect(stalled.append(rows(9, 10))).rejects.toMatchObject({
+      code: "COMMIT_OUTCOME_UNKNOWN",
+    });
+    expect((await table.snapshots()).map(({ id }) => id)).toEqual([5]);
+    expect(await idsOf(table)).toEqual(range(0, 9));
   });
 
   it("spares branches, and what a consumer has yet to read", async () => {
