@@ -37,8 +37,11 @@ describe.each(REAL)("the $name recording", ({ name, folder, peer }) => {
   });
 });
 
+const TASKS = ["Pick up the cube", "Put the cube in the bin", "Öffne die Schublade, 打开抽屉"];
+const taskOf = (take: number) => TASKS[(Math.floor(take / 100) + (take % 2) + 2) % 3];
+
 describe.runIf(REFERENCE_DATA)("damaged reference folders", () => {
-  it("each give their stated takes, on their own frames", async () => {
+  it("each give their stated takes, on their own frames and with their tasks", async () => {
     const warehouse = await opening;
     const cases = Object.entries(
       JSON.parse(readFileSync(join(REFERENCE_DATA, "lerobot-messy/cases.json"), "utf8")),
@@ -51,14 +54,19 @@ describe.runIf(REFERENCE_DATA)("damaged reference folders", () => {
         await expect(warehouse.import(source, name), name).rejects.toMatchObject({
           code: "FOLDER_DAMAGED",
         });
-      await warehouse.import(source, name, { salvage });
+      const { warnings } = await warehouse.import(source, name, { salvage });
+      const { findings } = await warehouse.open(name);
+      const told = (list) => list.map(({ code, severity, message }) => [code, severity, message]);
+      expect(told(findings), name).toEqual(told(warnings.filter(({ severity }) => severity)));
+      const salvaged = findings.some(({ severity }) => severity !== "warning");
+      expect(salvaged, name).toBe(salvage);
       // A plain import keeps the folder's statistics, and LeRobot's quantiles are not the rows'.
       if (!salvage) await warehouse.recomputeStats(name);
       folders.push(await exported(name));
     }
     const found = await (await referenceStudio()).judge(folders);
-    expect(found.map((takes) => takes.map(({ take }) => take))).toEqual(
-      cases.map(([, { takes }]) => takes),
+    expect(found.map((takes) => takes.map(({ take, task }) => [take, task]))).toEqual(
+      cases.map(([, { takes }]) => takes.map((take) => [take, taskOf(take)])),
     );
   });
 
