@@ -64,6 +64,15 @@ describe("reading", () => {
     });
   });
 
+  it("leaves the statistics out on request, and reads the same rows", async () => {
+    const file = await openParquet(bytesSource(bytes), { statistics: false });
+    const { path, min, max, nullCount } = file.rowGroups[2].columns[1];
+    expect([path, min, max, nullCount]).toEqual([["a.b"], undefined, undefined, undefined]);
+    const batches = [];
+    for await (const batch of file.read()) batches.push(batch);
+    expect(columnOf(batches, 2)).toEqual([...counting(-ROWS)]);
+  });
+
   it("cuts a large row group into batches near the size asked for", async () => {
     const batches = await read(bytes, { batchBytes: 50_000 });
     expect(Math.max(...batches.map((batch) => 24 * batch.numRows))).toBeLessThan(4 * 50_000);

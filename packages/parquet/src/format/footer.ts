@@ -49,17 +49,18 @@ export function rowsIn(rowGroups: readonly { readonly numRows: number }[]): numb
 }
 
 /** Decodes a `FileMetaData`, and checks that its parts agree. */
-export function decodeFooter(bytes: Uint8Array): Footer {
+export function decodeFooter(bytes: Uint8Array, statistics = true): Footer {
   const input = new ThriftReader(bytes);
   const footer: Footer = { columns: [], rowGroups: [], metadata: new Map() };
   const lists: EncodingLists = new Map();
+  const chunk = () => decodeChunk(input, lists, statistics);
   let numRows = -1;
   let required = 0;
   input.struct((id) => {
     if (id >= 2 && id <= 4) required |= 1 << (id - 2);
     if (id === 2) footer.columns = decodeSchema(input);
     else if (id === 3) numRows = input.count();
-    else if (id === 4) footer.rowGroups = input.list(() => decodeRowGroup(input, lists));
+    else if (id === 4) footer.rowGroups = input.list(() => decodeRowGroup(input, chunk));
     else if (id === 5) footer.metadata = new Map(input.list(() => decodeKeyValue(input)));
     else if (id === 6) footer.createdBy = input.string();
     else if (id === 7) footer.ordered = input.list(() => decodeOrder(input));
@@ -107,16 +108,20 @@ function decodeEncodings(input: ThriftReader, lists: EncodingLists): readonly nu
   return lists.get(key) ?? list;
 }
 
-function decodeRowGroup(input: ThriftReader, lists: EncodingLists): RowGroupMetadata {
+function decodeRowGroup(input: ThriftReader, chunk: () => ChunkMetadata): RowGroupMetadata {
   const group: RowGroupMetadata = { numRows: 0, chunks: [] };
   input.struct((id) => {
-    if (id === 1) group.chunks = input.list(() => decodeChunk(input, lists));
+    if (id === 1) group.chunks = input.list(chunk);
     else if (id === 3) group.numRows = input.count();
   });
   return group;
 }
 
-function decodeChunk(input: ThriftReader, lists: EncodingLists): ChunkMetadata {
+function decodeChunk(
+  input: ThriftReader,
+  lists: EncodingLists,
+  statistics: boolean,
+): ChunkMetadata {
   const chunk: ChunkMetadata = {
     codec: -1,
     encodings: [],
@@ -137,7 +142,7 @@ function decodeChunk(input: ThriftReader, lists: EncodingLists): ChunkMetadata {
     else if (id === 7) chunk.compressedBytes = input.count();
     else if (id === 9) chunk.start = input.count();
     else if (id === 11) dictionaryStart = input.int();
-    else if (id === 12) chunk.statistics = input.rawStruct();
+    else if (id === 12 && statistics) chunk.statistics = input.rawStruct();
   };
   input.struct((id) => {
     if (id === 1 && input.binary().length > 0) chunk.unreadable = "stored in another file";

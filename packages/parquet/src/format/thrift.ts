@@ -88,7 +88,8 @@ export class ThriftReader {
 
   binary(): Uint8Array {
     this.#expect(BINARY);
-    return this.#take(this.#input.readUint32());
+    const start = this.#advance(this.#input.readUint32());
+    return this.#input.bytes.subarray(start, this.position);
   }
 
   string(): string {
@@ -108,9 +109,9 @@ export class ThriftReader {
     if (type === BYTE) this.#byte();
     else if (type === I16 || type === I32) this.#input.readUint32();
     else if (type === I64) this.#input.readUint64();
-    else if (type === DOUBLE) this.#take(8);
-    else if (type === UUID) this.#take(16);
-    else if (type === BINARY) this.binary();
+    else if (type === DOUBLE) this.#advance(8);
+    else if (type === UUID) this.#advance(16);
+    else if (type === BINARY) this.#advance(this.#input.readUint32());
     else if (type === LIST || type === SET) this.list(() => this.#skip());
     else if (type === STRUCT) this.struct(() => {});
     else if (type === MAP) this.#skipMap();
@@ -143,11 +144,12 @@ export class ThriftReader {
     return byte;
   }
 
-  #take(length: number): Uint8Array {
+  /** Steps over `length` bytes, and returns where they start. */
+  #advance(length: number): number {
     const input = this.#input;
     if (length > input.remaining) throw new Malformed("it ends early", true);
     input.position += length;
-    return input.bytes.subarray(input.position - length, input.position);
+    return input.position - length;
   }
 }
 

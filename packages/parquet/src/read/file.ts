@@ -44,6 +44,8 @@ export interface OpenOptions {
    * the years 1678 to 2261. A value that the unit cannot hold exactly fails the read.
    */
   readonly int96Unit?: TimeUnit | undefined;
+  /** False leaves the chunks' statistics out, which halves the memory of a very long footer. */
+  readonly statistics?: boolean | undefined;
 }
 
 export interface ReadOptions {
@@ -78,7 +80,7 @@ export async function openParquet(
   source: ByteSource,
   options: OpenOptions = {},
 ): Promise<ParquetFile> {
-  const { footer, pages } = await openFooter(source);
+  const { footer, pages } = await openFooter(source, options.statistics);
   return fileOf(pages, footer, options);
 }
 

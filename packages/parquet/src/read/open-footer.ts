@@ -14,7 +14,7 @@ export interface OpenedFooter {
   readonly pages: ByteSource;
 }
 
-export async function openFooter(source: ByteSource): Promise<OpenedFooter> {
+export async function openFooter(source: ByteSource, statistics = true): Promise<OpenedFooter> {
   const file = source.name;
   const tailStart = Math.max(0, source.size - TAIL_BYTES);
   const tail = await source.read(tailStart, source.size - tailStart);
@@ -50,7 +50,7 @@ export async function openFooter(source: ByteSource): Promise<OpenedFooter> {
       : concatBytes([await read(start, tailStart - start), tail.subarray(0, -TRAILER_BYTES)]);
   try {
     const pages = { name: file, size: start, read, async close() {} };
-    return { footer: decodeFooter(bytes), pages };
+    return { footer: decodeFooter(bytes, statistics), pages };
   } catch (error) {
     throw damaged(asMalformed(error).message, error);
   }

@@ -106,10 +106,12 @@ function checkPages(group: Group, fetched: Map<Range, Uint8Array>): Weighed & { 
   const runs = group.chunks.map((chunk) => {
     const stored = fetched.get(chunk.metadata) ?? new Uint8Array(0);
     const tally = new PageTally(chunk);
-    const pages = decodePages(stored).filter((page) => !isEmptyPage(page.header));
+    const all = decodePages(stored);
+    const pages = all.filter((page) => !isEmptyPage(page.header));
     for (const page of pages) bytes += tally.add(page.header);
     tally.finish();
-    return { codec: chunk.metadata.codec, parts: pages.map((page) => page.bytes) };
+    const parts = pages.length === all.length ? [stored] : pages.map((page) => page.bytes);
+    return { codec: chunk.metadata.codec, parts };
   });
   return { group, bytes, pages: { numRows: group.numRows, runs } };
 }

@@ -51,7 +51,9 @@ export function assembleFile(layout: Omit<Layout, "type">, groups: readonly Page
     }),
   }));
   const footer = { columns: layout.columns, rowGroups, metadata: layout.hints };
-  parts.push(...encodeFooter(footer, layout.leaves));
+  // The wasm goes by the schema, so no chunk need repeat its column's path.
+  const leaves = layout.leaves.map((leaf) => ({ ...leaf, path: [] }));
+  parts.push(...encodeFooter(footer, leaves));
   return concatBytes(parts);
 }
 
