@@ -1,7 +1,7 @@
 """Makes LeRobot v3.0 folders of any size quickly. Reads a JSON list of `Job` from stdin.
 
-Each MP4 loops one short clip by packet copy. The clip is encoded as LeRobot does by default, and the
-rows have one row group an episode, as its recorder writes them.
+Each MP4 loops one short clip by packet copy. The clip is encoded as LeRobot does by default, and
+the rows have one row group an episode, as its recorder writes them.
 """
 
 import json
@@ -97,7 +97,9 @@ def make(job: Job) -> None:
     numbers, index = np.arange(count), np.arange(count * length)
     episode, frame = np.divmod(index, length)
     random = np.random.default_rng(job["seed"])
-    path = random.normal(0, 20, (count, 1, AXES)) + random.normal(0, 0.5, (count, length, AXES)).cumsum(1)
+    path = random.normal(0, 20, (count, 1, AXES)) + random.normal(
+        0, 0.5, (count, length, AXES)
+    ).cumsum(1)
     action = path.reshape(-1, AXES).astype("float32")
     columns = {
         "action": action,
