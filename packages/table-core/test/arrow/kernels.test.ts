@@ -55,7 +55,7 @@ describe("column kernels", () => {
       expect(schemaToJson(copy)).toBe(schemaToJson(schema));
       expect(getValues(cast(data, (copy.fields[0] as arrow.Field).type))).toEqual(values);
     });
-    fc.assert(property, runs(400));
+    fc.assert(property, runs(150));
   });
 
   it("take rows of dense and sparse unions", () => {

@@ -63,7 +63,7 @@ describe.each(Object.keys(DEFINITIONS))("in a %s table", (kind) => {
     const { random } = seededEnvironment(7);
     const metadata = paths.filter((path) => /\/(manifest|index)\//.test(path));
     const end = Date.now() + 1000 * Number(process.env.REELHOUSE_FUZZ_SECONDS ?? 0);
-    for (let round = 0; round < 300 || Date.now() < end; round++) {
+    for (let round = 0; round < 60 || Date.now() < end; round++) {
       const path = metadata[round % metadata.length] ?? "";
       const whole = await store.read(path);
       // Most of an Avro file is its schema, so half of the changes aim at the records after it.

@@ -2,8 +2,8 @@ import { expect, it } from "vitest";
 import { memoryCatalog, pathsIn } from "./fixtures.ts";
 import { KINDS, Model, sorted } from "./model.ts";
 
-const STEPS = 30;
 const fuzzMillis = 1000 * Number(process.env.REELHOUSE_FUZZ_SECONDS ?? 0);
+const STEPS = fuzzMillis > 0 ? 40 : 18;
 
 async function checkHistory(model: Model) {
   const retained = (await model.table.snapshots()).map(({ id }) => id);

@@ -38,7 +38,7 @@ describe("a filter", () => {
     const { rows, opened } = await watch(store, { where: col("part").eq(617) });
     expect(rows.map((row) => row.id)).toEqual([617, 1617]);
     expect(opened).toEqual([expect.stringContaining("/part=617/")]);
-  }, 60_000);
+  });
 
   it.each([{}, { "data-evolution.enabled": "true" }, { "file.format": "mosaic" }])(
     "skips files by their statistics, with %j",
