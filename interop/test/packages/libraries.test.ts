@@ -6,7 +6,7 @@ import { FileStore } from "@reelhouse/io/node";
 import { Catalog } from "@reelhouse/table-core";
 import { Field, Int32, Utf8 } from "apache-arrow";
 import { transformSync } from "esbuild";
-import { chromium } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 import { publint } from "publint";
 import { formatMessage } from "publint/utils";
 import { build, preview } from "vite";
@@ -20,7 +20,7 @@ const names = libraries.map(({ name }) => name);
 const tarballOf = (name: string) => join(outside, `${name}.tgz`);
 const tool = (name: string, home = ".") => join(checkout, home, "node_modules/.bin", name);
 
-let browser;
+let browser: Browser;
 const sizes = {};
 
 beforeAll(async () => {

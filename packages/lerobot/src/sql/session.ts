@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
-import type { DuckDBConnection, DuckDBInstance, DuckDBPreparedStatement } from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBPreparedStatement, DuckDBResult } from "@duckdb/node-api";
 import { InvalidInputError, Permits, UnsupportedError } from "@reelhouse/io";
 import { makeBatch } from "@reelhouse/table-core/internal";
 import { Field, type RecordBatch, Schema } from "apache-arrow";
@@ -66,10 +66,7 @@ export class Session {
     if (this.#connection) return this.#connection;
     const folder = await mkdtemp(join(tmpdir(), "reelhouse-sql-"));
     this.#undo.push(() => rm(folder, { recursive: true, force: true }));
-    const instance: DuckDBInstance = await this.#duck.api.DuckDBInstance.create(
-      ":memory:",
-      settings(folder),
-    );
+    const instance = await this.#duck.api.DuckDBInstance.create(":memory:", settings(folder));
     this.#undo.push(() => instance.closeSync());
     const connection = await instance.connect();
     this.#undo.push(() => connection.closeSync());
@@ -145,7 +142,7 @@ export class Session {
 
   async *#rows(prepared: DuckDBPreparedStatement, schema: Schema): AsyncGenerator<RecordBatch> {
     const result = await this.#call(() => prepared.stream());
-    this.#undo.push(() => result.closeSync());
+    this.#undo.push(() => this.#stop(result));
     for (;;) {
       const next = await this.#call(() => result.fetchChunk());
       if (!next?.rowCount) return;
@@ -158,6 +155,16 @@ export class Session {
       next.reset();
       yield batch;
     }
+  }
+
+  /** Closing a running query would block this thread on DuckDB's, which may be calling this one. */
+  async #stop(result: DuckDBResult): Promise<void> {
+    const next = () => {
+      this.#connection?.interrupt();
+      return result.fetchChunk().catch(() => null);
+    };
+    while ((await next())?.rowCount);
+    result.closeSync();
   }
 
   async close(): Promise<void> {

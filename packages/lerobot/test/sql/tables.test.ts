@@ -144,6 +144,20 @@ describe("a query reads", () => {
     expect(await Promise.all(answers)).toEqual(Array(6).fill([[12n, 12n]]));
   });
 
+  it("until its reader stops, and then ends", async () => {
+    const reads = countingReads();
+    const { warehouse, record } = await newLab(reads.wrap);
+    await warehouse.import(await record("100:5"), "d");
+    await warehouse.append(await record("101:7"), "d");
+    reads.delay = 15;
+    const result = await warehouse.sql("d", "SELECT unnest(range(200000)), index FROM frames");
+    for await (const batch of result) {
+      expect(batch.numRows).toBeGreaterThan(0);
+      break;
+    }
+    expect(await valuesOf(warehouse, "d", "SELECT max(index) FROM frames")).toEqual([[11n]]);
+  });
+
   it("and fails as the read fails, not with fewer rows", async () => {
     const { warehouse, record, files } = await newLab();
     await warehouse.import(await record("100:5"), "d");
