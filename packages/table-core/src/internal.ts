@@ -5,7 +5,7 @@
  * @module
  */
 export * from "./arrow/index.ts";
-export { type Changes, commitChanges, planChanges } from "./commit/changes.ts";
+export { type Changes, planChanges } from "./commit/changes.ts";
 export { attemptCommit, type CommitOptions, commit, type SnapshotPlan } from "./commit/commit.ts";
 export {
   countBelow,
@@ -21,7 +21,7 @@ export {
 export { jsonTexts } from "./formats/text/json-texts.ts";
 export type { DataFile, FileEntry } from "./manifest/entry.ts";
 export { listFiles } from "./manifest/manifest.ts";
-export { readDataFile, storedColumns } from "./scan/data-file.ts";
+export { storedColumns } from "./scan/data-file.ts";
 export { plainRowsOf } from "./scan/plain-rows.ts";
 export { arrowField, arrowSchema, arrowType } from "./schema/arrow-types.ts";
 export type { SchemaChange } from "./schema/changes.ts";
@@ -54,6 +54,5 @@ export { type Environment, systemEnvironment } from "./table/environment.ts";
 export type { TableHandle, TableLocation } from "./table/handle.ts";
 export { dataFilePath } from "./table/paths.ts";
 export { overlay } from "./versions/storage/overlay.ts";
-export { writeDataFiles } from "./write/files.ts";
 export type { Batches } from "./write/input.ts";
 export { textTypeOptions } from "./write/text-types.ts";

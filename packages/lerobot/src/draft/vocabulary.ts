@@ -17,7 +17,6 @@ import type { Recording } from "../recording.ts";
 const TEXT_COLUMNS = { tasks: "task", subtasks: "subtask" } as const;
 
 export type VocabularyName = keyof typeof TEXT_COLUMNS;
-export const VOCABULARY_NAMES = ["tasks", "subtasks"] as const;
 
 /** A numbered list of texts: the tasks or the subtasks, with any further columns of their table. */
 export class Vocabulary {

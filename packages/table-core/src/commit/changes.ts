@@ -1,15 +1,14 @@
 import { ConflictError } from "@reelhouse/io";
-import { countRows, type FileEntry, fileIdentity } from "../manifest/entry.ts";
+import { countRows, type FileEntry } from "../manifest/entry.ts";
 import { type IndexEntry, writeIndexManifest } from "../manifest/index-manifest.ts";
 import { asAdded, listFiles, writeManifests } from "../manifest/manifest.ts";
 import { manifestsOf } from "../manifest/manifest-list.ts";
 import { mergeManifests } from "../manifest/merge.ts";
-import { inPartitions } from "../scan/prune.ts";
 import { tracksRows } from "../schema/options.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import type { TableHandle } from "../table/handle.ts";
 import { dataFilePath } from "../table/paths.ts";
-import { type CommitOptions, commit, type SnapshotPlan } from "./commit.ts";
+import type { SnapshotPlan } from "./commit.ts";
 import { assignRowIds } from "./row-ids.ts";
 
 /** A change to the latest snapshot's files. */
@@ -75,24 +74,4 @@ export function commitConflict(table: TableHandle, message: string): ConflictErr
     file: table.store.uri(table.path),
     hint: "nothing was changed; run the operation again",
   });
-}
-
-/** Commits a change on whatever is latest. `COMMIT_CONFLICT` if a file to remove is gone. */
-export function commitChanges(
-  table: TableHandle,
-  changes: Omit<Changes, "indexFiles">,
-  options?: CommitOptions,
-): Promise<Snapshot | undefined> {
-  const { add = [], remove = [] } = changes;
-  const planner = async (attempt: TableHandle, latest: Snapshot | undefined) => {
-    if (remove.length > 0) {
-      const partitions = remove.map((entry) => entry.partition);
-      const live = await listFiles(table, latest, inPartitions(table, partitions));
-      const identities = new Set(live.map(fileIdentity));
-      const gone = remove.find((entry) => !identities.has(fileIdentity(entry)));
-      if (gone) throw commitConflict(table, `another writer has removed ${gone.file.name}`);
-    }
-    return add.length + remove.length > 0 ? planChanges(attempt, latest, changes) : undefined;
-  };
-  return commit(table, planner, options);
 }

@@ -109,11 +109,6 @@ export function writerOptions(format: Format, input: OptionInput | undefined): O
   return checkOptions(values.set("file.compression", compression), format);
 }
 
-/** The keys that a table's options may use for its data files. `*` stands for a column. */
-export function fileOptionKeys(): string[] {
-  return Object.keys(specsOf(listFormats()));
-}
-
 /** Those of a table's options that concern its data files. Other engines' keys are left out. */
 export function pickFileOptions(tableOptions: OptionInput): Map<string, string> {
   const specs = specsOf(listFormats());

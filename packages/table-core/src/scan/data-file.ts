@@ -6,7 +6,6 @@ import {
   constantColumn,
   getColumn,
   getValue,
-  makeBatch,
   nullColumn,
   type RowRange,
   takeRanges,
@@ -17,10 +16,10 @@ import { type FileReader, openReader } from "../formats/reader.ts";
 import { type DataFile, extensionOf, type FileEntry } from "../manifest/entry.ts";
 import type { ColumnStats } from "../manifest/stats.ts";
 import { datumColumn, nanosPerUnit } from "../row/column-datums.ts";
-import { arrowSchema, arrowType } from "../schema/arrow-types.ts";
+import { arrowType } from "../schema/arrow-types.ts";
 import { type Column, isOrdered, sameShape } from "../schema/data-type.ts";
 import { flagOption, isVectorApart, storageOf } from "../schema/options.ts";
-import { columnNamed, findColumn } from "../schema/schema.ts";
+import { findColumn } from "../schema/schema.ts";
 import { schemaOf, schemaPath } from "../schema/schema-files.ts";
 import { tableFormat } from "../schema/support.ts";
 import { ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from "../schema/system-columns.ts";
@@ -224,23 +223,5 @@ export async function* readFileChunks(
     yield* file.read(columns, ranges);
   } finally {
     await file.close();
-  }
-}
-
-/**
- * Reads one data file under the handle's schema, with nothing merged and no deletion applied.
- * `columns` may also name a primary-key file's `_SEQUENCE_NUMBER` and `_VALUE_KIND`.
- */
-export async function* readDataFile(
-  table: TableHandle,
-  entry: FileEntry,
-  options: { readonly columns?: readonly string[]; readonly ranges?: readonly RowRange[] } = {},
-): AsyncGenerator<RecordBatch> {
-  const named = (name: string) =>
-    SYSTEM_COLUMNS.find((column) => column.name === name) ?? columnNamed(table.schema, name);
-  const columns = options.columns?.map(named) ?? table.schema.columns;
-  const schema = arrowSchema(columns);
-  for await (const chunk of readFileChunks(table, entry, columns, options.ranges)) {
-    yield makeBatch(schema, chunk.columns, chunk.length);
   }
 }
