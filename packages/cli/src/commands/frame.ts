@@ -1,7 +1,8 @@
 import { extname } from "node:path";
 import { InvalidInputError } from "@reelhouse/io";
 import type { FramePicture } from "@reelhouse/lerobot";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
+import { wholeNumber } from "../arguments.ts";
 import { withExamples } from "../invocation.ts";
 import { byteSize } from "../terminal/text.ts";
 import { REF, withWarehouse } from "./dataset-command.ts";
@@ -14,11 +15,6 @@ interface Flags {
 }
 
 const EXTENSIONS = { png: [".png"], jpeg: [".jpg", ".jpeg"], tiff: [".tiff", ".tif"] };
-
-function parseNumber(text: string): number {
-  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 0.");
-  return Number(text);
-}
 
 function checkName(output: string, { camera, format }: FramePicture): void {
   if (format === "unknown" || EXTENSIONS[format].includes(extname(output).toLowerCase())) return;
@@ -34,8 +30,8 @@ export function addFrameCommand(program: Command): void {
     .command("frame")
     .description("save one frame as a PNG; video needs ffmpeg or node-av")
     .argument("<ref>", REF)
-    .requiredOption("--episode <n>", "the episode's number", parseNumber)
-    .option("--frame <n>", "the frame's number in the episode", parseNumber, 0)
+    .requiredOption("--episode <n>", "the episode's number", wholeNumber)
+    .option("--frame <n>", "the frame's number in the episode", wholeNumber, 0)
     .option("--camera <key>", "the camera's feature, or the last part of its name")
     .requiredOption("--output <png>", "the file to write")
     .action((ref: string, { output, ...place }: Flags) =>

@@ -1,13 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { wholeNumber } from "../arguments.ts";
 import { type Invocation, invoke, withExamples } from "../invocation.ts";
 import { addOption } from "./files.ts";
 
 type Actions = typeof import("./table-actions.ts");
-
-function wholeNumber(text: string): number {
-  if (/^\d{1,15}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number.");
-}
 
 const MILLIS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 

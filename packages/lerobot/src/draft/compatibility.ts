@@ -1,3 +1,4 @@
+import { cameraSetting, isDepth } from "../folder/depth.ts";
 import type { Feature, Info } from "../folder/info.ts";
 import { formatJson, isJsonArray, isJsonObject, type Json, jsonNumber } from "../folder/json.ts";
 import { isCamera } from "../stats/stats.ts";
@@ -15,14 +16,6 @@ const DEPTH_SETTINGS = new Map<string, Json>([
   ["video.shift", 3.5],
   ["video.use_log", true],
 ]);
-
-function cameraSetting({ json }: Feature, key: string): Json | undefined {
-  const entries = [json.get("info"), json.get("video_info")].filter(isJsonObject);
-  return entries.map((entry) => entry.get(key)).find((value) => value !== undefined);
-}
-
-const isDepth = (feature: Feature) =>
-  ["is_depth_map", "video.is_depth_map"].some((key) => cameraSetting(feature, key) === true);
 
 /** A camera's shape is height, width and channels, but some writers put the channels first. */
 function shapeOf(feature: Feature): readonly number[] {

@@ -1,9 +1,9 @@
 import { InvalidInputError, NotFoundError } from "@reelhouse/io";
 import type { VideoFrameCollator } from "@reelhouse/media";
+import { isDepth, millimetresOf } from "../folder/depth.ts";
 import { some } from "../folder/findings.ts";
 import { parseInfo } from "../folder/info.ts";
 import type { VersionReader } from "../read/reader.ts";
-import { isDepth, millimetresOf } from "./depth.ts";
 
 export interface FrameOptions {
   readonly episode: number;

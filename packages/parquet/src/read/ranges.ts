@@ -1,4 +1,4 @@
-import type { ByteSource } from "@reelhouse/io";
+import { type ByteSource, forEachConcurrently } from "@reelhouse/io";
 
 /** A gap this small is cheaper to read than to ask around. */
 const FREE_GAP = 4 << 10;
@@ -7,7 +7,7 @@ const MAX_READS = 32;
 const WIDE_GAP = 256 << 10;
 /** The most bytes that are fetched only to save reads. */
 const MAX_WASTE = 32 << 20;
-const CONCURRENT_READS = 8;
+export const CONCURRENT_READS = 8;
 
 export interface Range {
   readonly start: number;
@@ -45,7 +45,7 @@ export async function readRanges(
   }
 
   const fetched = new Map<Range, Uint8Array>();
-  await forEachConcurrently(spans, async (span) => {
+  await forEachConcurrently(spans, CONCURRENT_READS, async (span) => {
     const bytes = await source.read(span.start, span.end - span.start);
     for (const range of span.ranges) {
       const at = range.start - span.start;
@@ -53,21 +53,4 @@ export async function readRanges(
     }
   });
   return fetched;
-}
-
-/** Runs a few jobs at a time. After a failure it starts no more, and waits for those begun. */
-export async function forEachConcurrently<T>(
-  items: readonly T[],
-  job: (item: T) => Promise<void>,
-): Promise<void> {
-  const queue = items.values();
-  const errors: unknown[] = [];
-  const work = async (): Promise<void> => {
-    for (const item of queue) {
-      if (errors.length > 0) return;
-      await job(item).catch((error) => errors.push(error));
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(CONCURRENT_READS, items.length) }, work));
-  if (errors.length > 0) throw errors[0];
 }

@@ -1,4 +1,4 @@
-import type { ByteSource } from "@reelhouse/io";
+import { type ByteSource, forEachConcurrently } from "@reelhouse/io";
 import type { Data } from "apache-arrow";
 import { Codec, PageType } from "../format/enums.ts";
 import { countLevels, splitLevels } from "../format/levels.ts";
@@ -9,7 +9,7 @@ import { decodeRows, decompress, type Layout, type PageRun } from "../wasm/decod
 import { withWasm } from "../wasm/instance.ts";
 import { type Chunk, type Group, PageTally } from "./chunk.ts";
 import { hasDeltas, withoutDeltas } from "./deltas.ts";
-import { forEachConcurrently } from "./ranges.ts";
+import { CONCURRENT_READS } from "./ranges.ts";
 
 /** The wasm decodes, rather than skips, a short run of unwanted rows. Padding must be skipped. */
 const MIN_PADDING = 1024;
@@ -140,7 +140,7 @@ export async function* readInWindows(
       const horizon = end + Math.max(0, (end - start) >> 3);
       const lagging = cursors.filter((cursor) => !cursor.done && cursor.wholeRows <= horizon);
       if (lagging.length === 0) throw new Malformed("a column has no pages");
-      await forEachConcurrently(lagging, (cursor) => cursor.loadPage());
+      await forEachConcurrently(lagging, CONCURRENT_READS, (cursor) => cursor.loadPage());
       end = least((cursor) => cursor.wholeRows);
     }
     while (end > start + 1 && weigh(end) > 2 * budget) end = start + Math.ceil((end - start) / 2);

@@ -1,8 +1,8 @@
-import type { Feature } from "../folder/info.ts";
-import { isJsonObject, type Json, jsonNumber } from "../folder/json.ts";
+import type { Feature } from "./info.ts";
+import { isJsonObject, type Json, jsonNumber } from "./json.ts";
 
 /** An entry of a camera's `info`, or of the older `video_info`. */
-function cameraSetting(feature: Feature | undefined, key: string): Json | undefined {
+export function cameraSetting(feature: Feature | undefined, key: string): Json | undefined {
   const entries = ["info", "video_info"].map((name) => feature?.json.get(name));
   return entries
     .filter(isJsonObject)
