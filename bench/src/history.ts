@@ -31,7 +31,9 @@ export async function run(scratch: string): Promise<Row[]> {
       const action: Float32Array = rows.data.children[0]?.children[0]?.values;
       for (let version = 2; version <= versions; version++) {
         action.set(action.map((value) => value + Math.sin(version * value)));
-        await warehouse.appendEpisode(dataset, { rows, videos, task: "Sort the red parts" });
+        const take = { rows, videos, task: "Sort the red parts" };
+        const { published } = await warehouse.appendEpisode(dataset, take);
+        if (!published) throw new Error(`take ${version} was no new episode`);
       }
     }
     return {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { startMinio } from "../../interop/test/minio.ts";
 import { afresh, LARGE, makeFolder } from "./folders.ts";
 import {
@@ -56,11 +56,11 @@ export async function run(scratch: string): Promise<Row[]> {
     const out = join(scratch, "out");
     const reelhouse = (env: NodeJS.ProcessEnv, ...args: string[]) =>
       timeReelhouse([...args, "--warehouse", `s3://${minio.bucket}/warehouse`], env);
-    const rclone = (env: NodeJS.ProcessEnv, from: string, to: string) =>
-      timeProcess(
-        ["sh", "-c", '"$0" copy "$1" "$2" && sync', peerProgram("minio", "rclone"), from, to],
-        { env },
-      );
+    // An export syncs what it writes. After an upload, syncing is the server's part on both sides.
+    const rclone = (env: NodeJS.ProcessEnv, from: string, to: string) => {
+      const line = `"$0" copy "$1" "$2"${isAbsolute(to) ? " && sync" : ""}`;
+      return timeProcess(["sh", "-c", line, peerProgram("minio", "rclone"), from, to], { env });
+    };
     const remote = (name: string | number) => `minio:${minio.bucket}/copy-${name}`;
     const flushed =
       <T>(measure: (run: number) => T) =>
