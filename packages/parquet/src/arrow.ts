@@ -58,7 +58,7 @@ export function encodeSchemaHint(schema: Schema): string {
   return btoa(text);
 }
 
-export function withType(field: Field, type: DataType, name = field.name): Field {
+function withType(field: Field, type: DataType, name = field.name): Field {
   if (type === field.type && name === field.name) return field;
   return new Field(name, type, field.nullable, field.metadata);
 }

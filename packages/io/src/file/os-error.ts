@@ -3,7 +3,7 @@ import { ConflictError, InvalidInputError, ReelhouseError, StorageError } from "
 import { fileNotFound } from "../store.ts";
 
 /** The name of an operating-system error, such as `ENOENT`. */
-export function osErrorCode(error: unknown): string | undefined {
+function osErrorCode(error: unknown): string | undefined {
   if (!(error instanceof Error) || !("errno" in error) || !("code" in error)) return undefined;
   // libuv has no name for an exceeded quota.
   if (error.errno === -constants.errno.EDQUOT) return "EDQUOT";

@@ -80,7 +80,7 @@ export function refusalError(refusal: Refusal, file: string): ReelhouseError {
   });
 }
 
-export function networkCode(error: unknown): string {
+function networkCode(error: unknown): string {
   return error instanceof Error && "code" in error ? String(error.code) : "no reply";
 }
 

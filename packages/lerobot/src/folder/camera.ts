@@ -26,7 +26,7 @@ export interface FoundClip extends Clip {
 }
 
 /** Whether a video's size is among the sizes of a shape, in whichever order that has them. */
-export function fitsShape(shape: readonly number[], width: number, height: number): boolean {
+function fitsShape(shape: readonly number[], width: number, height: number): boolean {
   const [a, b, c] = shape;
   return shape.length !== 3 || (a === height && b === width) || (b === height && c === width);
 }

@@ -27,7 +27,7 @@ export interface Columns {
 const INFO = { file: "meta/info.json" };
 const PANDAS_INDEX = /^__index_level_\d+__$/;
 
-export function isScalarFeature({ dtype, shape }: Feature): boolean {
+function isScalarFeature({ dtype, shape }: Feature): boolean {
   return scalarTypeOf(dtype) !== undefined && shape.length <= 1 && (shape[0] ?? 1) === 1;
 }
 

@@ -35,7 +35,7 @@ export interface Diagnosis {
   readonly hasStats: boolean;
 }
 
-export function castProof(source: RowSource): CastProof {
+function castProof(source: RowSource): CastProof {
   return async (episodes, name, type) => {
     for (const { rows } of episodes) {
       for (const slice of await readSlices(source, rows, [name])) {

@@ -97,7 +97,7 @@ export function formatInfo(info: Info): string {
   return formatJson(info.json, 4);
 }
 
-export function infoOfJson(json: Json, file = "meta/info.json"): Info {
+function infoOfJson(json: Json, file = "meta/info.json"): Info {
   if (!isJsonObject(json)) invalid(file, `the file must hold a JSON object, not ${shown(json)}`);
   const codebaseVersion = versionOf(json.get("codebase_version"), file);
   const fps = jsonNumber(json.get("fps"));

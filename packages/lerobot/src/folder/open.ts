@@ -26,7 +26,7 @@ export interface OpenedFolder {
 }
 
 /** One line that says what is wrong, and where. */
-export function describeFinding({ code, message, file }: Finding): string {
+function describeFinding({ code, message, file }: Finding): string {
   return `${message}${file === undefined || message.includes(file) ? "" : ` (${file})`} [${code}]`;
 }
 

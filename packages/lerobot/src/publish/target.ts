@@ -22,7 +22,7 @@ export type FileTarget = Target<Pick<Pending, "expectVideo" | "checksumOf" | "li
 
 const STORAGE_KINDS = { video: "video", blob: "image" } as const;
 
-export function slotsOfTable({ schema }: TableHandle): Slot[] {
+function slotsOfTable({ schema }: TableHandle): Slot[] {
   return schema.columns.map((column) => {
     const storage = storageOf(schema, column);
     const kind = storage === "video" || storage === "blob" ? STORAGE_KINDS[storage] : "values";

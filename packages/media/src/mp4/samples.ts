@@ -18,7 +18,7 @@ export interface Samples {
   readonly descriptions: Uint8Array;
 }
 
-export function allocateSamples(count: number): Samples {
+function allocateSamples(count: number): Samples {
   // One buffer: allocations are most of what a short clip costs.
   const buffer = new ArrayBuffer(count * 26);
   return {

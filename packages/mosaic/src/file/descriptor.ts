@@ -39,7 +39,7 @@ export function encodeDescriptor(output: VarintWriter, field: Field, limits: Sch
   }
 }
 
-export function decodeDescriptor(
+function decodeDescriptor(
   input: ByteInput,
   limits: SchemaLimits,
   depth: number,

@@ -3,7 +3,7 @@ import { Encoding, PageType } from "./enums.ts";
 import { Malformed, ThriftReader, ThriftWriter } from "./thrift.ts";
 
 /** A page must fit the wasm's 4 GiB several times: stored, unpacked and decoded. */
-export const MAX_PAGE_BYTES = 1 << 30;
+const MAX_PAGE_BYTES = 1 << 30;
 
 /** The header of a page of any type. */
 export interface PageHeader {

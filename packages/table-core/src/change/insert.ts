@@ -131,7 +131,7 @@ export async function insertChunks(
   return { snapshotId: snapshot?.id, rows };
 }
 
-export function checkKeyed({ schema, store, path }: TableHandle, operation: string): void {
+function checkKeyed({ schema, store, path }: TableHandle, operation: string): void {
   if (hasPrimaryKey(schema)) return;
   throw new InvalidInputError("TABLE_HAS_NO_KEY", `${operation} needs a table with a primary key`, {
     file: store.uri(path),

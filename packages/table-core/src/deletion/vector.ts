@@ -6,7 +6,7 @@ import { decodeRoaring, encodeRoaring } from "./roaring.ts";
 const MAGIC_32 = 1581511376;
 const MAGIC_64 = 1681511377;
 /** The size before a vector's body, and the checksum after it. */
-export const FRAME_BYTES = 8;
+const FRAME_BYTES = 8;
 
 /** One deletion vector as an index file holds it, and the length that its manifest records. */
 export function encodeVector(positions: Positions, wide: boolean) {

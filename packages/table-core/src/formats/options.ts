@@ -25,7 +25,7 @@ function parseSize(text: string): number {
 }
 
 /** Splits at commas. A backslash keeps the comma after it in the item. */
-export function splitList(text: string): string[] {
+function splitList(text: string): string[] {
   const items = text.trim() === "" ? [] : text.split(/(?<!\\),/);
   return items.map((item) => item.replaceAll("\\,", ",").trim());
 }

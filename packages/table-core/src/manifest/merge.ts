@@ -32,7 +32,7 @@ export function mergeStart(manifests: readonly Pick<Manifest, "added" | "deleted
 }
 
 /** Leaves out each DELETE together with its ADD. One whose ADD came earlier still has work to do. */
-export function cancelEntries(entries: readonly ManifestEntry[]): ManifestEntry[] {
+function cancelEntries(entries: readonly ManifestEntry[]): ManifestEntry[] {
   const kept = new Map<string, ManifestEntry>();
   const deleted = new Set<string>();
   for (const entry of entries) {

@@ -64,7 +64,7 @@ export function mightMatch(
   return !stats || mightPass(condition, stats, rows);
 }
 
-export const allNull = (rows: number): ColumnStats => ({ min: null, max: null, nullCount: rows });
+const allNull = (rows: number): ColumnStats => ({ min: null, max: null, nullCount: rows });
 
 /** The part of `stats`, which covers `covered`, that is about a column. */
 export function unpackStats(stats: Stats, covered: readonly Column[], column: Column) {

@@ -31,7 +31,7 @@ export function bucketFolder(table: TableHandle, { partition, bucket }: Bucket):
 }
 
 /** The bucket's folder, then those that other writers' spellings of its partition give. */
-export function possibleFolders(table: TableHandle, place: Bucket): string[] {
+function possibleFolders(table: TableHandle, place: Bucket): string[] {
   const others = otherPartitionPaths(table.schema, partitionValues(table, place.partition));
   return [bucketFolder(table, place), ...others.map((path) => folderOf(table, path, place.bucket))];
 }

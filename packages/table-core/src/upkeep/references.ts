@@ -11,7 +11,7 @@ import { listNames } from "../table/storage.ts";
 export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** Their snapshots outlive their manifests, so what they need cannot be told as for others. */
-export async function checkNoChangelogs(table: TableHandle): Promise<void> {
+async function checkNoChangelogs(table: TableHandle): Promise<void> {
   if ((await listNames(table, "changelog")).length === 0) return;
   const message = "cleaning a table with long-lived changelogs is not supported";
   throw new UnsupportedError("TABLE_FEATURE_UNSUPPORTED", message, {

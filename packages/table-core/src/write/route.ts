@@ -14,7 +14,7 @@ import type { Bucket } from "../table/paths.ts";
 export type BucketAssigner = (partition: Uint8Array) => Promise<(hash: number) => number>;
 
 /** Reads chosen columns of a chunk that starts with the schema's columns, a row at a time. */
-export function rowReader(schema: TableSchema, chunk: Chunk, columns: readonly Column[]) {
+function rowReader(schema: TableSchema, chunk: Chunk, columns: readonly Column[]) {
   const values = columns.map((column) =>
     datumsOf(columnAt(chunk, schema.columns.indexOf(column)), column.type),
   );
