@@ -201,9 +201,9 @@ it.each(cases)(
     for (const format of ["v3.0", "v2.1"] as const) {
       const [folder, copy] = [path(), `copy-${format[1]}`];
       if (codes(await warehouse.export(ref, folder, { format })).includes("FRAMES_UNREACHABLE")) {
-        // v2.1 needs rows one period apart, which these frames are not.
-        expect([kind, format]).toEqual(["surplus-frames", "v2.1"]);
-        continue;
+        expect(kind).toBe("surplus-frames");
+        // v2.1 needs rows one period apart, so its timestamps no longer lead to these frames.
+        if (format === "v2.1") continue;
       }
       await warehouse.import(folder, copy);
       expect(await contentOf(warehouse, copy), format).toEqual(model);
