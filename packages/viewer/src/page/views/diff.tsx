@@ -1,4 +1,5 @@
 import type { EpisodeChange, EpisodeSummary } from "@reelhouse/lerobot";
+import { useEffect } from "preact/hooks";
 import type { Camera, Diff, Overview, Version } from "../../messages.ts";
 import { apiOf, go, pathOf, refOf } from "../address.ts";
 import { cameraLabel, count, grouped } from "../format.ts";
@@ -166,6 +167,10 @@ export function DiffView({ overview, from }: { overview: Overview; from: string 
   const to = refOf(version);
   const load = useLoad<Diff>(pathOf("-", "api", "diff", from, to));
   const log = useLoad<Version[]>(pathOf("-", "api", "log", version.dataset)).value ?? [];
+  const pinned = load.value && refOf(load.value.from);
+  useEffect(() => {
+    if (pinned && pinned !== from) go(pathOf(to, "diff", pinned), "replaceState");
+  }, [pinned]);
   const earlier = load.value?.from ?? log.find((one) => refOf(one) === from);
   return (
     <div class="page">
