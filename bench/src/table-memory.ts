@@ -5,7 +5,8 @@ import { Int64, makeData, RecordBatch } from "apache-arrow";
 import { compare, type Row, timeReelhouse } from "./harness.ts";
 import { longTable } from "./long-table.ts";
 
-const SMALL = 50e6;
+/** Three files of 50,000 rows. */
+const SMALL = 18e6;
 
 const KINDS: Record<string, Omit<TableDefinition, "fields">> = {
   append: {},
@@ -40,7 +41,13 @@ export async function run(scratch: string): Promise<Row[]> {
     const [small, large] = [await measure(SMALL), await measure(10 * SMALL)];
     for (const work of ["scan", "compact"] as const) {
       rows.push(
-        compare(`${work} 4M rows, ${kind}`, "MB", large[work], ["400,000 rows", small[work]], 1.5),
+        compare(
+          `${work} 1.5M rows, ${kind}`,
+          "MB",
+          large[work],
+          ["150,000 rows", small[work]],
+          1.5,
+        ),
       );
     }
   }

@@ -16,6 +16,7 @@ import {
 } from "./chunk.ts";
 import { readLiveRows } from "./file-rows.ts";
 import type { Condition } from "./predicate.ts";
+import { releaseChunk } from "./release.ts";
 import type { Section, SortedRun } from "./sections.ts";
 import { readInTurns } from "./turns.ts";
 
@@ -101,6 +102,20 @@ function survivors(schema: TableSchema, chunk: Chunk, columns: readonly Column[]
   });
 }
 
+/** A copy of the surviving rows, which shares no memory with the parts. */
+function mergeParts(
+  schema: TableSchema,
+  parts: readonly Chunk[],
+  columns: readonly Column[],
+  wanted: readonly Column[],
+): Chunk {
+  const filled = parts.filter((part) => part.length > 0);
+  const rows = concatChunks(filled);
+  const merged = takeChunk(selectColumns(rows, columns, wanted), survivors(schema, rows, columns));
+  if (filled.length > 1) releaseChunk(rows);
+  return merged;
+}
+
 /**
  * The live rows of a section, by ascending key. `condition` only skips row groups, and where
  * runs are merged only by key: an older row that matches must still meet the row that replaced it.
@@ -147,8 +162,7 @@ export async function* readSection(
         .map((cursor) => cursor.keyAhead(step))
         .reduce((least, key) => (compareAt(key, 0, least, 0) < 0 ? key : least));
       const parts = [...cursors].map((cursor) => cursor.takeUpTo(bound, step));
-      const rows = concatChunks(parts.filter((part) => part.length > 0));
-      yield takeChunk(selectColumns(rows, columns, wanted), survivors(schema, rows, columns));
+      yield mergeParts(schema, parts, columns, wanted);
     }
   } finally {
     for (const cursor of cursors) await cursor.close();

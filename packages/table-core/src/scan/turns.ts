@@ -6,6 +6,7 @@ import type { TableState } from "../table/state.ts";
 import { type Chunk, chunkBytes, columnAt, sliceChunk } from "./chunk.ts";
 import { DataFileReader } from "./data-file.ts";
 import { type FileRequest, readLiveRows } from "./file-rows.ts";
+import { releaseChunk } from "./release.ts";
 
 /** How far a turn may go beyond its bytes to end with a row group, which is then decoded once. */
 const SLACK = 1.5;
@@ -16,7 +17,40 @@ async function groupEnds({ table }: TableState, entry: FileEntry): Promise<numbe
   return file.groupEnds;
 }
 
-/** Reads about `bytes` at a time, and holds nothing else of the file between two such turns. */
+interface Turn {
+  readonly chunks: Chunk[];
+  rowBytes?: number;
+  /** The position to go on from, if the turn was cut short: the size of a row is only a guess. */
+  stop?: number;
+}
+
+/** A function of its own, since a suspended generator keeps whatever its frame last pointed at. */
+async function readTurn(
+  state: TableState,
+  entry: FileEntry,
+  columns: readonly Column[],
+  request: FileRequest,
+  bytes: number,
+): Promise<Turn> {
+  const turn: Turn = { chunks: [] };
+  let room = SLACK * bytes;
+  for await (const chunk of readLiveRows(state, entry, [...columns, POSITION], request)) {
+    const values = { length: chunk.length, columns: chunk.columns.slice(0, -1) };
+    turn.rowBytes = chunkBytes(values) / chunk.length;
+    const length = Math.min(chunk.length, Math.ceil(room / turn.rowBytes));
+    turn.chunks.push({ length, columns: sliceChunk(values, 0, length).columns.map(compact) });
+    room -= length * turn.rowBytes;
+    if (length === chunk.length && room > 0) continue;
+    turn.stop = Number(columnAt(chunk, -1).values[length - 1]) + 1;
+    break;
+  }
+  return turn;
+}
+
+/**
+ * Reads about `bytes` at a time, and holds nothing else of the file between two such turns. A chunk
+ * is valid only until the next one is asked for.
+ */
 export async function* readInTurns(
   state: TableState,
   entry: FileEntry,
@@ -33,24 +67,18 @@ export async function* readInTurns(
       ends ??= await groupEnds(state, entry);
       end = ends.findLast((boundary) => boundary > start && boundary <= end) ?? end;
     }
-    const held: Chunk[] = [];
-    // The size of a row is a guess, so the turn may still have to be cut short.
-    let room = SLACK * bytes;
-    const rows = readLiveRows(state, entry, [...columns, POSITION], {
-      ...request,
-      range: { start, end },
-    });
-    for await (const chunk of rows) {
-      const values = { length: chunk.length, columns: chunk.columns.slice(0, -1) };
-      rowBytes = chunkBytes(values) / chunk.length;
-      const length = Math.min(chunk.length, Math.ceil(room / rowBytes));
-      held.push({ length, columns: sliceChunk(values, 0, length).columns.map(compact) });
-      room -= length * rowBytes;
-      if (length === chunk.length && room > 0) continue;
-      end = Number(columnAt(chunk, -1).values[length - 1]) + 1;
-      break;
+    const turn = await readTurn(
+      state,
+      entry,
+      columns,
+      { ...request, range: { start, end } },
+      bytes,
+    );
+    start = turn.stop ?? end;
+    rowBytes = turn.rowBytes ?? rowBytes;
+    for (const chunk of turn.chunks) {
+      yield chunk;
+      releaseChunk(chunk);
     }
-    start = end;
-    for (let chunk = held.shift(); chunk; chunk = held.shift()) yield chunk;
   }
 }
