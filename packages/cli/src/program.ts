@@ -43,6 +43,7 @@ export function createProgram(): Command {
   addDiffCommand(program);
   addViewCommand(program);
   addSqlCommand(program);
+  addFrameCommand(program);
   program.commandsGroup("Edit:");
   addEditCommands(program);
   addFeatureCommands(program);
@@ -52,7 +53,6 @@ export function createProgram(): Command {
   program.commandsGroup("Upkeep:");
   addUpkeepCommands(program);
   program.commandsGroup("Any file or table:");
-  addFrameCommand(program);
   addFileCommands(program);
   addTableCommands(program);
   return withExamples(
