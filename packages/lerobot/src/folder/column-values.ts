@@ -1,6 +1,15 @@
-import { cast, halfToNumber, isValid, offsetsOf, take } from "@reelhouse/table-core/internal";
-import { type Data, DataType, Int64, makeData, Precision, Type } from "apache-arrow";
+import {
+  assemble,
+  cast,
+  halfToNumber,
+  isValid,
+  offsetsOf,
+  take,
+} from "@reelhouse/table-core/internal";
+import { type Data, DataType, Int64, Precision, Type } from "apache-arrow";
 import { isNumber, itemOf } from "./column-types.ts";
+
+const INT64 = new Int64();
 
 /** Where the items of a list column's row start in its child. */
 export function itemOffsets(data: Data): (row: number) => number {
@@ -54,7 +63,7 @@ export function int64Column(length: number, valueAt: (row: number) => number): D
     nullBitmap ??= new Uint8Array((length + 7) >> 3).fill(0xff);
     nullBitmap[row >> 3] = (nullBitmap[row >> 3] ?? 0) & ~(1 << (row & 7));
   }
-  return makeData({ type: new Int64(), length, nullBitmap, data: new BigInt64Array(words.buffer) });
+  return assemble(INT64, length, { validity: nullBitmap, values: words });
 }
 
 /**

@@ -1,4 +1,4 @@
-import { openParquet, type ParquetFile } from "@reelhouse/parquet";
+import type { ParquetFile } from "@reelhouse/parquet";
 import { schemasEqual } from "@reelhouse/table-core/internal";
 import type { Schema } from "apache-arrow";
 import { isCount } from "./column-values.ts";
@@ -6,7 +6,7 @@ import { type Damage, damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
 import type { Layout } from "./layout.ts";
 import { LIMITS } from "./limits.ts";
-import { BATCH_BYTES, type ParquetPath } from "./parquet-rows.ts";
+import { BATCH_BYTES, openRows, type ParquetPath } from "./parquet-rows.ts";
 import { recoverRows } from "./recovery.ts";
 import { RowScanner, type Run } from "./row-scan.ts";
 import type { KnownStats } from "./twin-columns.ts";
@@ -97,7 +97,7 @@ export async function scanDataFiles(
   const scanFile = async ([path, numbers]: [string, ReadonlyMap<string, number>]) => {
     const name = { path, namedEpisode: numbers.get("episode_index") };
     try {
-      const content = await scan(folder, path, await openParquet(await folder.source(path)));
+      const content = await scan(folder, path, await openRows(folder, { path }));
       return { ...name, ...content, schema: content.schema && shared(content.schema) };
     } catch (error) {
       return {

@@ -13,7 +13,7 @@ export interface ParquetPath {
 
 export async function openRows(folder: Folder, file: ParquetPath): Promise<ParquetFile> {
   const source = await folder.source(file.path);
-  if (!file.recoveredAs) return openParquet(source);
+  if (!file.recoveredAs) return openParquet(source, { statistics: false });
   return (await recoverParquet(source, file.recoveredAs)).file;
 }
 
@@ -88,7 +88,8 @@ export class RowCursor {
     const present = new Set(parquet.schema.fields.map(({ name }) => name));
     const columns = wanted.filter((name) => present.has(name));
     const batches: RecordBatch[] = [];
-    for await (const batch of parquet.read({ columns, rowGroups })) batches.push(batch);
+    const options = { columns, rowGroups, batchBytes: BATCH_BYTES };
+    for await (const batch of parquet.read(options)) batches.push(batch);
     return { start, end, batches };
   }
 }
