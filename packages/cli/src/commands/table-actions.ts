@@ -41,6 +41,8 @@ interface Request extends TimeTravel {
 
 const PREVIEW_ROWS = 20;
 const PREVIEW_WIDTH = 48;
+const ARROW_BATCH_BYTES = 1 << 20;
+const ARROW_BYTES_PER_COLUMN = 8 << 10;
 
 async function catalogOf({ warehouse }: Invocation, request?: Request): Promise<Catalog> {
   const openExternal =
@@ -147,9 +149,15 @@ function cell(value: unknown): string {
     : text;
 }
 
+/** Arrow gains nothing from large batches, and joining them holds every row twice. */
+function outputDefaults(output: string, columnCount: number): Pairs {
+  const bytes = Math.max(ARROW_BATCH_BYTES, ARROW_BYTES_PER_COLUMN * columnCount);
+  return /\.arrows?$/i.test(output) ? [["file.block-size", `${bytes}`]] : [];
+}
+
 export async function scan(invocation: Invocation, request: Request): Promise<void> {
   const { json, signal, print } = invocation;
-  const { output, option } = request;
+  const { output, option = [] } = request;
   const preview = output === undefined && !json && request.limit === undefined;
   const limit = preview ? PREVIEW_ROWS + 1 : request.limit;
   const table = await tableOf(invocation, request);
@@ -157,7 +165,7 @@ export async function scan(invocation: Invocation, request: Request): Promise<vo
   if (output !== undefined) {
     const written = await writeRows(output, rows, {
       schema: rows.schema,
-      options: new Map(option),
+      options: new Map([...outputDefaults(output, rows.schema.fields.length), ...option]),
       signal,
     });
     const result = {
