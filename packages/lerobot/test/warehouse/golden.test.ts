@@ -1,0 +1,38 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, it } from "vitest";
+import { expectTrueStats, newLab } from "./lab.ts";
+
+const GOLDEN = fileURLToPath(new URL("../../../../golden/dataset-1", import.meta.url));
+
+async function copyOfGolden() {
+  const lab = await newLab();
+  cpSync(join(GOLDEN, "warehouse"), lab.location, { recursive: true });
+  return lab;
+}
+
+it("every version of the golden warehouse opens and exports", async () => {
+  const { warehouse, exported } = await copyOfGolden();
+  const expected = JSON.parse(readFileSync(join(GOLDEN, "expected.json"), "utf8"));
+  expect(await warehouse.verify("d")).toMatchObject({
+    ok: true,
+    versions: { length: Object.keys(expected).length },
+  });
+  for (const [ref, { takes, tasks, lastRow = {}, ...version }] of Object.entries(expected)) {
+    expect((await warehouse.open(ref)).version).toMatchObject(version);
+    const result = await exported(ref);
+    expect(result.summary, ref).toBe(takes);
+    expect(result.rows.at(-1)).toMatchObject(lastRow);
+    if (tasks) expect(result.takes.flatMap((take) => take.tasks)).toEqual(tasks);
+    expect(readFileSync(join(result.folder, "README.md"), "utf8")).toBe("# Golden\n");
+  }
+});
+
+it("the golden warehouse takes an append, and still knows its episodes, deletes and renames", async () => {
+  const { warehouse, record, exported } = await copyOfGolden();
+  await warehouse.append(await record("100:5,101:8,102:4,104:2"), "d");
+  const head = await exported("d");
+  expect(head.summary).toBe("101:4@3,102:4,103:3,104:2");
+  expectTrueStats(head);
+});
