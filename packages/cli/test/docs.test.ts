@@ -61,7 +61,7 @@ describe.each(pages)("%s", (page) => {
   });
 
   const mentioned = blocksOf(text, "sh").flatMap(
-    (block) => block.replace(/\\\n/g, "").match(/^reelhouse (?:"[^"]*"|.)*/gm) ?? [],
+    (block) => block.replace(/\\\n/g, "").match(/^reelhouse (?:"[^"]*"|'[^']*'|.)*/gm) ?? [],
   );
   if (mentioned.length > 0) {
     it("names only commands and options that exist", () => {

@@ -75,15 +75,17 @@ export function openGroup<const Column extends string = never>(
   const tables = new GroupTables(withManifestCache(store), name, columns, environment);
   // Whoever judges or deletes files must see what the store holds now, and nothing remembered.
   const afresh = () => new GroupTables(store, name, columns, environment);
+  const location = store.uri(tables.versions.table.path);
   return {
     store,
     name,
     versions: async () => newestFirst(await tables.versions.read()),
     heads: async () => headsOf(await tables.versions.read()),
-    resolve: async (ref) => resolveRef(await publishedLedger(tables), name, ref?.toString()),
+    resolve: async (ref) =>
+      resolveRef(await publishedLedger(tables), name, location, ref?.toString()),
     async log(ref) {
       const ledger = await publishedLedger(tables);
-      return ancestry(ledger, resolveRef(ledger, name, ref?.toString()));
+      return ancestry(ledger, resolveRef(ledger, name, location, ref?.toString()));
     },
     open: (version) => openVersion(tables, version),
     checksums: (fileNames) => checksumsOf(tables, fileNames),

@@ -49,7 +49,12 @@ export function requireReady(ledger: Ledger, group: string, version: Version): V
   return current;
 }
 
-export function resolveRef(ledger: Ledger, group: string, ref = DEFAULT_BRANCH): Version {
+export function resolveRef(
+  ledger: Ledger,
+  group: string,
+  file: string,
+  ref = DEFAULT_BRANCH,
+): Version {
   const heads = headsOf(ledger);
   const sequence = /^\d+$/.test(ref) ? Number(ref) : undefined;
   const found =
@@ -63,6 +68,7 @@ export function resolveRef(ledger: Ledger, group: string, ref = DEFAULT_BRANCH):
   const cause = isVersionId(ref) ? ": it was dropped, or never published" : "";
   const message = `${group} has no version ${JSON.stringify(ref)}${cause}`;
   throw new NotFoundError("VERSION_NOT_FOUND", message, {
+    file,
     hint: `use a sequence up to ${ledger.lastSequence}, or a branch or name: ${known}`,
   });
 }
