@@ -28,6 +28,8 @@ import { PartitionWriter, type StagedPartition } from "./partitions.ts";
 import { describe, markReady } from "./ready.ts";
 import type { Writer } from "./writer.ts";
 
+const [MIN_SLOT_MS, MAX_SLOTS, MAX_WAIT_MS] = [100, 16, 20_000];
+
 /** What one attempt has produced so far. */
 interface Attempt<Column extends string> {
   readonly draft: Draft;
@@ -45,6 +47,7 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
   readonly #columns: readonly Column[];
   #current: Attempt<Column>;
   #attempt = 1;
+  #retriedAt: number | undefined;
   #copiedBytes = 0;
   /** Kept through a rebase, like the files that were written for it. */
   #definition: FramesDefinition | undefined;
@@ -224,7 +227,12 @@ export class Pending<Column extends string> implements PendingVersion<Column> {
   async rebase(): Promise<void> {
     const { tables, signal } = this.#draft;
     const { environment } = tables;
-    await environment.sleep(environment.random() * Math.min(4000, 50 * 2 ** this.#attempt), signal);
+    // Rivals get out of each other's way only if the window holds many attempts, however long one
+    // takes on this store. The first attempt is no measure of that: it copies the video.
+    const lasted = environment.now() - (this.#retriedAt ?? environment.now());
+    const window = Math.max(MIN_SLOT_MS, lasted) * Math.min(MAX_SLOTS, 2 ** this.#attempt);
+    await environment.sleep(environment.random() * Math.min(MAX_WAIT_MS, window), signal);
+    this.#retriedAt = environment.now();
     this.#current = await Pending.#newAttempt<Column>(this.#writer);
     this.#attempt++;
   }
