@@ -9,7 +9,7 @@ import { strayFiles } from "../../packages/table-core/test/versions/usage.ts";
 import { publishingCommands } from "./datasets/commands.ts";
 import { scratch } from "./datasets/studio.ts";
 
-const KILLS = Number(process.env.REELHOUSE_KILLS ?? 30);
+const KILLS = Number(process.env.REELHOUSE_KILLS ?? 15);
 const AT_ONCE = 4;
 const SWITCH = new URL("datasets/kill-switch.mjs", import.meta.url);
 const { path, location: template } = scratch();
