@@ -22,6 +22,7 @@ it("sees the local Hub as LeRobot and the Hub's Python client see it", async () 
     "lab/patched": ["v2.1", "v3.0.10", "v3.0.9", "v4.0", ""],
     "lab/private": [""],
     "lab/gated": [""],
+    "lab/disabled": [""],
   };
   for (const [name, tags] of Object.entries(tagged)) {
     for (const tag of tags) hub.push(name, files, { tag });
@@ -29,6 +30,7 @@ it("sees the local Hub as LeRobot and the Hub's Python client see it", async () 
   for (const branch of ["v3.0", "main"]) hub.push("lab/branched", files, { branch });
   hub.repo("lab/private").private = true;
   hub.repo("lab/gated").gated = true;
+  hub.repo("lab/disabled").disabled = true;
 
   const versioned = ["lab/exact", "lab/patched", "lab/branched"];
   const refused = [
@@ -36,6 +38,7 @@ it("sees the local Hub as LeRobot and the Hub's Python client see it", async () 
     ["lab/none", "main", "hf_reader"],
     ["lab/gated", "main", "hf_stranger"],
     ["lab/exact", "v9", ""],
+    ["lab/disabled", "main", ""],
   ];
   const env = { ...hub.env, HF_HOME: home };
   const request = { env, versioned, listed: "lab/exact", refused };
@@ -61,5 +64,6 @@ it("sees the local Hub as LeRobot and the Hub's Python client see it", async () 
     ["HUB_DATASET_NOT_FOUND", "RepositoryNotFoundError"],
     ["HUB_DATASET_GATED", "GatedRepoError"],
     ["HUB_REVISION_NOT_FOUND", "RevisionNotFoundError"],
+    ["HUB_DATASET_DISABLED", "DisabledRepoError"],
   ]);
 });

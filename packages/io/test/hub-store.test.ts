@@ -81,7 +81,7 @@ it("takes a branch, tag, commit or folder, and asks the rule only without a revi
   for (const [suffix, commit] of Object.entries(named)) expect(await pinned(suffix)).toBe(commit);
   expect(defaultRevision).not.toHaveBeenCalled();
   expect(await pinned("/")).toBe(first);
-  expect(defaultRevision).toHaveBeenCalledWith(["main", "try/x", "refs/pr/7", "v1"]);
+  expect(defaultRevision).toHaveBeenCalledWith(["main", "try/x", "v1"]);
   defaultRevision.mockReturnValue(undefined);
   expect(await pinned("")).toBe(main);
 
@@ -124,8 +124,11 @@ it("repeats every kind of request through outages", async () => {
 
 it("waits as long as a rate limit asks, and names one that does not lift", async () => {
   const times: number[] = [];
-  const limited = { status: 429, headers: { ratelimit: '"api";r=0;t=1' } };
-  hub.fault = () => (times.push(performance.now()) === 1 ? limited : undefined);
+  hub.quota = { left: 0, seconds: 1 };
+  hub.fault = () => {
+    if (times.push(performance.now()) === 2) hub.quota.left = 9;
+    return undefined;
+  };
   await open();
   expect(times[1] - times[0]).toBeGreaterThan(990);
   hub.fault = () => ({ status: 429 });
@@ -157,6 +160,9 @@ it.each([
   [{ private: true }, REPO, "hf_stranger", "HUB_DATASET_NOT_FOUND"],
   [{ gated: true }, REPO, "", "HUB_DATASET_GATED"],
   [{ gated: true }, REPO, "hf_stranger", "HUB_DATASET_GATED"],
+  [{ disabled: true }, REPO, "", "HUB_DATASET_DISABLED"],
+  [{ disabled: true }, REPO, "hf_reader", "HUB_DATASET_DISABLED"],
+  [{}, "lab/typo", "", "HUB_DATASET_PRIVATE"],
   [{}, "lab/typo", "hf_reader", "HUB_DATASET_NOT_FOUND"],
   [{}, `${REPO}@v9`, "hf_reader", "HUB_REVISION_NOT_FOUND"],
   [{}, REPO, "hf_revoked", "HUB_TOKEN_INVALID"],
@@ -164,11 +170,54 @@ it.each([
 ])("explains %j at %s with the token %j as %s", async (access, name, HF_TOKEN, code) => {
   Object.assign(hub.repo(REPO), access);
   const env = { ...hub.env, HF_TOKEN };
-  for (const defaultRevision of [undefined, () => "main"]) {
-    const error = await openHub(`hf://datasets/${name}`, { env, defaultRevision }).catch((e) => e);
-    expect(error).toMatchObject({ code, hint: expect.any(String) });
-    expect(inspect(error)).not.toContain("hf_");
+  for (const manner of [{}, { undocumented: false }, { gatesInfo: true }]) {
+    Object.assign(hub, manner);
+    for (const defaultRevision of [undefined, () => "main"]) {
+      const error = await openHub(`hf://datasets/${name}`, { env, defaultRevision })
+        .then((store) => store.read("meta/info.json"))
+        .catch((failure) => failure);
+      expect(error).toMatchObject({ code, hint: expect.any(String) });
+      expect(inspect(error)).not.toContain("hf_");
+    }
   }
+});
+
+it("refuses a gated dataset before its first download", async () => {
+  hub.repo(REPO).gated = true;
+  await expect(open()).rejects.toMatchObject({ code: "HUB_DATASET_GATED" });
+});
+
+it.each([
+  ["lab/typo", "hf_reader", "lab/typo does not exist", /even if it were private/],
+  [REPO, "hf_narrow", "no dataset lab/pick that lab's token may read", /token's permissions/],
+  [REPO, "hf_stranger", "no dataset lab/pick that stranger's token may read", /ask its owner/],
+  ["labs/pick", "hf_reader", "no dataset labs/pick that lab's token may read", /ask its owner/],
+  [REPO, "", "no public dataset lab/pick", /set HF_TOKEN/],
+])("says what a 404 for %s shows with the token %j", async (name, HF_TOKEN, message, hint) => {
+  hub.repo(REPO).private = true;
+  hub.anonymousStatus = 404;
+  const error = await openHub(`hf://datasets/${name}`, { env: { ...hub.env, HF_TOKEN } }).catch(
+    (failure) => failure,
+  );
+  expect(error.message).toContain(message);
+  expect(error.hint).toMatch(hint);
+});
+
+it("names no account if a mirror does not know the token's", async () => {
+  hub.repo(REPO).private = true;
+  hub.fault = ({ path }) => (path.includes("whoami") ? { status: 404 } : undefined);
+  await expect(open("", { HF_TOKEN: "hf_stranger" })).rejects.toThrow("that the token may read");
+});
+
+it("follows a renamed private dataset through pages and downloads", async () => {
+  hub.repo(REPO).private = true;
+  hub.repo("lab/old").movedTo = REPO;
+  hub.pageSize = 2;
+  const env = { ...hub.env, HF_TOKEN: "hf_reader" };
+  const store = await openHub("hf://datasets/lab/old", { env, defaultRevision: () => "v1" });
+  expect([store.revision, (await paths(store)).length]).toEqual([first, 3]);
+  expect(await store.read("videos/top/0.mp4")).toEqual(VIDEO);
+  expect(await (await store.open("meta/info.json")).read(1, 3)).toEqual(utf8("irs"));
 });
 
 it("explains refusals that carry no error code", async () => {

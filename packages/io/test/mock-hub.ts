@@ -10,6 +10,9 @@ type Files = Map<string, Uint8Array>;
 export interface Repo {
   private?: boolean;
   gated?: boolean;
+  disabled?: boolean;
+  /** The name that it was renamed to. */
+  movedTo?: string;
   /** The tokens that may read it, if it is private or gated. */
   readers: string[];
   branches: Map<string, string>;
@@ -32,6 +35,14 @@ const LFS = /\.(parquet|mp4|png|jpg|bin)$/;
 const API =
   /^\/api\/datasets\/([^/]+\/[^/]+)\/(refs|auth-check|revision|tree)(?:\/([^/]+))?\/?(.*)$/;
 const RESOLVE = /^\/datasets\/([^/]+\/[^/]+)\/(resolve)\/([^/]+)\/(.+)$/;
+const CACHE = /^\/api\/resolve-cache\/datasets\/([^/]+\/[^/]+)()\/([^/]+)\/(.+)$/;
+
+/** The account and the role of each valid token. */
+const ACCOUNTS = new Map([
+  ["hf_reader", ["lab", "read"]],
+  ["hf_narrow", ["lab", "fineGrained"]],
+  ["hf_stranger", ["stranger", "write"]],
+]);
 
 const hash = (name: string, bytes: Uint8Array | string) =>
   createHash(name).update(bytes).digest("hex");
@@ -44,15 +55,24 @@ export function filesOf(folder: string): Files {
   return new Map(paths.map((path) => [relative(folder, path), readFileSync(path)]));
 }
 
-/** The read side of the Hub's HTTP API for datasets, on loopback. */
+/**
+ * The read side of the Hub's HTTP API for datasets, on loopback. docs/storage.md names the page of
+ * the Hub's documentation behind each part, and the parts that only its clients' source shows.
+ */
 export class MockHub {
   /** For `openHub`, a child process or `vi.stubEnv`. It hides any token of the real user. */
   env = { HF_ENDPOINT: "", HF_TOKEN: "", HF_TOKEN_PATH: devNull };
   storageUrl = "";
   requests: Seen[] = [];
-  /** The tokens of accounts that exist. */
-  tokens = ["hf_reader", "hf_stranger"];
   pageSize = 1000;
+  /** False leaves out the headers and the route that the documentation does not have. */
+  undocumented = true;
+  /** For a private or missing dataset, without a token. The documentation gives both 401 and 404. */
+  anonymousStatus = 401;
+  /** Refuses a gated dataset's description too, as the documentation of `GatedRepoError` shows. */
+  gatesInfo = false;
+  /** The requests left, and the seconds until there are more. */
+  quota = { left: Number.MAX_SAFE_INTEGER, seconds: 300 };
   /** The host in links to the next page. Default: the Hub's own. */
   linkOrigin = "";
   /** Raise it to expire every signed address. */
@@ -107,13 +127,24 @@ export class MockHub {
     const fault = this.fault(seen);
     if (fault === "drop") request.socket.destroy();
     else if (fault) response.writeHead(fault.status, fault.headers).end(fault.body);
-    else if (server === "hub") this.#answer(url, seen, response);
-    else if (url.searchParams.get("signature") !== this.#sign(range)) response.writeHead(403).end();
+    else if (server === "hub") {
+      if (this.#admit(url, response)) this.#answer(url, seen, response);
+      else response.writeHead(429).end();
+    } else if (url.searchParams.get("signature") !== this.#sign(range))
+      response.writeHead(403).end();
     else {
       const [, owner, name, commit, ...path] = seen.path.split("/");
       const bytes = this.repo(`${owner}/${name}`).commits.get(commit)?.get(path.join("/"));
       sendBytes(response, bytes ?? new Uint8Array(0), range, `"storage-${this.signature}"`);
     }
+  }
+
+  #admit(url: URL, response: ServerResponse): boolean {
+    const bucket = url.pathname.includes("/resolve") ? "resolvers" : "api";
+    const admitted = this.quota.left > 0;
+    if (admitted) this.quota.left--;
+    response.setHeader("ratelimit", `"${bucket}";r=${this.quota.left};t=${this.quota.seconds}`);
+    return admitted;
   }
 
   #sign(range: string | undefined): string {
@@ -125,68 +156,92 @@ export class MockHub {
       response
         .writeHead(status, { "content-type": "application/json", ...headers })
         .end(JSON.stringify(value));
-    const refuse = (status: number, code: string, error = code) =>
-      json({ error }, { ...(code && { "x-error-code": code }), "x-error-message": error }, status);
+    const refuse = (status: number, code: string, error: string) => {
+      const headers = { ...(code && { "x-error-code": code }), "x-error-message": error };
+      return json({ error }, this.undocumented ? headers : {}, status);
+    };
+    const redirect = (status: number, location: string, headers = {}) =>
+      response.writeHead(status, { location, ...headers }).end();
 
-    const match = API.exec(url.pathname) ?? RESOLVE.exec(url.pathname);
-    if (!match) return refuse(404, "", "Sorry, we can't find the page you are looking for.");
+    const token = authorization?.replace("Bearer ", "") ?? "";
+    const [account, role] = ACCOUNTS.get(token) ?? [];
+    if (token && !account) return refuse(401, "", "Invalid credentials in Authorization header");
+    if (url.pathname === "/api/whoami-v2") {
+      if (!account) return refuse(401, "", "Invalid username or password.");
+      const auth = { type: "access_token", accessToken: { role } };
+      return json({ type: "user", name: account, orgs: [], auth });
+    }
+    const match = API.exec(url.pathname) ?? RESOLVE.exec(url.pathname) ?? CACHE.exec(url.pathname);
+    if (!match || (match[2] === "auth-check" && !this.undocumented)) {
+      return refuse(404, "", "No such route");
+    }
     const [, name, route, ref, path] = match.map((part) => decodeURIComponent(part ?? ""));
-    const token = authorization?.replace("Bearer ", "");
-    if (token && !this.tokens.includes(token)) {
-      return refuse(401, "", "Invalid credentials in Authorization header");
-    }
     const repo = this.#repos.get(name);
-    const allowed = repo?.readers.includes(token ?? "");
+    if (repo?.movedTo) return redirect(307, url.pathname.replace(name, repo.movedTo) + url.search);
+    const allowed = repo?.readers.includes(token);
     if (!repo || (repo.private && !allowed)) {
-      return refuse(token ? 404 : 401, "RepoNotFound");
+      return token || this.anonymousStatus === 404
+        ? refuse(404, "RepoNotFound", "Repo not found")
+        : refuse(401, "", "Invalid username or password.");
     }
-    if (repo.gated && !allowed && (route === "resolve" || route === "auth-check")) {
-      return refuse(token ? 403 : 401, "GatedRepo");
+    if (repo.disabled) return refuse(403, "", "Access to this resource is disabled.");
+    const open = !this.gatesInfo && ["refs", "revision", "tree"].includes(route);
+    if (repo.gated && !allowed && !open) {
+      const error = `Access to dataset ${name} is restricted and you are not in the authorized list.`;
+      return refuse(token ? 403 : 401, "GatedRepo", error);
     }
     if (route === "auth-check") return response.end("OK");
     if (route === "refs") {
       const refs = (kind: string, commits: Map<string, string>) =>
-        [...commits].map(([name, targetCommit]) => ({
-          name,
-          ref: `refs/${kind}/${name}`,
-          targetCommit,
-        }));
+        [...commits]
+          // Pull requests are listed apart, and only on request.
+          .filter(([name]) => !name.startsWith("refs/"))
+          .map(([name, targetCommit]) => ({ name, ref: `refs/${kind}/${name}`, targetCommit }));
       const [branches, tags] = [refs("heads", repo.branches), refs("tags", repo.tags)];
       return json({ branches, tags, converts: [] });
     }
 
     const commit = repo.tags.get(ref) ?? repo.branches.get(ref) ?? ref;
     const files = repo.commits.get(commit);
-    if (!files) return refuse(404, "RevisionNotFound");
+    if (!files) return refuse(404, "RevisionNotFound", "Revision not found");
     if (route === "revision") {
       const gated = repo.gated ? "manual" : false;
       const lastModified = "2025-03-04T05:06:07.000Z";
-      return json({ id: name, sha: commit, private: Boolean(repo.private), gated, lastModified });
+      const all = Object.entries({
+        sha: commit,
+        private: Boolean(repo.private),
+        gated,
+        lastModified,
+      });
+      const asked = url.searchParams.getAll("expand");
+      const given = all.filter(([key]) => asked.length === 0 || asked.includes(key));
+      return json({ id: name, ...Object.fromEntries(given) });
     }
     if (route === "tree") {
       const entries = treeOf(files, path, url.searchParams.get("recursive")?.toLowerCase());
-      if (path && entries.length === 0) return refuse(404, "EntryNotFound");
-      const start = Number(url.searchParams.get("cursor"));
-      const end = start + this.pageSize;
-      url.searchParams.set("cursor", String(end));
+      if (path && entries.length === 0) return refuse(404, "EntryNotFound", "Entry not found");
+      const start = Number(atob(url.searchParams.get("cursor") ?? ""));
+      const end = start + Math.min(this.pageSize, Number(url.searchParams.get("limit") ?? 1000));
+      url.searchParams.set("cursor", btoa(String(end)));
       const link = `<${this.linkOrigin || url.origin}${url.pathname}${url.search}>; rel="next"`;
       return json(entries.slice(start, end), end < entries.length ? { link } : {});
     }
 
     const bytes = files.get(path);
-    if (!bytes) return refuse(404, "EntryNotFound");
-    response.setHeader("x-repo-commit", commit);
-    if (!LFS.test(path)) return sendBytes(response, bytes, range, `"${hash("sha1", bytes)}"`);
+    if (!bytes) return refuse(404, "EntryNotFound", "Entry not found");
+    if (!LFS.test(path)) {
+      return route === "resolve"
+        ? redirect(307, `/api/resolve-cache/datasets/${name}/${commit}/${match[4]}`)
+        : sendBytes(response, bytes, range, `"${hash("sha1", bytes)}"`);
+    }
     const place = `${this.storageUrl}/${name}/${commit}/${match[4]}`;
-    response.writeHead(302, {
-      location: `${place}?signature=${this.#sign(range)}`,
-      "x-linked-etag": `"${hash("sha256", bytes)}"`,
-      "x-linked-size": bytes.length,
+    return redirect(302, `${place}?signature=${this.#sign(range)}`, {
+      "x-xet-hash": hash("sha256", path),
     });
-    return response.end();
   }
 }
 
+/** The order is not promised, so here it is the reverse of the usual one. */
 function treeOf(files: Files, folder: string, recursive: string | undefined) {
   const prefix = folder && `${folder}/`;
   const entries = new Map<string, object>();
@@ -202,7 +257,8 @@ function treeOf(files: Files, folder: string, recursive: string | undefined) {
   }
   return [...entries]
     .filter(([path]) => recursive === "true" || !path.includes("/", prefix.length))
-    .map(([, entry]) => entry);
+    .map(([, entry]) => entry)
+    .reverse();
 }
 
 function sendBytes(response: ServerResponse, bytes: Uint8Array, range = "", etag = ""): void {

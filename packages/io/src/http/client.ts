@@ -8,6 +8,9 @@ import {
 import { concatBytes } from "../sink.ts";
 import { fileNotFound } from "../store.ts";
 
+/** A refusal may explain itself in more bytes than the file has. */
+const MAX_REFUSAL_BYTES = 64 << 10;
+
 export interface HttpOptions extends RetryOptions {
   /** Sent with every request, such as `authorization`. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
@@ -116,7 +119,7 @@ export class HttpClient {
       for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
         restartTimer();
         size += next.value.length;
-        if (size > limit) {
+        if (size > (response.ok ? limit : MAX_REFUSAL_BYTES)) {
           control.abort();
           return { ...head, body: undefined };
         }

@@ -2,7 +2,13 @@ import { NotFoundError, ReelhouseError } from "../errors.ts";
 import type { HttpClient } from "../http/client.ts";
 import { optional } from "../optional.ts";
 import { checkFilePath, folderPrefix, type ObjectInfo } from "../store.ts";
-import { malformedReply } from "./failure.ts";
+import {
+  type Account,
+  datasetNotFound,
+  isBareNotFound,
+  malformedReply,
+  revisionNotFound,
+} from "./failure.ts";
 import type { HubOptions, HubSettings } from "./settings.ts";
 
 const loadClient = () => optional(import("@huggingface/hub"), "@huggingface/hub", "the Hub");
@@ -29,6 +35,15 @@ export class HubApi {
 
   /** Resolves the revision to a commit, and makes sure that its files may be read. */
   async pin(choose: HubOptions["defaultRevision"]): Promise<Pin> {
+    try {
+      return await this.#resolve(choose);
+    } catch (error) {
+      const unseen = error instanceof NotFoundError && error.code === "HUB_DATASET_NOT_FOUND";
+      throw unseen ? datasetNotFound(this.#settings, await this.#account()) : error;
+    }
+  }
+
+  async #resolve(choose: HubOptions["defaultRevision"]): Promise<Pin> {
     const { repo, endpoint } = this.#settings;
     const revision = this.#settings.revision ?? choose?.(await this.#refs()) ?? "main";
     const { datasetInfo } = await loadClient();
@@ -40,10 +55,15 @@ export class HubApi {
         hubUrl: endpoint,
         fetch: this.#fetcher(),
       }),
-    );
+    ).catch(async (error: unknown) => {
+      if (!isBareNotFound(error)) throw error;
+      // This fails if what is missing is the dataset.
+      await this.#refs();
+      throw revisionNotFound({ ...this.#settings, revision });
+    });
     if (typeof sha !== "string" || !COMMIT.test(sha)) throw malformedReply("commit", repo);
     // A gated dataset shows its listing to anyone, and would refuse only the first download.
-    if (gated) await this.#get("auth-check").catch(unlessUnknownRoute);
+    if (gated) await this.#get("auth-check");
     return { commit: sha, modified: updatedAt.getTime() || 0 };
   }
 
@@ -78,17 +98,41 @@ export class HubApi {
 
   /** The client has no call for this. */
   async #refs(): Promise<string[]> {
+    const text = await this.#get("refs");
+    if (text === undefined) throw datasetNotFound(this.#settings);
     return this.#parsing("branches and tags", async () => {
-      const refs: Record<"branches" | "tags", { name: unknown }[]> = JSON.parse(
-        await this.#get("refs"),
-      );
+      const refs: Record<"branches" | "tags", { name: unknown }[]> = JSON.parse(text);
       return [...refs.branches, ...refs.tags].map(({ name }) => String(name));
     });
   }
 
-  async #get(route: string): Promise<string> {
+  /** Undefined if the Hub does not say: this only sharpens a message. */
+  async #account(): Promise<Account | undefined> {
+    const { endpoint, token } = this.#settings;
+    if (!token) return undefined;
+    const { whoAmI } = await loadClient();
+    try {
+      const { name, auth } = await whoAmI({
+        accessToken: token,
+        hubUrl: endpoint,
+        fetch: this.#fetcher(),
+      });
+      const unlimited = ["read", "write"].includes(auth.accessToken?.role ?? "");
+      return /^[\w.-]+$/.test(name ?? "") ? { name, unlimited } : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Undefined after a 404 that gives no reason. */
+  async #get(route: string): Promise<string | undefined> {
     const { endpoint, repo } = this.#settings;
-    return (await this.#fetcher()(`${endpoint}/api/datasets/${repo}/${route}`)).text();
+    try {
+      return await (await this.#fetcher()(`${endpoint}/api/datasets/${repo}/${route}`)).text();
+    } catch (error) {
+      if (isBareNotFound(error)) return undefined;
+      throw error;
+    }
   }
 
   /** A `fetch` for one call and its pages. */
@@ -97,7 +141,7 @@ export class HubApi {
     const asked = new Set<string>();
     return async (input) => {
       // A mirror's link to the next page may name another host, which must not see the token.
-      const route = /\/api\/datasets\/.*/s.exec(String(input))?.[0];
+      const route = /\/api\/(?:datasets\/.*|whoami-v2$)/s.exec(String(input))?.[0];
       if (!route || asked.has(route)) throw malformedReply("link to the next page", repo);
       asked.add(route);
       const reply = await this.#client.request(new URL(endpoint + route), "GET", MAX_REPLY_BYTES);
@@ -114,8 +158,4 @@ export class HubApi {
       throw error instanceof ReelhouseError ? error : malformedReply(what, this.#settings.repo);
     }
   }
-}
-
-function unlessUnknownRoute(error: unknown): void {
-  if (!(error instanceof NotFoundError && error.code === "FILE_NOT_FOUND")) throw error;
 }

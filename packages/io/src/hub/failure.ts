@@ -4,11 +4,22 @@ import type { HubSettings } from "./settings.ts";
 
 const LOG_IN = "set HF_TOKEN to a token that may read it, or run `hf auth login`";
 
-/** The Hub names its refusals in headers. Their text is never quoted: a proxy may echo a token. */
+/** The owner of a token. */
+export interface Account {
+  readonly name: string;
+  /** False for a token that is limited to chosen repositories. */
+  readonly unlimited: boolean;
+}
+
+/**
+ * The Hub's documentation gives each refusal's status and words; its clients also read a code from
+ * a header. The words are never quoted: a proxy may echo a token.
+ */
 export function explainRefusal(
-  { url, status, header }: HttpReply,
-  { repo, revision, endpoint, token }: HubSettings,
+  { url, status, header, body }: HttpReply,
+  settings: HubSettings,
 ): ReelhouseError | undefined {
+  const { repo, endpoint, token } = settings;
   const file = `hf://datasets/${repo}`;
   // The servers that hold large files see no token, and know nothing of repositories.
   if (url.origin !== new URL(endpoint).origin) {
@@ -19,20 +30,20 @@ export function explainRefusal(
   }
   const page = `${endpoint}/datasets/${repo}`;
   const code = header("x-error-code");
-  const message = header("x-error-message") ?? "";
-  if (code === "GatedRepo") {
+  const message = header("x-error-message") ?? new TextDecoder().decode(body);
+  if (code === "GatedRepo" || /Access to \w+ \S+ is restricted/.test(message)) {
     return new StorageError("HUB_DATASET_GATED", `${repo} is gated: its owner grants access`, {
       file,
       hint: `ask for access at ${page}, and ${token ? "wait until it is granted" : LOG_IN}`,
     });
   }
-  if (code === "RevisionNotFound") {
-    const name = JSON.stringify(revision ?? "main");
-    return new NotFoundError("HUB_REVISION_NOT_FOUND", `${repo} has no revision ${name}`, {
+  if (message.includes("Access to this resource is disabled")) {
+    return new StorageError("HUB_DATASET_DISABLED", `${repo} has been disabled`, {
       file,
-      hint: "put a branch, tag or commit after the @, with each / in its name written as %2F",
+      hint: `no token can read it; ${page} may say why`,
     });
   }
+  if (code === "RevisionNotFound") return revisionNotFound(settings);
   if (status === 401 && !token) {
     // To a stranger, the Hub does not reveal which of the two it is.
     return new StorageError("HUB_DATASET_PRIVATE", `${repo} is private, or does not exist`, {
@@ -41,10 +52,7 @@ export function explainRefusal(
     });
   }
   if (code === "RepoNotFound" && !message.startsWith("Invalid credentials")) {
-    return new NotFoundError("HUB_DATASET_NOT_FOUND", `the Hub has no dataset ${repo}`, {
-      file,
-      hint: "check the name; a private dataset shows only to an account that may read it",
-    });
+    return datasetNotFound(settings);
   }
   if (status === 401) {
     return new StorageError("HUB_TOKEN_INVALID", "the Hub refused the token", {
@@ -55,7 +63,7 @@ export function explainRefusal(
   if (status === 403) {
     return new StorageError("PERMISSION_DENIED", `the Hub refused access to ${repo}`, {
       file,
-      hint: `check the token's permissions, and whether ${page} has been disabled`,
+      hint: "check the token's permissions; an organization may also deny or revoke a member's token",
     });
   }
   if (status === 429) {
@@ -65,6 +73,46 @@ export function explainRefusal(
     });
   }
   return undefined;
+}
+
+/** The Hub answers alike for a missing dataset and for a private one that the caller may not read. */
+export function datasetNotFound({ repo, token }: HubSettings, account?: Account): NotFoundError {
+  const error = (message: string, hint: string) =>
+    new NotFoundError("HUB_DATASET_NOT_FOUND", message, { file: `hf://datasets/${repo}`, hint });
+  if (!token) {
+    return error(
+      `the Hub has no public dataset ${repo}`,
+      `check the name; if it is private, ${LOG_IN}`,
+    );
+  }
+  if (account?.unlimited && repo.toLowerCase().startsWith(`${account.name.toLowerCase()}/`)) {
+    return error(
+      `${repo} does not exist`,
+      "check the name; the token would show it even if it were private",
+    );
+  }
+  const reader = account ? `${account.name}'s token` : "the token";
+  const cure =
+    account?.unlimited === false
+      ? "add it to the token's permissions"
+      : "ask its owner for access, or use another account's token";
+  return error(
+    `the Hub has no dataset ${repo} that ${reader} may read`,
+    `check the name; if it is private, ${cure}`,
+  );
+}
+
+export function revisionNotFound({ repo, revision = "main" }: HubSettings): NotFoundError {
+  const message = `${repo} has no revision ${JSON.stringify(revision)}`;
+  return new NotFoundError("HUB_REVISION_NOT_FOUND", message, {
+    file: `hf://datasets/${repo}`,
+    hint: "put a branch, tag or commit after the @, with each / in its name written as %2F",
+  });
+}
+
+/** A 404 that does not say what is missing. */
+export function isBareNotFound(error: unknown): boolean {
+  return error instanceof NotFoundError && error.code === "FILE_NOT_FOUND";
 }
 
 export function malformedReply(what: string, repo: string): StorageError {

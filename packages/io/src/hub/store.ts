@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { NotFoundError, StorageError } from "../errors.ts";
+import { StorageError } from "../errors.ts";
 import { HttpClient } from "../http/client.ts";
 import { openRemote } from "../http/source.ts";
 import { ReadOnlyStore } from "../remote/read-only.ts";
@@ -16,7 +16,7 @@ import {
 } from "../store.ts";
 import { HubApi } from "./api.ts";
 import { Downloads } from "./downloads.ts";
-import { explainRefusal } from "./failure.ts";
+import { explainRefusal, isBareNotFound } from "./failure.ts";
 import { type HubOptions, type HubSettings, resolveSettings } from "./settings.ts";
 
 /**
@@ -35,8 +35,7 @@ export async function openHub(
   const api = new HubApi(settings, client);
   const pin = await api.pin(options.defaultRevision);
   const files = await api.files(pin).catch((error: unknown) => {
-    const noFolder = error instanceof NotFoundError && error.code === "FILE_NOT_FOUND";
-    throw noFolder ? fileNotFound(location, error) : error;
+    throw isBareNotFound(error) ? fileNotFound(location, error) : error;
   });
   const anonymous = new HttpClient({ ...options, headers: undefined });
   return new HubStore(settings, pin.commit, files, new Downloads(client, anonymous));
