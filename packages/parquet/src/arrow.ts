@@ -64,7 +64,7 @@ function withType(field: Field, type: DataType, name = field.name): Field {
 }
 
 /** The nested type `type` with other children. */
-export function withChildren(type: DataType, children: Field[]): DataType {
+function withChildren(type: DataType, children: Field[]): DataType {
   const [child] = children;
   if (!child || children.every((field, i) => field === type.children[i])) return type;
   if (DataType.isList(type)) return new List(child);

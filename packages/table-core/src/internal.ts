@@ -5,10 +5,9 @@
  * @module
  */
 export * from "./arrow/index.ts";
-export { type Changes, planChanges } from "./commit/changes.ts";
-export { attemptCommit, type CommitOptions, commit, type SnapshotPlan } from "./commit/commit.ts";
+export type { Changes } from "./commit/changes.ts";
+export { type CommitOptions, commit, type SnapshotPlan } from "./commit/commit.ts";
 export {
-  countBelow,
   countIn,
   intersectRanges,
   NO_POSITIONS,
@@ -16,20 +15,18 @@ export {
   positionsOf,
   rangesWithout,
   subtractRanges,
-  unionPositions,
 } from "./deletion/positions.ts";
 export { jsonTexts } from "./formats/text/json-texts.ts";
 export type { DataFile, FileEntry } from "./manifest/entry.ts";
 export { listFiles } from "./manifest/manifest.ts";
-export { storedColumns } from "./scan/data-file.ts";
 export { plainRowsOf } from "./scan/plain-rows.ts";
-export { arrowField, arrowSchema, arrowType } from "./schema/arrow-types.ts";
+export { arrowSchema, arrowType } from "./schema/arrow-types.ts";
 export type { SchemaChange } from "./schema/changes.ts";
-export { type Column, type ColumnType, typeText } from "./schema/data-type.ts";
+export type { Column, ColumnType } from "./schema/data-type.ts";
 export type { TableDefinition } from "./schema/definition.ts";
-export { DATASET_OPTION, storageOf } from "./schema/options.ts";
-export { columnNamed, type TableSchema } from "./schema/schema.ts";
-export { createTable, evolveSchema, openTable } from "./schema/schema-files.ts";
+export { storageOf } from "./schema/options.ts";
+export type { TableSchema } from "./schema/schema.ts";
+export { createTable, openTable } from "./schema/schema-files.ts";
 export { appendSegments, commitSegments } from "./segment/commit.ts";
 export { readSegment, readVideoRuns, type SegmentRows } from "./segment/read.ts";
 export {
@@ -48,8 +45,8 @@ export {
 } from "./segment/write.ts";
 export { reachOf } from "./snapshot/reach.ts";
 export type { Snapshot } from "./snapshot/snapshot.ts";
-export { latestSnapshot, readSnapshot } from "./snapshot/snapshot-files.ts";
-export { createTag, deleteTag, listTags, readTag } from "./snapshot/tags.ts";
+export { latestSnapshot } from "./snapshot/snapshot-files.ts";
+export { createTag, deleteTag } from "./snapshot/tags.ts";
 export { type Environment, systemEnvironment } from "./table/environment.ts";
 export type { TableHandle, TableLocation } from "./table/handle.ts";
 export { dataFilePath } from "./table/paths.ts";

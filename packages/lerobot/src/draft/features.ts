@@ -2,7 +2,7 @@ import { makeBatch } from "@reelhouse/table-core/internal";
 import { type RecordBatch, Schema } from "apache-arrow";
 import { commonType } from "../folder/column-types.ts";
 import { deriveInfo, type Info } from "../folder/info.ts";
-import { isJsonObject } from "../folder/json.ts";
+import { splitRanges } from "../folder/splits.ts";
 import { renameEpisodeColumn } from "../layout/episode-schema.ts";
 import type { Features } from "../layout/slots.ts";
 import { renameSlot } from "../layout/slots.ts";
@@ -112,17 +112,6 @@ export function uniteFeatures(ours: Features, theirs: Features): Features {
     info: deriveInfo(ours.info, { features }),
     schema: new Schema(fields, ours.schema.metadata),
   };
-}
-
-/** The ranges of `info.json`'s `splits`, if that is all it has. */
-function splitRanges(info: Info): [string, number, number][] | undefined {
-  const splits = info.json.get("splits");
-  if (!isJsonObject(splits) || splits.size === 0) return undefined;
-  const ranges = [...splits].flatMap(([name, range]): [string, number, number][] => {
-    const [, from, to] = (typeof range === "string" && /^(\d+):(\d+)$/.exec(range)) || [];
-    return from && to ? [[name, Number(from), Number(to)]] : [];
-  });
-  return ranges.length === splits.size ? ranges : undefined;
 }
 
 export interface Totals {

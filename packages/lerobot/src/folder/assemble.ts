@@ -10,6 +10,7 @@ import { isJsonObject } from "./json.ts";
 import { otherFiles } from "./other-files.ts";
 import type { Rows } from "./placement.ts";
 import { episodeAt, type NumberedRows, RowReader, type RowSource } from "./row-reader.ts";
+import { splitRanges } from "./splits.ts";
 import type { TaskList } from "./task-table.ts";
 import type { TaskUses } from "./task-uses.ts";
 
@@ -85,17 +86,14 @@ function splitsOf(info: Info, episodes: readonly Numbered[]): Map<string, string
   const splits = info.json.get("splits");
   const unmoved =
     episodes.length === info.totalEpisodes && episodes.every((e) => e.number === e.position);
-  if (unmoved || !isJsonObject(splits) || splits.size === 0) return undefined;
+  if (unmoved || !isJsonObject(splits)) return undefined;
   if (splits.size === 1)
     return new Map([[[...splits.keys()][0] ?? "train", `0:${episodes.length}`]]);
-  const before = (bound: string) => episodes.filter(({ number }) => number < Number(bound)).length;
-  const moved = new Map<string, string>();
-  for (const [name, range] of splits) {
-    const [, from, to] = (typeof range === "string" && /^(\d+):(\d+)$/.exec(range)) || [];
-    if (from === undefined || to === undefined) return undefined;
-    moved.set(name, `${before(from)}:${before(to)}`);
-  }
-  return moved;
+  const before = (bound: number) => episodes.filter(({ number }) => number < bound).length;
+  const ranges = splitRanges(info);
+  return (
+    ranges && new Map(ranges.map(([name, from, to]) => [name, `${before(from)}:${before(to)}`]))
+  );
 }
 
 /** Numbers the kept episodes, and makes a recording of them. */
@@ -145,6 +143,7 @@ export function assemble(folder: Folder, kept: readonly KeptEpisode[], parts: Pa
     files: otherFiles(folder),
     addresses: { episodes, taskNumbers: tasks.numbers },
     readRows: (positions, names) => reader.read(positions, names),
+    releaseRows: () => folder.keptRows.clear(),
     async readEpisodeColumns(positions) {
       const own = positions.map((position) => episodeAt(episodes, position));
       return stats.refresh(await table.read(own.map(({ number }) => number)), own);

@@ -1,4 +1,4 @@
-import { typesEqual } from "@reelhouse/table-core/internal";
+import { isText, typesEqual } from "@reelhouse/table-core/internal";
 import {
   Binary,
   DataType,
@@ -13,7 +13,6 @@ import {
 } from "apache-arrow";
 
 const LISTS = [Type.List, Type.LargeList, Type.FixedSizeList];
-const TEXTS = [Type.Utf8, Type.LargeUtf8, Type.Utf8View];
 const BYTES = [Type.Binary, Type.LargeBinary, Type.BinaryView];
 
 /** The item of a list of any kind. */
@@ -25,10 +24,6 @@ export function itemOf(type: DataType): Field | undefined {
 export function leafOf(type: DataType): DataType {
   const inner = DataType.isDictionary(type) ? type.dictionary : itemOf(type)?.type;
   return inner ? leafOf(inner) : type;
-}
-
-export function isText(type: DataType): boolean {
-  return TEXTS.includes(type.typeId);
 }
 
 export function isNumber(type: DataType): boolean {

@@ -1,12 +1,6 @@
-import {
-  assemble,
-  cast,
-  halfToNumber,
-  isValid,
-  offsetsOf,
-  take,
-} from "@reelhouse/table-core/internal";
-import { type Data, DataType, Int64, Precision, Type } from "apache-arrow";
+import { assemble, cast, isValid, offsetsOf, take } from "@reelhouse/table-core/internal";
+import { type Data, DataType, Int64, Type } from "apache-arrow";
+import { doublesOf } from "../stats/samples.ts";
 import { isNumber, itemOf } from "./column-types.ts";
 
 const INT64 = new Int64();
@@ -33,22 +27,7 @@ export function unwrapped(data: Data): Data {
 /** A scalar column's values as doubles. Whatever is null or no number is NaN. */
 export function numbersOf(column: Data): Float64Array {
   const data = unwrapped(column);
-  const { type, length, values } = data;
-  const numbers = new Float64Array(length);
-  if (!isNumber(type)) return numbers.fill(Number.NaN);
-  if (DataType.isInt(type) && type.bitWidth === 64) {
-    const words = new Int32Array(values.buffer, values.byteOffset, 2 * length);
-    for (let row = 0; row < length; row++) {
-      const high = words[2 * row + 1] ?? 0;
-      numbers[row] = (type.isSigned ? high : high >>> 0) * 2 ** 32 + ((words[2 * row] ?? 0) >>> 0);
-    }
-  } else if (DataType.isFloat(type) && type.precision === Precision.HALF) {
-    for (let row = 0; row < length; row++) numbers[row] = halfToNumber(values[row]);
-  } else numbers.set(values.subarray(0, length));
-  if (data.nullCount > 0) {
-    for (let row = 0; row < length; row++) if (!isValid(data, row)) numbers[row] = Number.NaN;
-  }
-  return numbers;
+  return isNumber(data.type) ? doublesOf(data) : new Float64Array(data.length).fill(Number.NaN);
 }
 
 /** An int64 column of whole numbers below 2^53, with nulls for NaN. */

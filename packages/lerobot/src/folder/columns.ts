@@ -1,6 +1,6 @@
-import { typeName, typesEqual } from "@reelhouse/table-core/internal";
+import { isText, typeName, typesEqual } from "@reelhouse/table-core/internal";
 import { DataType, Field, Float64, Int64, Schema, Type } from "apache-arrow";
-import { commonType, isNumber, isText, itemOf, leafOf } from "./column-types.ts";
+import { commonType, isNumber, itemOf, leafOf } from "./column-types.ts";
 import { arrowTypeOf, dtypeOf, scalarTypeOf } from "./feature-types.ts";
 import type { Findings } from "./findings.ts";
 import { addTo } from "./folder.ts";
@@ -25,7 +25,7 @@ export interface Columns {
 }
 
 const INFO = { file: "meta/info.json" };
-const PANDAS_INDEX = /^__index_level_\d+__$/;
+export const PANDAS_INDEX = /^__index_level_\d+__$/;
 
 function isScalarFeature({ dtype, shape }: Feature): boolean {
   return scalarTypeOf(dtype) !== undefined && shape.length <= 1 && (shape[0] ?? 1) === 1;

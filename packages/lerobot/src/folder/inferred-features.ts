@@ -1,8 +1,8 @@
 import { InvalidInputError } from "@reelhouse/io";
 import type { Mp4Index } from "@reelhouse/media";
-import { getValue, typeName } from "@reelhouse/table-core/internal";
+import { getValue, isText, typeName } from "@reelhouse/table-core/internal";
 import { type Data, DataType } from "apache-arrow";
-import { isText, leafOf } from "./column-types.ts";
+import { leafOf } from "./column-types.ts";
 import { shapeOf } from "./column-values.ts";
 import { dtypeOf } from "./feature-types.ts";
 import { type Feature, makeFeature } from "./info.ts";

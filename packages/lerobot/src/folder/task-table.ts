@@ -3,11 +3,13 @@ import {
   buildColumn,
   findColumn,
   getValues,
+  isText,
   takeBatch,
 } from "@reelhouse/table-core/internal";
 import { type Data, type RecordBatch, Utf8 } from "apache-arrow";
-import { isText, leafOf } from "./column-types.ts";
+import { leafOf } from "./column-types.ts";
 import { int64Column, isCount, numbersOf } from "./column-values.ts";
+import { PANDAS_INDEX } from "./columns.ts";
 import { damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
 import { type JsonObject, jsonCount } from "./json.ts";
@@ -17,7 +19,6 @@ import { LIMITS } from "./limits.ts";
 import { openRows, readWhole } from "./parquet-rows.ts";
 
 const FROM_EPISODES = "tasks are taken from the episodes table, where an episode names just one";
-const PANDAS_INDEX = /^__index_level_\d+__$/;
 
 /** The tasks of a folder, numbered without gaps in the order of the folder's own numbers. */
 export class TaskList {

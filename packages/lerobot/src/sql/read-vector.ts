@@ -1,6 +1,13 @@
 import type { DuckDBType } from "@duckdb/node-api";
 import type { Vector } from "@duckdb/node-bindings";
-import { assemble, buildColumn, nullColumn, take } from "@reelhouse/table-core/internal";
+import {
+  assemble,
+  buildColumn,
+  getBit,
+  nullColumn,
+  setBit,
+  take,
+} from "@reelhouse/table-core/internal";
 import { type Data, type DataType, type Field, Type, Utf8 } from "apache-arrow";
 import type { DuckDb } from "./duckdb.ts";
 import { arrowTwin, duckWidth } from "./types.ts";
@@ -73,8 +80,7 @@ export function readVector(duck: DuckDb, vector: Vector, length: number, type: D
   }
   const mask: Uint8Array | null = c.vector_get_validity(vector, 8 * Math.ceil(length / 64));
   const validity = mask ? copyOf(mask) : undefined;
-  const isValid = (row: number) =>
-    !validity || (((validity[row >>> 3] ?? 0) >> (row & 7)) & 1) === 1;
+  const isValid = (row: number) => !validity || getBit(validity, row);
   const bytes = (width: number) => copyOf(c.vector_get_data(vector, width * length));
   const fields: Field[] = type.children ?? [];
   const [item] = fields as [Field];
@@ -83,9 +89,7 @@ export function readVector(duck: DuckDb, vector: Vector, length: number, type: D
     switch (type.typeId) {
       case Type.Bool: {
         const values = new Uint8Array(8 * Math.ceil(length / 64));
-        for (const [row, flag] of bytes(1).entries()) {
-          if (flag) values[row >>> 3] = (values[row >>> 3] as number) | (1 << (row & 7));
-        }
+        for (const [row, flag] of bytes(1).entries()) if (flag) setBit(values, row);
         return { values };
       }
       case Type.Utf8:

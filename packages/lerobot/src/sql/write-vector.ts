@@ -1,10 +1,15 @@
 import type { Vector } from "@duckdb/node-bindings";
-import { bytesAt, offsetsOf, validityOf, valueBytes } from "@reelhouse/table-core/internal";
+import {
+  bytesAt,
+  getBit,
+  offsetsOf,
+  setBit,
+  validityOf,
+  valueBytes,
+} from "@reelhouse/table-core/internal";
 import { type Data, Type } from "apache-arrow";
 import type { DuckDb } from "./duckdb.ts";
 import { duckWidth } from "./types.ts";
-
-const bitAt = (bits: Uint8Array, at: number) => ((bits[at >>> 3] ?? 0) >> (at & 7)) & 1;
 
 /** The rows of a parent that are not null, and how many of a child's rows each one has. */
 interface Parent {
@@ -18,9 +23,8 @@ function validityUnder(data: Data, parent: Parent | undefined): Uint8Array | und
   if (!parent) return own;
   const both = new Uint8Array((data.length + 7) >>> 3);
   for (let row = 0; row < data.length; row++) {
-    const valid =
-      bitAt(parent.validity, Math.floor(row / parent.stride)) & (own ? bitAt(own, row) : 1);
-    both[row >>> 3] = (both[row >>> 3] ?? 0) | (valid << (row & 7));
+    const inherited = getBit(parent.validity, Math.floor(row / parent.stride));
+    if (inherited && (!own || getBit(own, row))) setBit(both, row);
   }
   return both;
 }
@@ -55,14 +59,16 @@ export function writeVector(duck: DuckDb, vector: Vector, data: Data, parent?: P
   const [child] = data.children as [Data];
   switch (data.typeId) {
     case Type.Bool: {
-      const flags = new Uint8Array(length).map((_, row) => bitAt(data.values, data.offset + row));
+      const flags = new Uint8Array(length).map((_, row) =>
+        Number(getBit(data.values, data.offset + row)),
+      );
       put(flags, length);
       break;
     }
     case Type.Utf8:
     case Type.Binary:
       for (let row = 0; row < length; row++) {
-        if (validity && !bitAt(validity, row)) continue;
+        if (validity && !getBit(validity, row)) continue;
         c.vector_assign_string_element_len(vector, row, bytesAt(data, row));
       }
       break;

@@ -1,7 +1,6 @@
-import { InvalidInputError } from "@reelhouse/io";
-import { buildColumn, isValid, offsetsOf } from "@reelhouse/table-core/internal";
-import { type Data, DataType, Field, Float64, Int64, List, type RecordBatch } from "apache-arrow";
-import { isList, isNumeric, numbersOf } from "./samples.ts";
+import { isValid, offsetsOf } from "@reelhouse/table-core/internal";
+import { type Data, DataType, type RecordBatch } from "apache-arrow";
+import { doublesOf, isList, isNumeric } from "./samples.ts";
 import type { Stats, StatValue } from "./stats.ts";
 
 /** The feature and statistic of an episodes column named `stats/<feature>/<stat>`. */
@@ -43,7 +42,7 @@ export function statsFromColumns(
 
 function cellReader(data: Data): ((row: number) => number | StatValue) | undefined {
   if (isNumeric(data.type)) {
-    const numbers = numbersOf(data);
+    const numbers = doublesOf(data);
     return (row) => numbers[row] ?? Number.NaN;
   }
   const [child] = data.children;
@@ -58,43 +57,4 @@ function cellReader(data: Data): ((row: number) => number | StatValue) | undefin
     for (let at = startOf(row), end = startOf(row + 1); at < end; at++) items.push(read(at));
     return items;
   };
-}
-
-/**
- * The `stats/…` columns of an episodes table with one row for each of `episodes`: lists of
- * doubles, and of int64 for counts. An episode that lacks a statistic gets null.
- */
-export function statsToColumns(episodes: readonly Stats[]): Map<string, Data> {
-  const cells = new Map<string, { count: boolean; depth: number; rows: (StatValue | null)[] }>();
-  for (const [row, stats] of episodes.entries()) {
-    for (const [feature, entry] of stats) {
-      for (const [stat, value] of entry) {
-        const name = `stats/${feature}/${stat}`;
-        const depth = depthOf(value);
-        let column = cells.get(name);
-        if (!column) {
-          column = { count: stat === "count", depth, rows: episodes.map(() => null) };
-          cells.set(name, column);
-        }
-        if (depth !== column.depth) {
-          const message = `${JSON.stringify(name)} has different shapes in different episodes`;
-          throw new InvalidInputError("STATS_INVALID", message, {
-            hint: "have the episodes' statistics computed again",
-          });
-        }
-        column.rows[row] = value;
-      }
-    }
-  }
-  const columns = new Map<string, Data>();
-  for (const [name, { count, depth, rows }] of cells) {
-    let type: DataType = count ? new Int64() : new Float64();
-    for (let level = 0; level < depth; level++) type = new List(new Field("item", type, true));
-    columns.set(name, buildColumn(type, rows, name));
-  }
-  return columns;
-}
-
-function depthOf([first]: StatValue): number {
-  return typeof first === "object" ? 1 + depthOf(first) : 1;
 }

@@ -1,4 +1,4 @@
-export { parseStatsColumn, statsFromColumns, statsToColumns } from "./columns.ts";
+export { parseStatsColumn, statsFromColumns } from "./columns.ts";
 export { type Contradiction, contradictions } from "./contradictions.ts";
 export {
   type FeatureStats,
@@ -7,7 +7,6 @@ export {
   parseStats,
   type Stats,
   type StatValue,
-  statsOfJson,
   statsToJson,
 } from "./stats.ts";
 export { episodeStats, MAX_RANK_ERROR, StatsSummary } from "./summary.ts";

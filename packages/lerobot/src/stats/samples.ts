@@ -25,7 +25,7 @@ export function addColumn(summary: FeatureSummary, column: Data, name: string): 
   const values = new Float64Array(blockRows);
   for (let start = 0; start < samples; start += blockRows) {
     const rows = Math.min(blockRows, samples - start);
-    const block = numbersOf(rows === samples ? leaf : leaf.slice(start * width, rows * width));
+    const block = doublesOf(rows === samples ? leaf : leaf.slice(start * width, rows * width));
     for (const [offset, dimension] of summary.dimensions.entries()) {
       for (let row = 0; row < rows; row++) values[row] = block[row * width + offset] ?? 0;
       dimension.addValues(values.subarray(0, rows));
@@ -81,7 +81,7 @@ export function isNumeric(type: DataType): boolean {
 }
 
 /** A numeric column as doubles, with NaN for null. Integers beyond 2^53 round to the nearest. */
-export function numbersOf(data: Data): Float64Array {
+export function doublesOf(data: Data): Float64Array {
   const { type, length, values } = data;
   const numbers = new Float64Array(length);
   if (DataType.isBool(type)) {

@@ -46,7 +46,7 @@ export function parseStats(text: string, file: string): Stats {
  * Reads parsed statistics, such as those of a line of `episodes_stats.jsonl`. Booleans become 0
  * and 1, null becomes NaN, and a bare number a list of one.
  */
-export function statsOfJson(json: Json, file: string): Stats {
+function statsOfJson(json: Json, file: string): Stats {
   const invalid = (message: string): never => {
     throw new CorruptDataError("STATS_INVALID", message, {
       file,

@@ -21,8 +21,8 @@ import {
   formatStats,
   parseStats,
   statsFromColumns,
-  statsToColumns,
 } from "../../src/stats/index.ts";
+import { statsToColumns } from "./episode-columns.ts";
 import { featureX, rowsOf, stat, statsOf } from "./fixtures.ts";
 
 const item = (type: DataType) => new Field("item", type, true);
@@ -140,13 +140,8 @@ describe("the episodes table's columns", () => {
     statsOf({}),
   ];
 
-  it("have LeRobot's names and types, and read back from a slice", () => {
+  it("are read whole and from a slice", () => {
     const batch = batchFromColumns(statsToColumns(episodes));
-    expect(batch.schema.fields.map(String)).toEqual([
-      "stats/a/b/min: List<Float64>",
-      "stats/a/b/count: List<Int64>",
-      "stats/top/mean: List<List<List<Float64>>>",
-    ]);
     expect(statsFromColumns(batch)).toEqual(episodes);
     expect(statsFromColumns(sliceBatch(batch, 1, 3))).toEqual(episodes.slice(1));
   });
@@ -155,11 +150,6 @@ describe("the episodes table's columns", () => {
     const column = buildColumn(new List(item(new Bool())), [[true]]);
     const read = statsFromColumns(batchFromColumns([["stats/done/max", column]]));
     expect(read).toEqual([statsOf({ done: { max: [1] } })]);
-  });
-
-  it("cannot hold a statistic whose nesting changes", () => {
-    const mixed = [statsOf({ a: { min: [1] } }), statsOf({ a: { min: [[1]] } })];
-    expect(() => statsToColumns(mixed)).toThrow(expect.objectContaining({ code: "STATS_INVALID" }));
   });
 });
 

@@ -2,17 +2,12 @@ import { crc32, ReelhouseError } from "@reelhouse/io";
 import { batchFromColumns } from "@reelhouse/table-core/internal";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import {
-  episodeStats,
-  MAX_RANK_ERROR,
-  type Stats,
-  StatsSummary,
-  statsToColumns,
-} from "../../src/stats/index.ts";
+import { episodeStats, MAX_RANK_ERROR, type Stats, StatsSummary } from "../../src/stats/index.ts";
 import { thin } from "../../src/stats/runs.ts";
 import { precisionFor, Sketch } from "../../src/stats/sketch.ts";
 import { countUpTo } from "../../src/stats/sorted.ts";
 import { QUANTILES } from "../../src/stats/stats.ts";
+import { statsToColumns } from "./episode-columns.ts";
 import { FUZZ, FUZZ_TIMEOUT, featureX, random, rowsOf, stat, statsOf } from "./fixtures.ts";
 
 const scalar = featureX("float64", 1);

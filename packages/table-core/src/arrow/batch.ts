@@ -110,7 +110,7 @@ export function takeBatch(batch: RecordBatch, indices: ArrayLike<number>): Recor
   return gatherBatch(batch, indexRuns(indices, batch.numRows));
 }
 
-export function takeBatchRanges(batch: RecordBatch, ranges: Iterable<RowRange>): RecordBatch {
+function takeBatchRanges(batch: RecordBatch, ranges: Iterable<RowRange>): RecordBatch {
   return gatherBatch(batch, rangeRuns(ranges, batch.numRows));
 }
 

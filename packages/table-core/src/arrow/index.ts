@@ -12,12 +12,11 @@ export {
   projectBatch,
   sliceBatch,
   takeBatch,
-  takeBatchRanges,
 } from "./batch.ts";
-export { validityOf } from "./bitmap.ts";
+export { getBit, setBit, validityOf } from "./bitmap.ts";
 export { buildColumn, constantColumn } from "./build.ts";
 export { cast } from "./cast.ts";
-export { assemble, byteSize, bytesAt, isValid, offsetsOf, valueBytes } from "./layout.ts";
+export { assemble, byteSize, bytesAt, isText, isValid, offsetsOf, valueBytes } from "./layout.ts";
 export { nearest } from "./nearest.ts";
 export { decimalText, halfToNumber, numberToHalf } from "./scalars.ts";
 export { schemaFromJson, schemaToJson } from "./schema-json.ts";

@@ -102,7 +102,7 @@ async function isUnexpired(table: TableHandle, latest: Snapshot | undefined): Pr
  * Tries once to create exactly the snapshot after `latest`. Any rejection but
  * `COMMIT_OUTCOME_UNKNOWN` means that nothing was committed; after that one, delete nothing.
  */
-export async function attemptCommit(
+async function attemptCommit(
   table: TableHandle,
   latest: Snapshot | undefined,
   planner: Planner,

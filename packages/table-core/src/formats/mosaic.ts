@@ -2,6 +2,7 @@ import type { ByteSink, ByteSource } from "@reelhouse/io";
 import { createMosaicWriter, type MosaicReader, openMosaic } from "@reelhouse/mosaic";
 import type { Schema } from "apache-arrow";
 import { blockSizeOf } from "./block-size.ts";
+import { encoderOf } from "./codec-encoder.ts";
 import type { Decoder, Encoder, Layout, RowGroup } from "./contract.ts";
 import type { Options } from "./options.ts";
 
@@ -76,14 +77,5 @@ export async function createEncoder(
     pageSizeThreshold: options.size("mosaic.page-size-threshold"),
     statsColumns: options.list("mosaic.stats-columns"),
   });
-  return {
-    blockSize,
-    get bufferedBytes() {
-      return writer.bufferedBytes;
-    },
-    write: (batch) => writer.write(batch),
-    flush: () => writer.flush(),
-    finish: async () => void (await writer.close()),
-    abort: () => writer.abort(),
-  };
+  return encoderOf(writer, blockSize);
 }

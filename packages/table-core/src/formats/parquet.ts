@@ -3,6 +3,7 @@ import { createParquetWriter, openParquet, type ParquetFile } from "@reelhouse/p
 import type { Schema } from "apache-arrow";
 import { columnIndex, columnNotFound } from "../arrow/batch.ts";
 import { widened } from "./block-size.ts";
+import { encoderOf } from "./codec-encoder.ts";
 import type { Decoder, Encoder, Layout, RowGroup } from "./contract.ts";
 import type { Options } from "./options.ts";
 
@@ -89,13 +90,5 @@ export async function createEncoder(
     rowGroupBytes: 512 << 20,
     rowGroupRows: 1 << 30,
   });
-  return {
-    get bufferedBytes() {
-      return writer.bufferedBytes;
-    },
-    write: (batch) => writer.write(batch),
-    flush: () => writer.flush(),
-    finish: async () => void (await writer.close()),
-    abort: () => writer.abort(),
-  };
+  return encoderOf(writer);
 }

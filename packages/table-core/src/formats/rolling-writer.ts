@@ -73,11 +73,6 @@ export class RollingWriter {
     return this.#files;
   }
 
-  /** The open file's size so far, counting buffered rows before compression. */
-  get openBytes(): number {
-    return (this.#file?.bytes ?? 0) + this.#waitingBytes;
-  }
-
   /** The batch may be kept until its row group is written: do not modify its buffers. */
   write(input: RecordBatch): Promise<void> {
     return this.#step(async () => {

@@ -14,13 +14,12 @@ import { nullColumn } from "../../arrow/select.ts";
 import { holdsUtf8 } from "../../arrow/utf8.ts";
 import type { Body, Node } from "./body.ts";
 import { ensure } from "./errors.ts";
+import { viewOf } from "./messages.ts";
 
 export interface Context {
   readonly body: Body;
   readonly dictionaries: ReadonlyMap<number | undefined, Vector>;
 }
-
-const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 function integerAt(view: DataView, index: number, width: number): number {
   if (width === 4) return view.getInt32(4 * index, true);

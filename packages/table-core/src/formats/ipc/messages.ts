@@ -28,7 +28,8 @@ export interface Container {
   read(offset: number, length: number, within?: number): Promise<Uint8Array>;
 }
 
-const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+export const viewOf = (bytes: Uint8Array) =>
+  new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 const hasMagic = (bytes: Uint8Array) => MAGIC.every((byte, index) => bytes[index] === byte);
 
 /** Serves small reads from one window, so that tiny batches do not cost a request each. */
