@@ -4,9 +4,12 @@ import { join, resolve, sep } from "node:path";
 import ts from "typescript";
 import { listPackages, root } from "./packages.mjs";
 
+/** Entries for our own packages, which any release may change. */
+const UNPROMISED = ["./internal", "./versions"];
+
 const libraries = listPackages().flatMap(({ name, folder, manifest }) => {
   const entries = Object.entries(manifest.exports ?? {})
-    .filter(([subpath]) => subpath !== "./internal")
+    .filter(([subpath]) => !UNPROMISED.includes(subpath))
     .map(([subpath, targets]) => ({
       specifier: manifest.name + subpath.slice(1),
       file: join(folder, targets["@reelhouse/source"] ?? ""),

@@ -1,3 +1,9 @@
+/**
+ * Versions over a group of tables, for Reelhouse's own packages. A version is written with the
+ * parts of `/internal`, and like those, any release may change or remove it.
+ *
+ * @module
+ */
 export type {
   Damage,
   GcOptions,
