@@ -333,15 +333,9 @@ importers:
       '@reelhouse/parquet':
         specifier: workspace:^
         version: link:../parquet
-      '@reelhouse/varint':
-        specifier: workspace:^
-        version: link:../varint
       '@reelhouse/video-pack':
         specifier: workspace:^
         version: link:../video-pack
-      zod:
-        specifier: 'catalog:'
-        version: 4.6.7
     devDependencies:
       apache-arrow:
         specifier: 'catalog:'
