@@ -62,7 +62,7 @@ export function randomSchema(random: Random): arrow.Schema {
 }
 
 /** Random bits in every buffer, so floats include NaNs and null slots hold rubbish. */
-export function randomData(random: Random, field: arrow.Field, length: number): arrow.Data {
+function randomData(random: Random, field: arrow.Field, length: number): arrow.Data {
   const type: arrow.DataType = field.type;
   const spread = pick(random, [2, 256]);
   const bytes = (size: number) => Uint8Array.from({ length: size }, () => random(spread));

@@ -158,7 +158,7 @@ export class TestFolder {
   }
 }
 
-export function expectUsualTasks(takes: readonly { take: number; tasks: string[] }[]): void {
+function expectUsualTasks(takes: readonly { take: number; tasks: string[] }[]): void {
   expect(takes.map(({ tasks }) => tasks)).toEqual(takes.map(({ take }) => [TASKS[take % 3]]));
 }
 
