@@ -4,12 +4,13 @@ import { FileStore } from "@reelhouse/io/node";
 import { openWarehouse } from "@reelhouse/lerobot";
 import { expect, it } from "vitest";
 import { reelhouse, reelhouseJson } from "../../packages/cli/test/run.ts";
+import { writeRecording } from "../../packages/lerobot/test/recordings/index.ts";
 import { Random } from "../../packages/table-core/test/simulation/random.ts";
 import { strayFiles } from "../../packages/table-core/test/versions/usage.ts";
 import { publishingCommands } from "./datasets/commands.ts";
 import { scratch } from "./datasets/studio.ts";
 
-const KILLS = Number(process.env.REELHOUSE_KILLS ?? 15);
+const KILLS = Number(process.env.REELHOUSE_KILLS ?? 16);
 const AT_ONCE = 4;
 const SWITCH = new URL("datasets/kill-switch.mjs", import.meta.url);
 const { path, location: template } = scratch();
@@ -27,12 +28,21 @@ async function stateOf(location: string): Promise<Record<string, unknown>> {
   return Object.fromEntries(await Promise.all(states));
 }
 
-async function runOnCopy(command: string[], killAt = 0) {
+/** Stages an append to `d`, and returns the command that publishes it. */
+async function stagedCommit(): Promise<string[]> {
+  const warehouse = await openWarehouse(template);
+  const source = await writeRecording(path("planned"), { takes: "10:3" });
+  const { ref, missing } = await warehouse.plan(source, "d", { append: true });
+  for (const task of missing) await warehouse.stage(ref, task);
+  return ["commit", ref];
+}
+
+async function runOnCopy(command: string[], moment?: { commits: number; call: number }) {
   const location = path("warehouse");
   await cp(template, location, { recursive: true });
   const env = {
     REELHOUSE_WAREHOUSE: location,
-    KILL_AT: `${killAt}`,
+    ...(moment && { KILL_AFTER: `${moment.commits}`, KILL_AT: `${moment.call}` }),
     NODE_OPTIONS: `--import=${SWITCH}`,
   };
   return { location, ...(await reelhouse(command, { env })) };
@@ -49,35 +59,44 @@ it(`${KILLS} kills in publishing commands lose and leave nothing`, {
 }, async () => {
   const { layout, commands } = await publishingCommands(path);
   for (const command of layout) await reelhouseJson([...command, "--warehouse", template]);
+  commands.push(await stagedCommit());
   const before = await stateOf(template);
-  const tally = { published: 0, unpublished: 0 };
+  const tally = { unpublished: 0, unreported: 0, reported: 0 };
 
   await forEachConcurrently(commands.entries(), AT_ONCE, async ([number, command]) => {
     const whole = await runOnCopy(command);
     expect(whole.stdout, whole.stderr).toMatch(/^published/);
     const after = await stateOf(whole.location);
-    const calls = Number(/calls: (\d+)/.exec(whole.stderr)?.[1]);
+    const { calls, commits, last } = JSON.parse(whole.stderr.split("\n").at(-1));
     const random = new Random(number);
-    for (let kill = number; kill < KILLS; kill += commands.length) {
-      const killAt = 1 + random.below(calls);
-      const { location, status } = await runOnCopy(command, killAt);
-      const context = `${command.join(" ")}, killed at call ${killAt} of ${calls}`;
-      // It may finish in the millisecond that it has left; that kill does not count.
-      if (status === 0) kill -= commands.length;
-      else expect(status, context).toBeNull();
+    for (let round = 0; number + round * commands.length < KILLS; round++) {
+      // Two kills in three fall anywhere, and the third between the last commit and the exit.
+      const moment =
+        (number + round) % 3 === 2
+          ? { commits, call: 1 + random.below(last) }
+          : { commits: 0, call: 1 + random.below(calls) };
+      const { location, status, stdout, stderr } = await runOnCopy(command, moment);
+      const context = `${command.join(" ")}, killed at call ${moment.call} after commit ${moment.commits}`;
+      expect([status, stderr], context).toEqual([null, expect.not.stringContaining("error:")]);
 
       const state = await stateOf(location);
       for (const name of Object.keys({ ...before, ...state })) {
         expect([before[name], after[name]], context).toContainEqual(state[name]);
       }
       const published = JSON.stringify(state) === JSON.stringify(after);
+      if (moment.commits > 0 || stdout !== "") expect(state, context).toEqual(after);
       if (!published) await reelhouseJson([...command, "--warehouse", location]);
-      if (status === null) tally[published ? "published" : "unpublished"]++;
+      tally[!published ? "unpublished" : stdout === "" ? "unreported" : "reported"]++;
       await collectEverywhere(location);
       expect(await stateOf(location), context).toEqual(after);
       await rm(location, { recursive: true });
     }
   });
-  console.log(`killed ${tally.unpublished} before their commit, and ${tally.published} after`);
-  expect(tally.published + tally.unpublished).toBe(KILLS);
+  const { unpublished, unreported, reported } = tally;
+  console.log(
+    `killed ${unpublished} before their commit, ${unreported} between it and their report, and ${reported} after that`,
+  );
+  expect(unpublished + unreported + reported).toBe(KILLS);
+  expect(unpublished).toBeGreaterThanOrEqual(Math.floor(KILLS / 3));
+  expect(unreported).toBeGreaterThanOrEqual(Math.floor(KILLS / 10));
 });
