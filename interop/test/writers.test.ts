@@ -5,13 +5,19 @@ import { FileStore } from "@reelhouse/io/node";
 import { S3Store } from "@reelhouse/io/s3";
 import { afterAll, expect, it } from "vitest";
 import { reelhouseJson } from "../../packages/cli/test/run.ts";
-import { readTakes, TOP, writeRecording } from "../../packages/lerobot/test/recordings/index.ts";
+import {
+  readTakes,
+  TOP,
+  WRIST,
+  writeRecording,
+} from "../../packages/lerobot/test/recordings/index.ts";
 import { publishingCommands } from "./datasets/commands.ts";
-import { scratch } from "./datasets/studio.ts";
+import { judgeLabelled, judgePainted, REFERENCE_TOOLS, scratch } from "./datasets/studio.ts";
 import { startMinio } from "./minio.ts";
-import { askPeer } from "./peers.ts";
 
 const WRITERS = 16;
+/** The size that both judges read. */
+const FRAMES = { size: { width: 96, height: 64 } };
 const { path } = scratch();
 const minio = await startMinio();
 afterAll(() => minio.stop());
@@ -28,7 +34,11 @@ const commandOn =
 /** Appends takes 1 to 16 at once beside upkeep, and returns the export. */
 async function race(warehouse: string): Promise<string> {
   const run = commandOn(warehouse);
-  const record = (take: number) => writeRecording(path("take"), { takes: `${take}:4` });
+  const record = (take: number) =>
+    writeRecording(path("take"), {
+      takes: `${take}:4`,
+      cameras: { [TOP]: FRAMES, [WRIST]: FRAMES },
+    });
   await run("import", await record(0), "d");
   const folders = await Promise.all(Array.from({ length: WRITERS }, (_, i) => record(i + 1)));
   let writing = true;
@@ -55,16 +65,15 @@ it(`${WRITERS} processes append at once beside compact and gc, on disk and on Mi
   timeout: 1_800_000,
 }, async () => {
   const folders = [await race(path("warehouse")), await race(inBucket("race"))];
-  const verdicts = await askPeer(
-    "lerobot",
-    "lerobot_judge.py",
-    folders.map((folder) => ({ folder, stats: true })),
-  );
-  for (const { faults, episodes } of verdicts) {
-    expect(faults).toEqual([]);
-    expect(episodes.map(({ take }) => take).sort((a, b) => a - b)).toEqual([
-      ...Array(WRITERS + 1).keys(),
-    ]);
+  const judges = [judgeLabelled, ...(REFERENCE_TOOLS ? [judgePainted] : [])];
+  const everyTake = Array.from({ length: WRITERS + 1 }, (_, take) => ({
+    take,
+    first: 0,
+    length: 4,
+  }));
+  for (const verdicts of await Promise.all(judges.map((judge) => judge(folders)))) {
+    const sorted = verdicts.map((takes) => takes.toSorted((a, b) => a.take - b.take));
+    expect(sorted).toMatchObject([everyTake, everyTake]);
   }
 });
 

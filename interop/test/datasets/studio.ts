@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type ExportOptions, openWarehouse } from "@reelhouse/lerobot";
 import { afterAll, expect } from "vitest";
+import { argumentsOf } from "../../../packages/cli/test/manual.ts";
 import { writeRecording } from "../../../packages/lerobot/test/recordings/index.ts";
 import { askPeer, type Peer, runPeer } from "../peers.ts";
 
@@ -50,6 +51,29 @@ export function scratch() {
   return { path, location, opening, exported };
 }
 
+/** Our own judge, which reads frames of any size. */
+export async function judgeLabelled(
+  folders: string[],
+  { peer = "lerobot", backend, stats = true }: Judging = {},
+): Promise<Take[][]> {
+  const verdicts = await askPeer(
+    peer,
+    "lerobot_judge.py",
+    folders.map((folder) => ({ folder, backend, stats })),
+  );
+  expect(
+    verdicts.flatMap(({ faults }, at) => faults.map((fault) => `${folders[at]}: ${fault}`)),
+  ).toEqual([]);
+  return verdicts.map(({ episodes }) =>
+    episodes.map(({ take, firstStep, length, tasks }) => ({
+      take,
+      first: firstStep,
+      length,
+      task: tasks[0],
+    })),
+  );
+}
+
 export async function ownStudio(path: (name: string) => string): Promise<Studio> {
   const [a, resumed, b, merged, h264, rich] = ["a", "resumed", "b", "merged", "h264", "rich"].map(
     path,
@@ -63,28 +87,26 @@ export async function ownStudio(path: (name: string) => string): Promise<Studio>
     { folder: rich, takes: "400:5,401:4", rich: true },
   ]);
   const v21 = await writeRecording(path("v21"), { takes: "600:7,601:5", format: "v2.1" });
-  async function judge(
-    folders: string[],
-    { peer = "lerobot", backend, stats = true }: Judging = {},
-  ) {
-    const verdicts = await askPeer(
-      peer,
-      "lerobot_judge.py",
-      folders.map((folder) => ({ folder, backend, stats })),
-    );
-    expect(
-      verdicts.flatMap(({ faults }, at) => faults.map((fault) => `${folders[at]}: ${fault}`)),
-    ).toEqual([]);
-    return verdicts.map(({ episodes }) =>
-      episodes.map(({ take, firstStep, length, tasks }) => ({
-        take,
-        first: firstStep,
-        length,
-        task: tasks[0],
-      })),
-    );
-  }
-  return { folders: { a, resumed, b, merged, h264, rich, v21 }, judge };
+  return { folders: { a, resumed, b, merged, h264, rich, v21 }, judge: judgeLabelled };
+}
+
+/** The reference judge. It reads frames of 96 × 64 pixels only. */
+export async function judgePainted(
+  folders: string[],
+  { peer = "lerobot", backend = "torchcodec", stats = true }: Judging = {},
+): Promise<Take[][]> {
+  const flags = ["--backend", backend, ...(stats ? [] : ["--no-stats"])];
+  // It exits with 1 on any fault.
+  const output = await runPeer(peer, "python", [
+    join(REFERENCE_TOOLS, "painted.py"),
+    "judge",
+    ...flags,
+    ...folders,
+  ]);
+  return output
+    .split("\n")
+    .filter((line) => line.startsWith('{"folder"'))
+    .map((line) => JSON.parse(line).episodes);
 }
 
 export async function referenceStudio(): Promise<Studio> {
@@ -103,24 +125,7 @@ export async function referenceStudio(): Promise<Studio> {
       join(REFERENCE_DATA, "lerobot", `painted-${name}`),
     ]),
   );
-  async function judge(
-    folders: string[],
-    { peer = "lerobot", backend = "torchcodec", stats = true }: Judging = {},
-  ) {
-    const flags = ["--backend", backend, ...(stats ? [] : ["--no-stats"])];
-    // It exits with 1 on any fault.
-    const output = await runPeer(peer, "python", [
-      join(REFERENCE_TOOLS, "painted.py"),
-      "judge",
-      ...flags,
-      ...folders,
-    ]);
-    return output
-      .split("\n")
-      .filter((line) => line.startsWith('{"folder"'))
-      .map((line) => JSON.parse(line).episodes);
-  }
-  return { folders, judge };
+  return { folders, judge: judgePainted };
 }
 
 export const STUDIOS = [
@@ -128,12 +133,10 @@ export const STUDIOS = [
   ...(REFERENCE_DATA ? [{ name: "the reference recordings", open: referenceStudio }] : []),
 ];
 
-/** Three steps of `lerobot-train` on the CPU. */
+/** Three steps of the README's `lerobot-train`, with a small policy on the CPU. */
 export async function train(folder: string, output: string): Promise<void> {
   const policy = {
-    type: "act",
     device: "cpu",
-    push_to_hub: false,
     pretrained_backbone_weights: null,
     chunk_size: 5,
     n_action_steps: 5,
@@ -144,8 +147,9 @@ export async function train(folder: string, output: string): Promise<void> {
     n_vae_encoder_layers: 1,
   };
   await runPeer("lerobot", "lerobot-train", [
-    "--dataset.repo_id=local/test",
-    `--dataset.root=${folder}`,
+    ...argumentsOf("README.md", "lerobot-train").map((word) =>
+      word.replace("./train", () => folder),
+    ),
     ...Object.entries(policy).map(([key, value]) => `--policy.${key}=${value}`),
     ...["--steps=3", "--batch_size=2", "--num_workers=0", "--wandb.enable=false"],
     `--output_dir=${output}`,
