@@ -15,7 +15,14 @@ export {
   type ByteSink,
   BytesSink,
 } from "./sink.ts";
-export { type ByteSource, bytesSource, checkRange, readChunks, sliceSource } from "./source.ts";
+export {
+  type ByteSource,
+  bytesSource,
+  checkRange,
+  lendChunks,
+  readChunks,
+  sliceSource,
+} from "./source.ts";
 export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore } from "./store.ts";
 
 // For the packages of this workspace.

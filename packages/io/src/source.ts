@@ -1,4 +1,5 @@
 import { CorruptDataError } from "./errors.ts";
+import { Lender } from "./lent.ts";
 
 /** Random access to bytes that do not change. */
 export interface ByteSource {
@@ -12,8 +13,9 @@ export interface ByteSource {
   /**
    * Returns exactly `length` bytes, or rejects. Reads may overlap in time.
    * The result may share memory with the source: do not modify it.
+   * `spare` has `length` bytes; the source may fill and return it, or ignore it.
    */
-  read(offset: number, length: number): Promise<Uint8Array>;
+  read(offset: number, length: number, spare?: Uint8Array): Promise<Uint8Array>;
   close(): Promise<void>;
 }
 
@@ -52,9 +54,9 @@ export function sliceSource(source: ByteSource, start: number, size: number): By
     name: source.name,
     size,
     concurrency: source.concurrency,
-    async read(offset, length) {
+    async read(offset, length, spare) {
       checkRange({ name: source.name, size }, offset, length);
-      return source.read(start + offset, length);
+      return source.read(start + offset, length, spare);
     },
     async close() {},
   };
@@ -65,10 +67,13 @@ const REMOTE_CHUNK = 4 << 20;
 /** V8 frees these while they are young. Larger ones, a few files at once, cost full collections. */
 const LOCAL_CHUNK = 1 << 20;
 
+const chunkSizeOf = (source: ByteSource) =>
+  source.concurrency === undefined ? LOCAL_CHUNK : REMOTE_CHUNK;
+
 /** Yields the whole source in order, reading `source.concurrency` chunks ahead of the consumer. */
 export async function* readChunks(
   source: ByteSource,
-  chunkSize = source.concurrency === undefined ? LOCAL_CHUNK : REMOTE_CHUNK,
+  chunkSize = chunkSizeOf(source),
 ): AsyncGenerator<Uint8Array> {
   const reads: Promise<Uint8Array>[] = [];
   let offset = 0;
@@ -86,4 +91,17 @@ export async function* readChunks(
     readAhead();
     yield chunk;
   }
+}
+
+/**
+ * As `readChunks`, for a copy. Give each chunk to one `write` of one sink, and do not look at it
+ * once that call has returned: when it is written, its memory takes a later chunk.
+ */
+export function lendChunks(source: ByteSource): AsyncGenerator<Uint8Array> {
+  const { name, size, concurrency } = source;
+  const chunkSize = chunkSizeOf(source);
+  const lender = new Lender(chunkSize);
+  const read = (offset: number, length: number) =>
+    source.read(offset, length, length === chunkSize ? lender.lend() : undefined);
+  return readChunks({ name, size, concurrency, read, async close() {} }, chunkSize);
 }

@@ -4,6 +4,7 @@ import { constants, tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { lendChunks } from "../src/index.ts";
 import { createFile, FileStore, openFile, openStore, translateOsError } from "../src/node.ts";
 import { runChild } from "./child.ts";
 import { collect, describeStore, expectBytes, paths, pattern, utf8 } from "./conformance.ts";
@@ -231,4 +232,19 @@ it("opens a store by its location", async () => {
   );
   await expect(openStore("gs://bucket")).rejects.toMatchObject({ code: "STORE_UNSUPPORTED" });
   await expect(openStore("")).rejects.toMatchObject({ code: "LOCATION_INVALID" });
+});
+
+it.each([0, 5])("copies lent chunks to offset %i in a few buffers", async (offset) => {
+  const bytes = pattern((12 << 20) + 77);
+  await store.put("from", bytes);
+  const [source, sink] = [await store.open("from"), await store.create("to")];
+  const buffers = new Set<ArrayBufferLike>();
+  await sink.write(new Uint8Array(offset));
+  for await (const chunk of lendChunks(source)) {
+    buffers.add(chunk.buffer);
+    await sink.write(chunk);
+  }
+  await Promise.all([source.close(), sink.close()]);
+  expectBytes((await store.read("to")).subarray(offset), bytes);
+  expect(buffers.size).toBeLessThanOrEqual(5);
 });

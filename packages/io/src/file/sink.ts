@@ -1,5 +1,6 @@
 import { type FileHandle, open, realpath, rename, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { giveBack } from "../lent.ts";
 import { type ByteSink, sinkEnded } from "../sink.ts";
 import type { CreateOptions } from "../store.ts";
 import { inFolderOf, pruneFolders } from "./folders.ts";
@@ -147,6 +148,7 @@ export class FileSink implements ByteSink {
       .then(async () => {
         if (this.#failure) return;
         await writeFully(this.#handle, batch, offset);
+        giveBack(batch);
         if (end - this.#writtenBack >= this.#writebackBytes) this.#startWriteback(end);
       })
       .catch((error: unknown) => this.#fail(error));

@@ -16,9 +16,11 @@ export async function openFile(path: string): Promise<ByteSource> {
     const extent = { name: path, size: stats.size };
     return {
       ...extent,
-      async read(offset, length) {
+      async read(offset, length, spare) {
         checkRange(extent, offset, length);
-        return onFile(path, readExactly(handle, path, offset, length));
+        // Not zeroed, since every byte is overwritten; and not a Buffer, whose `slice` does not copy.
+        const bytes = spare ?? new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
+        return onFile(path, readExactly(handle, path, offset, bytes));
       },
       close: () => onFile(path, handle.close()),
     };
@@ -32,10 +34,9 @@ async function readExactly(
   handle: FileHandle,
   file: string,
   offset: number,
-  length: number,
+  bytes: Uint8Array,
 ): Promise<Uint8Array> {
-  // Not zeroed, since every byte is overwritten; and not a Buffer, whose `slice` does not copy.
-  const bytes = new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
+  const { length } = bytes;
   for (let done = 0; done < length; ) {
     const count = Math.min(length - done, MAX_READ);
     const { bytesRead } = await handle.read(bytes, done, count, offset + done);

@@ -1,4 +1,5 @@
 import type { Permits } from "../concurrent.ts";
+import { giveBack } from "../lent.ts";
 import { type ByteSink, concatBytes, sinkEnded } from "../sink.ts";
 import type { S3Client } from "./client.ts";
 import { MultipartUpload } from "./multipart.ts";
@@ -102,6 +103,7 @@ export class S3Sink implements ByteSink {
     this.#upload ??= MultipartUpload.start(this.#client, this.#key);
     const sending: Promise<void> = this.#upload
       .then((upload) => upload.putPart(number, body))
+      .then(() => giveBack(body))
       .catch((error: unknown) => void this.#failures.push(error))
       .finally(() => {
         this.#sending.delete(sending);

@@ -27,9 +27,9 @@ export function objectSource(
     name,
     size,
     concurrency,
-    async read(offset, length) {
+    async read(offset, length, spare) {
       checkRange({ name, size }, offset, length);
-      const bytes = new Uint8Array(length);
+      const bytes = spare ?? new Uint8Array(length);
       const starts = Array.from({ length: Math.ceil(length / partSize) }, (_, i) => i * partSize);
       await forEachConcurrently(starts, concurrency, (start) =>
         fill(bytes.subarray(start, start + partSize), offset + start),

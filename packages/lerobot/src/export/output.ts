@@ -1,4 +1,4 @@
-import { type ByteSink, type ByteSource, readChunks } from "@reelhouse/io";
+import { type ByteSink, type ByteSource, lendChunks } from "@reelhouse/io";
 import { FileStore } from "@reelhouse/io/node";
 import { createParquetWriter, type ParquetWriter } from "@reelhouse/parquet";
 import type { Schema } from "apache-arrow";
@@ -82,7 +82,7 @@ export class Output {
   async copy(path: string, file: { open(): Promise<ByteSource> }): Promise<void> {
     const source = await file.open();
     try {
-      await this.write(path, readChunks(source));
+      await this.write(path, lendChunks(source));
     } finally {
       await source.close();
     }

@@ -1,4 +1,4 @@
-import { ConflictError, forEachConcurrently, readChunks } from "@reelhouse/io";
+import { ConflictError, forEachConcurrently, lendChunks } from "@reelhouse/io";
 import { FrameDigester, keyframeBlock } from "@reelhouse/media";
 import { type DedicatedFile, newDedicatedFile } from "@reelhouse/table-core/internal";
 import { VideoPackWriter } from "@reelhouse/video-pack";
@@ -84,10 +84,10 @@ async function copyVideo(
   const digester = undigested.length > 0 ? new FrameDigester(index) : undefined;
   const source = await video.open();
   async function* chunks() {
-    for await (const chunk of readChunks(source)) {
-      yield chunk;
+    for await (const chunk of lendChunks(source)) {
       digester?.update(chunk);
       onBytes?.(chunk.length);
+      yield chunk;
     }
   }
   try {
