@@ -46,6 +46,8 @@ export interface Recording {
    * list follow this recording's numbering.
    */
   readRows(episodes: readonly number[], columns?: readonly string[]): AsyncIterable<RecordBatch>;
+  /** Frees what is held only to read the rows again sooner. */
+  releaseRows?(): void;
   /** One row of `episodeSchema` per listed episode. Ask for about 1,000 at a time, in order. */
   readEpisodeColumns(episodes: readonly number[]): Promise<RecordBatch>;
 }

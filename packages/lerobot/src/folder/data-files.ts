@@ -45,10 +45,12 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
   }
   let scanner = new RowScanner(folder.info);
   let damage: Damage | undefined;
+  const keep = folder.keptRows.keeper(path, parquet);
   const read = async (groups: number[]) => {
     for await (const batch of parquet.read({ rowGroups: groups, batchBytes: BATCH_BYTES })) {
       folder.throwIfAborted();
       scanner.add(batch);
+      if (!damage) keep(batch);
       if ((scanner.runs.at(-1)?.length ?? 0) > LIMITS.episodeFrames) {
         throw folder.tooMany(path, "rows in one episode", LIMITS.episodeFrames);
       }

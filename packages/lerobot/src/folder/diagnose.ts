@@ -20,6 +20,11 @@ import { resolveTasks } from "./task-uses.ts";
 import { Videos } from "./videos.ts";
 import { judgeRows, settleLength } from "./wholeness.ts";
 
+export interface DiagnoseOptions extends FolderOptions {
+  /** Spends memory so that the rows are quick to read again. For one folder at a time. */
+  readonly keepRows?: boolean | undefined;
+}
+
 /** A folder as salvage would take it, and all that is wrong with it. */
 export interface Diagnosis {
   readonly recording: Recording;
@@ -93,8 +98,9 @@ function checkTotals(folder: Folder, episodes: readonly Episode[], listed: numbe
 }
 
 /** Reads all of a folder but its videos' payloads. Rejects only if it cannot be read at all. */
-export async function diagnose(store: ObjectStore, options: FolderOptions): Promise<Diagnosis> {
+export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Promise<Diagnosis> {
   const folder = await Folder.open(store, options);
+  if (options.keepRows) folder.keptRows.enable();
   const { info, findings } = folder;
   const layout = new Layout(folder);
   const origin = await readOrigin(folder);

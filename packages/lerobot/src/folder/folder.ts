@@ -11,6 +11,7 @@ import {
 import { Findings, some } from "./findings.ts";
 import { type Info, parseInfo } from "./info.ts";
 import { checkJsonSize, decodeJsonText } from "./json.ts";
+import { KeptRows } from "./kept-rows.ts";
 import { type Listing, listFolder } from "./listing.ts";
 
 export const INFO_PATH = "meta/info.json";
@@ -44,6 +45,7 @@ export class Folder {
   readonly findings = new Findings();
   /** The files whose content the recording holds in another form. */
   readonly used = new Set<string>([INFO_PATH]);
+  readonly keptRows = new KeptRows();
   #byLooseName: Map<string, string[]> | undefined;
 
   private constructor(

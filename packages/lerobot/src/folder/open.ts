@@ -5,14 +5,13 @@ import {
   ReelhouseError,
 } from "@reelhouse/io";
 import type { Recording } from "../recording.ts";
-import { type Diagnosis, diagnose } from "./diagnose.ts";
+import { type DiagnoseOptions, type Diagnosis, diagnose } from "./diagnose.ts";
 import { counted, type Finding } from "./findings.ts";
-import type { FolderOptions } from "./folder.ts";
 import type { JsonObject } from "./json.ts";
 
 export type { Finding } from "./findings.ts";
 
-export interface OpenOptions extends FolderOptions {
+export interface OpenOptions extends DiagnoseOptions {
   /** Repairs what has only one reading and leaves out the rest, instead of refusing the folder. */
   readonly salvage?: boolean | undefined;
 }

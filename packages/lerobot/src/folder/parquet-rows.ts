@@ -1,7 +1,16 @@
 import { openParquet, type ParquetFile, recoverParquet } from "@reelhouse/parquet";
-import { concatBatches, sliceBatch } from "@reelhouse/table-core/internal";
-import type { RecordBatch, Schema } from "apache-arrow";
+import {
+  batchFromColumns,
+  columnIndex,
+  concat,
+  concatBatches,
+  getColumn,
+  projectBatch,
+  sliceBatch,
+} from "@reelhouse/table-core/internal";
+import type { Data, RecordBatch, Schema } from "apache-arrow";
 import type { Folder } from "./folder.ts";
+import type { Window } from "./kept-rows.ts";
 
 export interface ParquetPath {
   readonly path: string;
@@ -30,16 +39,32 @@ export async function readWhole(file: ParquetFile): Promise<RecordBatch> {
  */
 export const BATCH_BYTES = 4 << 20;
 
-interface Window {
-  readonly start: number;
-  readonly end: number;
-  readonly batches: readonly RecordBatch[];
+/** An episodes table has a hundred columns of statistics, and rows of data have a handful. */
+const WIDE_COLUMNS = 50;
+
+/** Reading all columns of a large row group in pieces would unpack each page many times. */
+async function readByColumn(file: ParquetFile, rowGroups: number[], names: readonly string[]) {
+  const columns: [string, Data][] = [];
+  for (const name of names) {
+    const parts: Data[] = [];
+    for await (const batch of file.read({ columns: [name], rowGroups })) {
+      parts.push(getColumn(batch, name));
+    }
+    columns.push([name, (parts.length === 1 && parts[0]) || concat(parts)]);
+  }
+  return batchFromColumns(columns);
 }
+
+const sameNames = (a: readonly string[], b: readonly string[]) =>
+  a === b || (a.length === b.length && a.every((name, at) => name === b[at]));
+
+const presentIn = (schema: Schema, names: readonly string[]) =>
+  names.filter((name) => columnIndex(schema, name) !== undefined);
 
 /** Reads ranges of rows, and keeps only the last file's footer and the last decoded row groups. */
 export class RowCursor {
   #file: { path: string; parquet: ParquetFile } | undefined;
-  #window: (Window & { key: string }) | undefined;
+  #window: (Window & { path: string; columns: readonly string[] }) | undefined;
 
   constructor(private readonly folder: Folder) {}
 
@@ -50,13 +75,15 @@ export class RowCursor {
     end: number,
     columns: readonly string[],
   ): Promise<RecordBatch[]> {
-    const key = [file.path, ...columns].join("\0");
+    const { path } = file;
     const slices: RecordBatch[] = [];
     for (let next = start; next < end; ) {
       let window = this.#window;
-      if (window?.key !== key || next < window.start || next >= window.end) {
+      const fits = window?.path === path && sameNames(window.columns, columns);
+      if (!window || !fits || next < window.start || next >= window.end) {
         this.#window = undefined;
-        window = { key, ...(await this.#decode(file, next, columns)) };
+        const found = this.#kept(path, next, columns) ?? (await this.#decode(file, next, columns));
+        window = { path, columns, ...found };
         this.#window = window;
       }
       let first = window.start;
@@ -70,6 +97,12 @@ export class RowCursor {
     return slices;
   }
 
+  #kept(path: string, row: number, wanted: readonly string[]): Window | undefined {
+    const window = this.folder.keptRows.find(path, row);
+    const narrow = (batch: RecordBatch) => projectBatch(batch, presentIn(batch.schema, wanted));
+    return window && { ...window, batches: window.batches.map(narrow) };
+  }
+
   async #decode(file: ParquetPath, row: number, wanted: readonly string[]): Promise<Window> {
     const held = this.#file?.path === file.path ? this.#file.parquet : undefined;
     const parquet = held ?? (await openRows(this.folder, file));
@@ -78,15 +111,17 @@ export class RowCursor {
     let [start, end, bytes] = [0, 0, 0];
     for (const [number, { firstRow, numRows, uncompressedBytes }] of parquet.rowGroups.entries()) {
       if (firstRow + numRows <= row) continue;
-      bytes += uncompressedBytes;
       if (rowGroups.length === 0) start = firstRow;
-      else if (bytes > BATCH_BYTES || file.damage) break;
+      else if (bytes + uncompressedBytes > BATCH_BYTES || file.damage) break;
+      bytes += uncompressedBytes;
       rowGroups.push(number);
       end = firstRow + numRows;
     }
     if (rowGroups.length === 0) throw this.folder.changed(file.path);
-    const present = new Set(parquet.schema.fields.map(({ name }) => name));
-    const columns = wanted.filter((name) => present.has(name));
+    const columns = presentIn(parquet.schema, wanted);
+    if (columns.length > WIDE_COLUMNS && bytes > BATCH_BYTES) {
+      return { start, end, batches: [await readByColumn(parquet, rowGroups, columns)] };
+    }
     const batches: RecordBatch[] = [];
     const options = { columns, rowGroups, batchBytes: BATCH_BYTES };
     for await (const batch of parquet.read(options)) batches.push(batch);

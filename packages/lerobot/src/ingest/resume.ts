@@ -83,7 +83,7 @@ export async function ingest(
   // A wrong ref is found before the folder is read. The head is taken after it.
   await destinationOf(ref, options);
   const [store, name] = typeof from === "string" ? [await openSource(from), from] : [from];
-  const source = await readSource(store, ref.dataset, { ...options, name });
+  const source = await readSource(store, ref.dataset, { ...options, name, keepRows: true });
   const destination = await destinationOf(ref, options);
   const publish = operation === "import" ? importSources : appendSources;
   for (let attempt = 1; ; attempt++) {

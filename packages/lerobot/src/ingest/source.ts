@@ -1,7 +1,7 @@
 import type { ObjectStore } from "@reelhouse/io";
 import type { Finding } from "../folder/findings.ts";
 import type { JsonObject } from "../folder/json.ts";
-import { openFolder } from "../folder/open.ts";
+import { type OpenOptions, openFolder } from "../folder/open.ts";
 import type { Dataset } from "../history/version.ts";
 import type { ImportOptions } from "../options.ts";
 import type { Clip, Recording } from "../recording.ts";
@@ -31,12 +31,13 @@ export interface FolderSource extends Source {
 export async function readSource(
   store: ObjectStore,
   dataset: Dataset,
-  options: ImportOptions & { readonly name?: string | undefined },
+  options: ImportOptions & Pick<OpenOptions, "name" | "keepRows">,
 ): Promise<FolderSource> {
-  const { name, salvage, signal, onProgress } = options;
+  const { name, keepRows, salvage, signal, onProgress } = options;
   const files = new SourceFiles(store, dataset);
   const { recording, findings, origin } = await openFolder(files.store, {
     name,
+    keepRows,
     salvage,
     signal,
     onProgress,
