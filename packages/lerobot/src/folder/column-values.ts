@@ -1,4 +1,4 @@
-import { assemble, cast, isValid, offsetsOf, take } from "@reelhouse/table-core/internal";
+import { assemble, cast, isValid, offsetsOf, take, zeros } from "@reelhouse/table-core/internal";
 import { type Data, DataType, Int64, Type } from "apache-arrow";
 import { doublesOf } from "../stats/samples.ts";
 import { isNumber, itemOf } from "./column-types.ts";
@@ -32,7 +32,7 @@ export function numbersOf(column: Data): Float64Array {
 
 /** An int64 column of whole numbers below 2^53, with nulls for NaN. */
 export function int64Column(length: number, valueAt: (row: number) => number): Data {
-  const words = new Int32Array(2 * length);
+  const words = zeros(Int32Array, 2 * length);
   let nullBitmap: Uint8Array | undefined;
   for (let row = 0; row < length; row++) {
     const value = valueAt(row);

@@ -8,6 +8,7 @@ import {
   takeRanges,
   valueBytes,
   valueKey,
+  zeros,
 } from "@reelhouse/table-core/internal";
 import { type Data, DataType, Int64 } from "apache-arrow";
 import { itemOf } from "../folder/column-types.ts";
@@ -19,7 +20,7 @@ const bytesOf = (array: ArrayBufferView, length = array.byteLength) =>
   new Uint8Array(array.buffer, array.byteOffset, length);
 
 function hashLengths(hash: Hash, offsets: Int32Array, rows: number): void {
-  const lengths = new Int32Array(rows);
+  const lengths = zeros(Int32Array, rows);
   for (let row = 0; row < rows; row++) lengths[row] = (offsets[row + 1] ?? 0) - (offsets[row] ?? 0);
   hash.update(bytesOf(lengths));
 }
@@ -44,7 +45,7 @@ function hashStruct(hash: Hash, data: Data): void {
 
 function hashFloats(hash: Hash, data: Data): void {
   const values = numbersOf(data);
-  const bits = new BigUint64Array(values.buffer);
+  const bits = new BigUint64Array(values.buffer, values.byteOffset, values.length);
   // NaN has many bit patterns, and neither Parquet writers nor JavaScript keep them.
   for (let i = 0; i < values.length; i++) if (Number.isNaN(values[i])) bits[i] = 0x7ff8n << 48n;
   hash.update(bytesOf(values));

@@ -12,10 +12,12 @@ export function parseStatsColumn(name: string): { feature: string; stat: string 
 /**
  * The statistics in each row of an episodes batch, of all features or of those in `only`.
  * A null cell gives no entry, and neither does a column that holds something other than numbers.
+ * With `flat`, nested lists become one list, which is far quicker to read.
  */
 export function statsFromColumns(
   episodes: RecordBatch,
   only?: { has(feature: string): boolean },
+  flat = false,
 ): Stats[] {
   const rows = Array.from(
     { length: episodes.numRows },
@@ -25,7 +27,7 @@ export function statsFromColumns(
     const column = parseStatsColumn(field.name);
     const data = episodes.data.children[index];
     if (!column || !data || only?.has(column.feature) === false) continue;
-    const read = cellReader(data);
+    const read = cellReader(data, flat);
     if (!read) continue;
     for (const [row, stats] of rows.entries()) {
       if (!isValid(data, row)) continue;
@@ -40,21 +42,34 @@ export function statsFromColumns(
   return rows;
 }
 
-function cellReader(data: Data): ((row: number) => number | StatValue) | undefined {
-  if (isNumeric(data.type)) {
-    const numbers = doublesOf(data);
-    return (row) => numbers[row] ?? Number.NaN;
-  }
+/** Where a list column's rows start among `items`, which are those of its rows and no others. */
+function itemsOf(data: Data) {
   const [child] = data.children;
   if (!child || !isList(data.type)) return undefined;
   const offsets = DataType.isFixedSizeList(data.type) ? undefined : offsetsOf(data);
   const base = offsets?.[0] ?? 0;
   const startOf = (row: number): number => (offsets?.[row] ?? row * data.stride) - base;
-  const read = cellReader(child.slice(base, startOf(data.length)));
-  if (!read) return undefined;
+  return { items: child.slice(base, startOf(data.length)), startOf };
+}
+
+function cellReader(data: Data, flat: boolean): ((row: number) => number | StatValue) | undefined {
+  if (isNumeric(data.type)) {
+    const numbers = doublesOf(data);
+    return (row) => numbers[row] ?? Number.NaN;
+  }
+  const list = flat ? innermostItemsOf(data) : itemsOf(data);
+  const read = list && cellReader(list.items, flat);
+  if (!list || !read) return undefined;
+  const { startOf } = list;
   return (row) => {
     const items: (number | StatValue)[] = [];
     for (let at = startOf(row), end = startOf(row + 1); at < end; at++) items.push(read(at));
     return items;
   };
+}
+
+function innermostItemsOf(data: Data): ReturnType<typeof itemsOf> {
+  const outer = itemsOf(data);
+  const inner = outer && innermostItemsOf(outer.items);
+  return inner ? { ...inner, startOf: (row) => inner.startOf(outer.startOf(row)) } : outer;
 }

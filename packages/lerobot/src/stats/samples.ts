@@ -6,6 +6,7 @@ import {
   offsetsOf,
   typeName,
   validityOf,
+  zeros,
 } from "@reelhouse/table-core/internal";
 import { type Data, DataType, Precision } from "apache-arrow";
 import type { FeatureSummary } from "./dimension.ts";
@@ -22,13 +23,14 @@ export function addColumn(summary: FeatureSummary, column: Data, name: string): 
   const samples = leaf.length / width;
   if (samples === 0) return;
   const blockRows = Math.min(samples, Math.max(MIN_BLOCK_ROWS, Math.floor(BLOCK_VALUES / width)));
-  const values = new Float64Array(blockRows);
+  const values = zeros(Float64Array, blockRows);
   for (let start = 0; start < samples; start += blockRows) {
     const rows = Math.min(blockRows, samples - start);
     const block = doublesOf(rows === samples ? leaf : leaf.slice(start * width, rows * width));
-    for (const [offset, dimension] of summary.dimensions.entries()) {
-      for (let row = 0; row < rows; row++) values[row] = block[row * width + offset] ?? 0;
-      dimension.addValues(values.subarray(0, rows));
+    const picked = values.subarray(0, rows);
+    for (let offset = 0; offset < width; offset++) {
+      for (let row = 0; row < rows; row++) picked[row] = block[row * width + offset] ?? 0;
+      summary.dimensions[offset]?.addValues(picked);
     }
   }
   summary.count += column.length - column.nullCount;
@@ -83,7 +85,7 @@ export function isNumeric(type: DataType): boolean {
 /** A numeric column as doubles, with NaN for null. Integers beyond 2^53 round to the nearest. */
 export function doublesOf(data: Data): Float64Array {
   const { type, length, values } = data;
-  const numbers = new Float64Array(length);
+  const numbers = zeros(Float64Array, length);
   if (DataType.isBool(type)) {
     for (let i = 0, bit = data.offset; i < length; i++, bit++) {
       numbers[i] = (values[bit >> 3] >> (bit & 7)) & 1;

@@ -49,7 +49,8 @@ export class Sketch {
         this.addRun(thin([this.#bufferedRun()], first));
         this.#buffered = 0;
       }
-      const part = values.subarray(at, at + Math.min(values.length - at, exact - this.#buffered));
+      const count = Math.min(values.length - at, exact - this.#buffered);
+      const part = count === values.length ? values : values.subarray(at, at + count);
       const needed = this.#buffered + part.length;
       if (needed > this.#buffer.length) {
         const grown = new Float64Array(Math.min(exact, Math.max(needed, 2 * this.#buffer.length)));

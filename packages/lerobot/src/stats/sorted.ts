@@ -35,33 +35,56 @@ export function orderBits(bits: number): number {
   return bits ^ ((bits >> 31) >>> 1);
 }
 
-/** Several times quicker than the built-in sort, which is most of the cost of a summary. */
+const RADIX_MASK = (1 << RADIX_BITS) - 1;
+const SIGN = 1 << 31;
+
+/**
+ * Several times quicker than the built-in sort, which is most of the cost of a summary. Each loop
+ * is a function: V8 optimises a long loop while it runs, and would give up at every later one.
+ */
 function radixSort(values: Float32Array): Float32Array {
-  const size = values.length;
-  const mask = (1 << RADIX_BITS) - 1;
   let from: Int32Array = new Int32Array(values.buffer);
-  let to: Int32Array = new Int32Array(size);
-  for (let i = 0; i < size; i++) from[i] = orderBits(from[i] ?? 0) ^ 0x80000000;
+  let to: Int32Array = new Int32Array(values.length);
+  recode(from, 0, SIGN);
   for (let shift = 0; shift < 32; shift += RADIX_BITS) {
-    const starts = new Int32Array(mask + 2);
-    for (let i = 0; i < size; i++) {
-      const next = (((from[i] ?? 0) >>> shift) & mask) + 1;
-      starts[next] = (starts[next] ?? 0) + 1;
-    }
-    for (let digit = 1; digit <= mask; digit++) {
-      starts[digit] = (starts[digit] ?? 0) + (starts[digit - 1] ?? 0);
-    }
-    for (let i = 0; i < size; i++) {
-      const key = from[i] ?? 0;
-      const digit = (key >>> shift) & mask;
-      const at = starts[digit] ?? 0;
-      starts[digit] = at + 1;
-      to[at] = key;
-    }
+    scatter(from, to, shift, runningTotals(countDigits(from, shift)));
     [from, to] = [to, from];
   }
-  for (let i = 0; i < size; i++) from[i] = orderBits((from[i] ?? 0) ^ 0x80000000);
+  recode(from, SIGN, 0);
   return new Float32Array(from.buffer);
+}
+
+function recode(keys: Int32Array, before: number, after: number): void {
+  for (let i = 0; i < keys.length; i++) keys[i] = orderBits((keys[i] ?? 0) ^ before) ^ after;
+}
+
+function countDigits(keys: Int32Array, shift: number): Int32Array {
+  const counts = new Int32Array(RADIX_MASK + 1);
+  for (let i = 0; i < keys.length; i++) {
+    const digit = ((keys[i] ?? 0) >>> shift) & RADIX_MASK;
+    counts[digit] = (counts[digit] ?? 0) + 1;
+  }
+  return counts;
+}
+
+/** Replaces each count by the sum of those before it. */
+function runningTotals(counts: Int32Array): Int32Array {
+  for (let digit = 0, sum = 0; digit < counts.length; digit++) {
+    const count = counts[digit] ?? 0;
+    counts[digit] = sum;
+    sum += count;
+  }
+  return counts;
+}
+
+function scatter(from: Int32Array, to: Int32Array, shift: number, starts: Int32Array): void {
+  for (let i = 0; i < from.length; i++) {
+    const key = from[i] ?? 0;
+    const digit = (key >>> shift) & RADIX_MASK;
+    const at = starts[digit] ?? 0;
+    starts[digit] = at + 1;
+    to[at] = key;
+  }
 }
 
 /** How many of `values` are at most `limit`, or below it if `strictly`. */

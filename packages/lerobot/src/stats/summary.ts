@@ -50,7 +50,8 @@ export class StatsSummary {
   /** Adds the cameras' statistics: from rows of an episodes table, or one `Stats` an episode. */
   addEpisodes(episodes: RecordBatch | readonly Stats[]): this {
     const cameras = new Map([...this.#features].filter(([, feature]) => isCamera(feature)));
-    for (const stats of "schema" in episodes ? statsFromColumns(episodes, cameras) : episodes) {
+    const all = "schema" in episodes ? statsFromColumns(episodes, cameras, true) : episodes;
+    for (const stats of all) {
       for (const name of cameras.keys()) {
         const [entry, known] = [stats.get(name), this.#summaries.get(name)];
         if (known && !known.camera) throw changedShape(name);

@@ -26,6 +26,7 @@ import {
 } from "./layout.ts";
 import { castNumbers } from "./numbers.ts";
 import { nullColumn } from "./select.ts";
+import { zeros } from "./slab.ts";
 import { typeName, typesEqual } from "./types.ts";
 import { holdsUtf8 } from "./utf8.ts";
 import { getValue, valueKey } from "./value.ts";
@@ -88,7 +89,7 @@ function castList(data: Data, type: DataType, name: string, lose: Lose): Data {
   const validity = validityOf(data);
   const size = DataType.isFixedSizeList(type) ? type.listSize : undefined;
   const source = data.typeId === Type.FixedSizeList ? undefined : offsetsOf(data);
-  const offsets = size === undefined ? new Int32Array(length + 1) : undefined;
+  const offsets = size === undefined ? zeros(Int32Array, length + 1) : undefined;
   // What lies under a null row is not data: it is left out, so that it cannot fail the cast.
   const runs = new Runs();
   for (let row = 0; row < length; row++) {

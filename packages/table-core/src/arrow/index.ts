@@ -21,5 +21,6 @@ export { nearest } from "./nearest.ts";
 export { decimalText, halfToNumber, numberToHalf } from "./scalars.ts";
 export { schemaFromJson, schemaToJson } from "./schema-json.ts";
 export { compact, concat, filter, nullColumn, type RowRange, take, takeRanges } from "./select.ts";
+export { zeros } from "./slab.ts";
 export { schemasEqual, typeName, typesEqual } from "./types.ts";
 export { getValue, getValues, type Value, valueKey } from "./value.ts";
