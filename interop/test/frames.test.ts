@@ -13,6 +13,7 @@ import { build } from "esbuild";
 import fc from "fast-check";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { exampleWith } from "../../packages/cli/test/manual.ts";
 import { openFolder } from "../../packages/lerobot/src/folder/open.ts";
 import { frameOf } from "../../packages/lerobot/src/recording.ts";
 import { askPeer, nodeAvFolder, peerProgram, runPeer } from "./peers.ts";
@@ -78,9 +79,10 @@ async function inNode(decoder: keyof typeof decoders, rows: Row[], size: number)
 async function startBrowser() {
   const contents = `
     import { bytesSource } from "@reelhouse/io";
-    import { VideoFrameCollator, webCodecsDecoder } from "@reelhouse/media";
+    ${exampleWith("docs/frames.md", "webCodecsDecoder")}
+    globalThis.documented = collator;
     const open = async (uri) => bytesSource(await (await fetch(encodeURIComponent(uri))).bytes(), uri);
-    globalThis.collator = new VideoFrameCollator({ decoder: webCodecsDecoder(), open, maxOpenVideos: 2 });`;
+    globalThis.own = new VideoFrameCollator({ decoder: webCodecsDecoder(), open, maxOpenVideos: 2 });`;
   const stdin = { contents, resolveDir: import.meta.dirname };
   const bundle = await build({
     stdin,
@@ -90,7 +92,7 @@ async function startBrowser() {
   });
   const served = new Set<string>();
   const server = createServer(async ({ url = "" }, response) => {
-    const path = decodeURIComponent(url.slice(1));
+    const path = resolve(decodeURIComponent(url));
     response.end(served.has(path) ? await readFile(path) : "<!doctype html>");
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -100,18 +102,18 @@ async function startBrowser() {
   await page.goto(`http://127.0.0.1:${server.address().port}/`);
   await page.addScriptTag({ content: bundle.outputFiles[0].text });
 
-  async function decode(rows: Row[], size: number) {
+  async function decode(rows: Row[], size: number, collator = "own") {
     for (const { uri } of rows) served.add(uri);
     const pictures: Uint8Array[] = [];
     for (let start = 0; start < rows.length; start += size) {
       const some = rows.slice(start, start + size);
       const reply = await page.evaluate(
-        (batch) =>
-          globalThis.collator.collate(batch).then(
+        ([name, batch]) =>
+          globalThis[name].collate(batch).then(
             ({ data }) => data.toBase64(),
             ({ code, message }) => ({ code, message }),
           ),
-        some,
+        [collator, some],
       );
       if (typeof reply !== "string") throw Object.assign(new Error(), reply);
       const data = Buffer.from(reply, "base64");
@@ -195,6 +197,12 @@ describe("WebCodecs", () => {
       }
     },
   );
+
+  it("gives the same frames to the manual's collator, which reads by URL", async () => {
+    const rows = rowsOf(pathOf("h264"), [7, 0, 31]);
+    const pictures = await browser.decode(rows, 3, "documented");
+    expect(pictures.map(digest)).toEqual((await browser.decode(rows, 3)).map(digest));
+  });
 
   it("names a codec that the browser lacks", async () => {
     await expect(browser.decode(rowsOf(pathOf("mp4v"), [0]), 1)).rejects.toMatchObject({

@@ -1,12 +1,13 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { openWarehouse } from "@reelhouse/lerobot";
-import { afterAll, expect, it } from "vitest";
+import { afterAll, expect, it, onTestFinished } from "vitest";
+import { argumentsOf, exampleWith } from "../../packages/cli/test/manual.ts";
 import { askPeer, nodeAvFolder, peerProgram } from "./peers.ts";
 
 const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -27,8 +28,32 @@ const WITH = {
 
 async function node(decoder: keyof typeof WITH, args: string[]): Promise<string> {
   const env = { ...process.env, ...WITH[decoder], REELHOUSE_WAREHOUSE: warehouse.location };
-  return (await promisify(execFile)(process.execPath, args, { env })).stdout;
+  return (await promisify(execFile)(process.execPath, args, { env, cwd: root })).stdout;
 }
+
+// The packages are run from their sources, in the workers too.
+const hook = `import { register } from "${import.meta.resolve("tsx/esm/api")}"; register();`;
+const fromSource = [
+  "--conditions=@reelhouse/source",
+  "--import",
+  `data:text/javascript,${encodeURIComponent(hook)}`,
+];
+
+it("the manual's command saves a frame, and its program decodes an episode", async () => {
+  await warehouse.import(inRepository("examples/recordings/monday"), "pick-place");
+  const args = argumentsOf("docs/frames.md", "reelhouse frame");
+  await node("ffmpeg", [inRepository("packages/cli/dist/main.js"), "frame", ...args]);
+  const png = await readFile(join(root, "frame.png"));
+  expect([png.readUint32BE(16), png.readUint32BE(20)]).toEqual([320, 240]);
+
+  const code = exampleWith("docs/frames.md", "createCollator");
+  const file = inRepository("interop/.examples/decode.mjs");
+  onTestFinished(() => rm(dirname(file), { recursive: true }));
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(file, code);
+  const printed = await node("native", [...fromSource, file]);
+  expect(printed.trim()).toBe(/console\.log\(.*\); \/\/ (.*)/.exec(code)[1]);
+});
 
 it("`reelhouse frame` saves what LeRobot loads: video, depth and images", async () => {
   const rich = join(root, "rich");
@@ -61,13 +86,6 @@ it("`reelhouse frame` saves what LeRobot loads: video, depth and images", async 
 });
 
 it("the example loader gives each row once, with its own frames, in its seed's order", async () => {
-  // The packages are run from their sources, in the workers too.
-  const hook = `import { register } from "${import.meta.resolve("tsx/esm/api")}"; register();`;
-  const fromSource = [
-    "--conditions=@reelhouse/source",
-    "--import",
-    `data:text/javascript,${encodeURIComponent(hook)}`,
-  ];
   const epoch = async (decoder: keyof typeof WITH, flags: string) => {
     const program = [inRepository("examples/loader/main.mjs"), warehouse.location, "blocks"];
     const lines = await node(decoder, [...fromSource, ...program, ...flags.split(" ")]);
@@ -76,15 +94,16 @@ it("the example loader gives each row once, with its own frames, in its seed's o
       .split("\n")
       .map((line) => JSON.parse(line));
   };
-  const batches = await epoch("native", "--seed 7 --batch-size 16 --workers 3");
+  const batches = await epoch("native", "--seed 8 --batch-size 16 --workers 3");
   const order = batches.flatMap(({ index }) => index);
   const rows = [...Array((await warehouse.open("blocks")).version.totalFrames).keys()];
   expect(order.toSorted((a, b) => a - b)).toEqual(rows);
   expect(order).not.toEqual(rows);
-  expect(await epoch("ffmpeg", "--seed 7 --batch-size 16 --workers 1")).toEqual(batches);
-  expect((await epoch("native", "--seed 8 --workers 1")).flatMap(({ index }) => index)).not.toEqual(
-    order,
-  );
+  expect(await epoch("ffmpeg", "--seed 8 --batch-size 16 --workers 1")).toEqual(batches);
+  const [, , ...flags] = argumentsOf("docs/frames.md", "node examples/loader/main.mjs");
+  const other = (await epoch("native", flags.join(" "))).flatMap(({ index }) => index);
+  expect(other.toSorted((a, b) => a - b)).toEqual(rows);
+  expect(other).not.toEqual(order);
 
   const video = join(tuesday, "videos", WRIST, "chunk-000", "file-000.mp4");
   const args = ["-v", "error", "-i", video, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"];

@@ -1,12 +1,13 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { openWarehouse } from "@reelhouse/lerobot";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { argumentsOf, exampleWith } from "../../packages/cli/test/manual.ts";
 import { readTakes, TASKS, writeRecording } from "../../packages/lerobot/test/recordings/index.ts";
 import { contentOf } from "../../packages/lerobot/test/scale/content.ts";
 import { staggered, TAKES } from "../../packages/lerobot/test/scale/folders.ts";
@@ -50,7 +51,7 @@ async function tripwire(trip: () => void) {
 beforeAll(async () => {
   minio = await startMinio();
   await staggered({ record: (spec) => writeRecording(source, spec).then(() => source) });
-  await rclone(source, `minio:${minio.bucket}/source`);
+  await rclone(source, `minio:${minio.bucket}/recordings`);
   const warehouse = `s3://${minio.bucket}/warehouse`;
   const wire = await tripwire(() => {
     spark.kill(0);
@@ -58,8 +59,10 @@ beforeAll(async () => {
   });
   const spark = await startSpark(scratch, [wire.env, minio.env]);
   try {
-    const options = ["--warehouse", warehouse, "--task-size", "1MB", "--message=-it's $HOME"];
-    job = await spark.submit([`s3://${minio.bucket}/source`, "pick-place", ...options], minio.env);
+    const [, , script, ...words] = argumentsOf("docs/spark.md", "spark-submit");
+    expect(script).toBe("spark/reelhouse_import.py");
+    const args = words.map((word) => word.replace("s3://lab/", `s3://${minio.bucket}/`));
+    job = await spark.submit([...args, "--task-size", "1MB", "--message=-it's $HOME"], minio.env);
   } finally {
     wire.close();
     await spark.stop();
@@ -96,7 +99,9 @@ it("equals the import of one machine, although a worker dies in the middle of a 
     await openWarehouse(join(scratch, "single")),
   ];
   await single.import(source, "pick-place");
-  expect(await cluster.log("pick-place")).toMatchObject([{ sequence: 1, message: "-it's $HOME" }]);
+  expect(await cluster.log("pick-place@week-1")).toMatchObject([
+    { sequence: 1, message: "-it's $HOME" },
+  ]);
   expect(await contentOf(cluster, "pick-place@1")).toEqual(await contentOf(single, "pick-place"));
   expect((await cluster.verify("pick-place")).ok).toBe(true);
   await cluster.export("pick-place", join(scratch, "export"));
@@ -108,8 +113,7 @@ it("answers the manual's Spark SQL from the READY head, beside a branch and a pl
   await warehouse.delete("pick-place", { episodes: [0] });
   await warehouse.delete("pick-place", { episodes: [0, 1, 2], branch: "side" });
   await warehouse.plan(source, "pick-place");
-  const page = readFileSync(new URL("../../docs/spark.md", import.meta.url), "utf8");
-  const queries = /^```sql\n([\s\S]*?);\n```/m.exec(page)[1].split(";\n");
+  const queries = exampleWith("docs/spark.md", "DECLARE").split(";\n").slice(0, -1);
   const replies = await askPeer("paimon", "spark_read.py", { warehouse: copy, queries });
   expect(replies.filter(({ error }) => error)).toEqual([]);
   // Take n has the task n % 3, and take 1 is deleted.

@@ -11,13 +11,19 @@ import { publint } from "publint";
 import { formatMessage } from "publint/utils";
 import { build, preview } from "vite";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { exampleWith, linesOf } from "../../../packages/cli/test/manual.ts";
 import { listPackages } from "../../../scripts/packages.mjs";
 import { checkout, newProject, outsideFolder, run } from "./outside.ts";
 
 const outside = outsideFolder();
 const libraries = listPackages().filter(({ manifest }) => manifest.exports);
 const names = libraries.map(({ name }) => name);
-const tarballOf = (name: string) => join(outside, `${name}.tgz`);
+const manifestOf = (name: string) => libraries.find((one) => one.name === name).manifest;
+const tarballOf = (name: string) =>
+  join(outside, `reelhouse-${name}-${manifestOf(name).version}.tgz`);
+const [, PACK, , INSTALL_MOSAIC] = linesOf(
+  exampleWith("docs/install.md", "pack --pack-destination").replaceAll("/tmp/reelhouse", outside),
+);
 const tool = (name: string, home = ".") => join(checkout, home, "node_modules/.bin", name);
 
 let browser: Browser;
@@ -28,9 +34,7 @@ beforeAll(async () => {
   const filters = names.map((name) => `--filter=@reelhouse/${name}`);
   const PATH = [dirname(pnpm), process.env.PATH].join(delimiter);
   await run(checkout, tool("turbo"), ["run", "build", ...filters], { PATH });
-  await Promise.all(
-    libraries.map(({ name, folder }) => run(folder, pnpm, ["pack", "--out", tarballOf(name)])),
-  );
+  await run(checkout, "bash", ["-c", PACK]);
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   browser = await chromium.launch({ executablePath });
 });
@@ -42,14 +46,15 @@ afterAll(async () => {
 
 /** A package, and those of the workspace that it depends on at any depth. */
 function withDependencies(name: string): string[] {
-  const { dependencies = {} } = libraries.find((one) => one.name === name).manifest;
+  const { dependencies = {} } = manifestOf(name);
   const own = names.filter((other) => `@reelhouse/${other}` in dependencies);
   return [...new Set([name, ...own.flatMap(withDependencies)])];
 }
 
 async function install(name: string) {
   const project = newProject(join(outside, name));
-  await run(project, "npm", ["install", ...withDependencies(name).map(tarballOf)]);
+  if (name === "mosaic") await run(project, "bash", ["-c", INSTALL_MOSAIC]);
+  else await run(project, "npm", ["install", ...withDependencies(name).map(tarballOf)]);
   const { packages } = JSON.parse(readFileSync(join(project, "package-lock.json"), "utf8"));
   const installed = Object.keys(packages).flatMap((path) => path.split("node_modules/").slice(1));
   return { project, installed };

@@ -1,30 +1,23 @@
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { format } from "node:util";
 import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { reelhouse, scratchFolder } from "./run.ts";
-import { checkUsage, wordsOf } from "./usage.ts";
+import { assumedFiles, enterFolder, runHere, standInForRemotes } from "./example-setup.ts";
+import { examplesOf, exampleWith, linesOf, PAGES, root, textOf, wordsOf } from "./manual.ts";
 
-const root = fileURLToPath(new URL("../../..", import.meta.url));
 // Inside this package, so that the examples' imports resolve.
 const extracted = fileURLToPath(new URL("../.examples", import.meta.url));
+afterAll(() => rmSync(extracted, { recursive: true, force: true }));
+const assumed = assumedFiles();
 
-const pages = [
-  "README.md",
-  ...readdirSync(join(root, "packages")).map((name) => `packages/${name}/README.md`),
-  ...readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" })
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => `docs/${name}`),
-];
+/** The examples that are not run here, from the table in CONTRIBUTING.md. */
+const ELSEWHERE = [
+  ...textOf("CONTRIBUTING.md").matchAll(/^\| `(\S+\.md)` +\| `(.+?)` +\| (.+?) +\|$/gm),
+].map(([, page, words, fate]) => ({ page, words, runner: /^Run by `(.+?)`/.exec(fate)?.[1] }));
+
+const DIAGRAMS = ["", "text", "mermaid"];
 
 const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
 
@@ -35,75 +28,107 @@ const steady = (text: string) =>
     .replace(/v[0-9a-z]{9}-[0-9a-z]{12}/g, "<id>")
     .replace(/[\d.]+ [kM]?B\b/g, "<size>");
 
-function folderWithRecordings(): string {
-  const folder = scratchFolder();
-  cpSync(join(root, "examples/recordings"), join(folder, "examples/recordings"), {
-    recursive: true,
-  });
-  return folder;
-}
+/** A command with this test's bucket, folder and plan, and any free port. */
+const localised = (line: string, plan: string) =>
+  line
+    .replace(/s3:\/\/\w+/g, "s3://bucket")
+    .replace("/data/warehouse", "./warehouse")
+    .replace("$PLAN", plan)
+    .replace(/--port \d+/, "--port 0");
 
-const blocksOf = (text: string, language: string) =>
-  [...text.matchAll(new RegExp(`^\`\`\`${language}\\n([\\s\\S]*?)^\`\`\``, "gm"))].map(
-    (match) => match[1],
+describe.each(PAGES)("%s", (page) => {
+  const here = examplesOf(page).filter(
+    ({ code }) => !ELSEWHERE.some((one) => one.page === page && code.includes(one.words)),
   );
-
-afterAll(() => rmSync(extracted, { recursive: true, force: true }));
-
-describe.each(pages)("%s", (page) => {
-  const text = readFileSync(join(root, page), "utf8");
+  const blocksOf = (language: string) =>
+    here.filter((example) => example.language === language).map(({ code }) => code);
 
   it("links only to files that exist", () => {
-    const prose = text.replace(/^```[\s\S]*?^```/gm, "").replace(/`[^`\n]*`/g, "");
+    const prose = textOf(page)
+      .replace(/^```[\s\S]*?^```/gm, "")
+      .replace(/`[^`\n]*`/g, "");
     const links = [...prose.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map((match) => match[1]);
     const broken = links.filter((link) => !existsSync(join(root, page, "..", link)));
     expect(broken).toEqual([]);
   });
 
-  const mentioned = blocksOf(text, "sh").flatMap(
-    (block) => block.replace(/\\\n/g, "").match(/^reelhouse (?:"[^"]*"|'[^']*'|.)*/gm) ?? [],
-  );
-  if (mentioned.length > 0) {
-    it("names only commands and options that exist", () => {
-      for (const line of mentioned)
-        expect(() => checkUsage(wordsOf(line).slice(1)), line).not.toThrow();
+  const commands = blocksOf("sh").flatMap(linesOf);
+  it("has no example that is neither run here nor listed in CONTRIBUTING.md", () => {
+    const known = ["sh", "console", "ts", ...DIAGRAMS];
+    expect(here.filter(({ language }) => !known.includes(language))).toEqual([]);
+    expect(commands.filter((line) => !line.startsWith("reelhouse "))).toEqual([]);
+  });
+
+  if (commands.length > 0) {
+    it("gives commands that succeed, run in order", async () => {
+      const folder = enterFolder();
+      cpSync(await assumed(), folder, { recursive: true });
+      // A plan leaves out what the dataset has.
+      if (page === "docs/spark.md") rmSync("warehouse", { recursive: true });
+      await standInForRemotes();
+      let plan = "";
+      for (const line of commands) {
+        const printed = await runHere(wordsOf(localised(line, plan)).slice(1));
+        expect(printed, line).not.toBe("");
+        plan = /^planned \S+@([^\s:]+)/.exec(printed)?.[1] ?? plan;
+      }
     });
   }
 
-  const steps = blocksOf(text, "console").flatMap((block) => block.split(/^\$ /m).slice(1));
+  const steps = blocksOf("console").flatMap((block) => block.split(/^\$ /m).slice(1));
   if (steps.length > 0) {
     it("shows what its commands print, run in order", async () => {
-      const cwd = folderWithRecordings();
+      const cwd = enterFolder();
       for (const step of steps) {
         const [line, ...shown] = step.split("\n");
-        const { stdout, stderr } = await reelhouse(wordsOf(line).slice(1), {
-          cwd,
-          env: { REELHOUSE_WAREHOUSE: "" },
-        });
-        const printed = (stderr + stdout).replaceAll(`${cwd}/`, "");
+        const printed = (await runHere(wordsOf(line).slice(1))).replaceAll(`${cwd}/`, "");
         expect(steady(printed), line).toBe(steady(shown.join("\n")));
       }
     });
   }
 
-  blocksOf(text, "ts").forEach((code, number) => {
+  blocksOf("ts").forEach((code, number) => {
     it(`example ${number + 1} runs and prints what its comments say`, async () => {
       const file = join(extracted, `${page.replace(/\W/g, "-")}-${number}.ts`);
       mkdirSync(extracted, { recursive: true });
       writeFileSync(file, code);
 
-      const [before, folder] = [process.cwd(), folderWithRecordings()];
-      process.chdir(folder);
+      enterFolder();
       const log = vi.spyOn(console, "log").mockImplementation(() => {});
-      onTestFinished(() => {
-        process.chdir(before);
-        log.mockRestore();
-      });
+      onTestFinished(() => log.mockRestore());
       await import(file);
 
       const printed = log.mock.calls.map((args) => squeeze(format(...args)));
       const promised = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)$/gm)];
       expect(printed).toEqual(expect.arrayContaining(promised.map((match) => squeeze(match[1]))));
     });
+  });
+});
+
+describe.each(ELSEWHERE)("the example with $words in $page", ({ page, words, runner }) => {
+  if (runner) {
+    it(`is run by ${runner}`, () => {
+      const code = exampleWith(page, words);
+      const wanted = runner.endsWith(".ts")
+        ? [`"${page}", "${words}`]
+        : linesOf(code).map((line) => `step ${wordsOf(line).join(" ")}\n`);
+      expect(wanted.filter((text) => !textOf(runner).includes(text))).toEqual([]);
+    });
+    return;
+  }
+  it("is valid shell, and names only scripts and settings that exist", () => {
+    const code = exampleWith(page, words);
+    execFileSync("bash", ["-n"], { input: code });
+    const { scripts } = JSON.parse(textOf("package.json"));
+    for (const [, name] of code.matchAll(/npm run (\S+)/g)) expect(scripts).toHaveProperty([name]);
+    const settings = /\b(?:AWS|REELHOUSE)_\w+|org\.apache\.[\w.:-]+|(?<=\.)defaultCatalog/g;
+    for (const setting of code.match(settings) ?? []) {
+      const places = ["packages/*/src", "packages/*/test", "interop"];
+      const search = ["-c", `grep -rqF --exclude-dir=node_modules -- "$0" ${places.join(" ")}`];
+      expect(
+        () => execFileSync("bash", [...search, setting], { cwd: root }),
+        setting,
+      ).not.toThrow();
+    }
   });
 });

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { expect, it } from "vitest";
 import { createProgram } from "../src/program.ts";
-import { checkUsage, wordsOf } from "./usage.ts";
+import { wordsOf } from "./manual.ts";
+import { checkUsage } from "./usage.ts";
 
 const INTRODUCTION = `# Commands
 

@@ -31,7 +31,10 @@ const urlEncoded = (key: string) => encodeURIComponent(key).replaceAll("%20", "+
 
 /** Just enough of one bucket to inject faults into. It checks no signature. */
 export class MockS3 {
-  readonly objects = new Map<string, { bytes: Buffer; etag: string; writeId: string }>();
+  readonly objects = new Map<
+    string,
+    { bytes: Buffer; etag: string; writeId: string; modified: Date }
+  >();
   readonly uploads = new Map<string, { parts: Map<string, Buffer>; writeId: string }>();
   readonly requests: MockRequest[] = [];
   fault: (request: MockRequest) => Fault | undefined | Promise<Fault | undefined> = () => undefined;
@@ -42,7 +45,7 @@ export class MockS3 {
   }
 
   set(key: string, bytes: Buffer, writeId = ""): void {
-    this.objects.set(key, { bytes, writeId, etag: `"${randomUUID()}"` });
+    this.objects.set(key, { bytes, writeId, etag: `"${randomUUID()}"`, modified: new Date() });
   }
 
   async handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -93,7 +96,7 @@ export class MockS3 {
     if (!object) return refusal(404, "NoSuchKey");
     const about = {
       etag: object.etag,
-      "last-modified": new Date().toUTCString(),
+      "last-modified": object.modified.toUTCString(),
       "x-amz-meta-write-id": object.writeId,
     };
     if (!headers.range) return { status: 200, headers: about, body: object.bytes };
@@ -131,10 +134,10 @@ export class MockS3 {
   #list(query: URLSearchParams): Answer {
     const prefix = query.get("prefix") ?? "";
     const entries = new Set<string>();
-    for (const [key, { bytes }] of this.objects) {
+    for (const [key, { bytes, modified }] of this.objects) {
       if (!key.startsWith(prefix)) continue;
       const slash = query.has("delimiter") ? key.indexOf("/", prefix.length) : -1;
-      const about = tag("Size", bytes.length) + tag("LastModified", "2026-01-01T00:00:00.000Z");
+      const about = tag("Size", bytes.length) + tag("LastModified", modified.toISOString());
       entries.add(
         slash < 0
           ? tag("Contents", tag("Key", urlEncoded(key)) + about)

@@ -16,6 +16,8 @@ export async function pageFiles(): Promise<Record<string, string>> {
     ),
     loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
     assetNames: "[name]",
+    // The default is the working directory at the first build, which may be gone.
+    absWorkingDir: pathOf("."),
     outdir: "page",
     target: "es2023",
     format: "esm",

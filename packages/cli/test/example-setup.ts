@@ -1,0 +1,105 @@
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { openWarehouse } from "@reelhouse/lerobot";
+import { convert } from "@reelhouse/table-core/files";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
+import { serve } from "../../io/test/loopback.ts";
+import { filesOf, MockHub } from "../../io/test/mock-hub.ts";
+import { MockS3 } from "../../io/test/mock-s3.ts";
+import { createProgram } from "../src/program.ts";
+import { root } from "./manual.ts";
+import { scratchFolder } from "./run.ts";
+
+const recording = (day: string) => join(root, "examples/recordings", day);
+
+/** Makes a folder with the example recordings the working directory, for the current test. */
+export function enterFolder(): string {
+  const [before, folder] = [process.cwd(), scratchFolder()];
+  cpSync(recording(""), join(folder, "examples/recordings"), { recursive: true });
+  process.chdir(folder);
+  vi.stubEnv("REELHOUSE_WAREHOUSE", "");
+  onTestFinished(() => {
+    process.chdir(before);
+    vi.unstubAllEnvs();
+  });
+  return folder;
+}
+
+/** Gives a function that makes, once, the files that the manual's commands take for granted. */
+export function assumedFiles(): () => Promise<string> {
+  const folder = mkdtempSync(join(tmpdir(), "reelhouse-reader-"));
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const at = (name: string) => join(folder, name);
+  async function make() {
+    const warehouse = await openWarehouse(at("warehouse"));
+    await warehouse.import(recording("monday"), "pick-place");
+    await warehouse.append(recording("tuesday"), "pick-place");
+    await warehouse.relabel("pick-place", { episodes: [1], task: "Move the block" });
+    for (const name of ["pick-place", "recordings/monday"]) {
+      cpSync(recording("monday"), at(name), { recursive: true });
+    }
+    for (const name of ["readings.csv", "monday.csv"]) {
+      writeFileSync(at(name), "site,value\nnorth,0.25\nnorth,0.75\nsouth,1\n");
+    }
+    writeFileSync(at("log.jsonl"), '{"id":1,"info":{"age":30,"name":"Ann"}}\n');
+    await convert(at("log.jsonl"), at("wide.parquet"));
+    return folder;
+  }
+  let made: Promise<string> | undefined;
+  return () => (made ??= make());
+}
+
+/** Puts local servers in the place of S3 and the Hub, for the current test. */
+export async function standInForRemotes(): Promise<void> {
+  const [hub, s3] = [await MockHub.start(), new MockS3()];
+  const server = await serve((request, response) => void s3.handle(request, response));
+  hub.push("lab/pick-place", filesOf(recording("monday")));
+  for (const [path, bytes] of filesOf(recording(""))) s3.set(path, Buffer.from(bytes));
+  for (const name of Object.keys(process.env)) {
+    if (name.startsWith("AWS_")) vi.stubEnv(name, undefined);
+  }
+  const env = {
+    ...hub.env,
+    HOME: process.cwd(),
+    AWS_ENDPOINT_URL: server.url,
+    AWS_ACCESS_KEY_ID: "id",
+    AWS_SECRET_ACCESS_KEY: "secret",
+  };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    hub.stop();
+    server.stop();
+  });
+}
+
+/**
+ * Runs a command that must succeed, and returns what it printed. It runs in this process, since
+ * starting one would take most of the time. A viewer is visited, and then stopped as by Ctrl-C.
+ */
+export async function runHere(args: string[]): Promise<string> {
+  const signals = ["SIGINT", "SIGTERM"] as const;
+  const others = new Set(signals.flatMap((name) => process.listeners(name)));
+  const own = (name: NodeJS.Signals) => process.listeners(name).filter((one) => !others.has(one));
+  let printed = "";
+  let visit: Promise<Response> | undefined;
+  const spies = [process.stdout, process.stderr].map((stream) =>
+    vi.spyOn(stream, "write").mockImplementation((text) => {
+      printed += text;
+      const url = args[0] === "view" && /^http:\/\/127\.0\.0\.1\S+/m.exec(printed)?.[0];
+      if (url) visit ??= fetch(url, { method: "HEAD" }).finally(() => own("SIGINT")[0]("SIGINT"));
+      return true;
+    }),
+  );
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+    expect(process.exitCode ?? 0, `reelhouse ${args.join(" ")}\n${printed}`).toBe(0);
+    if (args[0] === "view") expect((await visit)?.status).toBe(200);
+    return printed;
+  } finally {
+    process.exitCode = undefined;
+    for (const spy of spies) spy.mockRestore();
+    for (const name of signals) for (const listener of own(name)) process.off(name, listener);
+  }
+}
