@@ -10,7 +10,7 @@ export interface WriteFolderOptions extends WorkOptions {
   /** For a remote recording: with `link`, videos are fetched into this folder once, by checksum. */
   readonly cache?: string | undefined;
   /** Where the recording came from, as plain JSON data. It goes into `meta/reelhouse.json`. */
-  readonly origin?: unknown;
+  readonly origin?: Readonly<Record<string, unknown>> | undefined;
 }
 
 export interface ExportReport {

@@ -10,6 +10,7 @@ import { dataSchema } from "./footers.ts";
 import { fileLimit } from "./info.ts";
 import type { Output } from "./output.ts";
 import type { Placement, Window } from "./placement.ts";
+import type { Rewrites } from "./rewrites.ts";
 import type { Statistics } from "./statistics.ts";
 import { chooseTiming, hasEvenSteps, type Timing } from "./timestamps.ts";
 
@@ -40,6 +41,7 @@ export async function* writeRows(
   output: Output,
   placements: ReadonlyMap<string, readonly Placement[]>,
   statistics: Statistics,
+  rewrites: Rewrites,
 ): AsyncGenerator<WrittenBlock> {
   const { fps, codebaseVersion } = output.info;
   const fileEach = codebaseVersion !== "v3.0";
@@ -79,6 +81,7 @@ export async function* writeRows(
         log.add(episode, timing);
         const retimed = timing.kind !== "stored";
         const rows = withTimestamps(next.value, schema, retimed ? timing.timestamps : undefined);
+        if (retimed) rewrites.add(next.value, rows);
         computed.push(statistics.add(rows, stored, row, retimed));
         const videos = [...placements.keys()].map((camera, i) => {
           const { from = 0, to = 0 } = timing.windows[i] ?? {};
@@ -155,8 +158,11 @@ class TimingLog {
     if (this.#wrong.frames > 0) {
       output.warn(
         "FRAMES_UNREACHABLE",
-        `LeRobot will load other frames in place of ${counted(this.#wrong.frames, "frame")} of ` +
-          `${episodesNamed(this.#wrong.episodes)}: no timestamp fits every camera and the format`,
+        `LeRobot will fail, or load other frames, in place of ${counted(this.#wrong.frames, "frame")} of ` +
+          `${episodesNamed(this.#wrong.episodes)}: the rows skip or repeat frames unevenly, and ` +
+          (this.evenSteps
+            ? "v2.1 needs evenly spaced timestamps"
+            : "no timestamps fit every camera"),
         "re-encode those episodes' videos with one frame for each row",
       );
     }

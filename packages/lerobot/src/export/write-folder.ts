@@ -8,6 +8,7 @@ import { exportedInfo, infoText } from "./info.ts";
 import { isLinkable } from "./link-cache.ts";
 import type { ExportReport, WriteFolderOptions } from "./options.ts";
 import { Output } from "./output.ts";
+import { Rewrites } from "./rewrites.ts";
 import { writeRows } from "./rows.ts";
 import { stageFolder } from "./staging.ts";
 import { Statistics } from "./statistics.ts";
@@ -79,13 +80,14 @@ async function writeContent(
     done = bytes;
     showBytes();
   };
+  const rewrites = new Rewrites(recording);
   let linked = 0;
   const jobs = [
     async () => {
       linked = await writeWholeVideos(output, videos.whole, { link, cache, onBytes });
     },
     async () => {
-      await writeTables(recording, output, videos);
+      await writeTables(recording, output, videos, rewrites);
       rowsWritten = true;
       showBytes();
     },
@@ -98,15 +100,23 @@ async function writeContent(
   );
 
   await output.write("meta/info.json", [infoText(recording, output.info)]);
-  if (origin !== undefined) await output.write(ORIGIN_FILE, [`${formatJson(toJson(origin), 4)}\n`]);
+  if (origin !== undefined) {
+    const record = toJson({ ...origin, ...rewrites.encode() });
+    await output.write(ORIGIN_FILE, [`${formatJson(record, 4)}\n`]);
+  }
   await writeOtherFiles(recording, output);
   const { whole, cutFiles, extraFrames } = videos;
   return { copied: whole.length - linked, linked, cut: cutFiles, extraFrames };
 }
 
-async function writeTables(recording: Recording, output: Output, videos: VideoExport) {
+async function writeTables(
+  recording: Recording,
+  output: Output,
+  videos: VideoExport,
+  rewrites: Rewrites,
+) {
   const statistics = new Statistics(recording);
-  const blocks = writeRows(recording, output, videos.placements, statistics);
+  const blocks = writeRows(recording, output, videos.placements, statistics, rewrites);
   if (output.info.codebaseVersion === "v3.0") {
     await writeEpisodesTable(recording, output, blocks);
     await writeTable(output, "tasks", tasksTable(recording));

@@ -53,16 +53,23 @@ async function sift(
   const { incoming } = intake;
   const suspects = await intake.compare(stock, [...present, ...deleted]);
   const [byId, byContent] = [new EpisodeIds(), new EpisodeIds()];
+  const standingOf = (episode: IncomingEpisode) => {
+    const entry = incoming.entryOf(episode);
+    const id = byId.take(incoming.sourceHash(episode, entry));
+    const isHeld = held.has(byContent.take(entry.contentHash));
+    return { id, isPresent: present.has(id) || isHeld, wasDeleted: deleted.has(id) };
+  };
   const fresh: IncomingEpisode[] = [];
   const known = new Map<IncomingEpisode, string>();
   const wereDeleted: string[] = [];
   for (const episode of incoming.episodes) {
     if (suspects.has(episode)) {
-      const entry = incoming.entryOf(episode);
-      const id = byId.take(incoming.sourceHash(episode, entry));
-      const isHeld = held.has(byContent.take(entry.contentHash));
-      if (present.has(id) || isHeld) continue;
-      if (deleted.has(id) && !restore) {
+      const before = intake.beforeRewrites.get(episode);
+      const former = before && standingOf(before);
+      const { id, isPresent, wasDeleted } =
+        former?.isPresent || former?.wasDeleted ? former : standingOf(episode);
+      if (isPresent) continue;
+      if (wasDeleted && !restore) {
         wereDeleted.push(id);
         continue;
       }

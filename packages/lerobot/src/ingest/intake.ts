@@ -1,6 +1,15 @@
-import { countFrames, type Episode, numbered, type Place, runsOf } from "../draft/content.ts";
+import {
+  countFrames,
+  type Episode,
+  numbered,
+  type Patch,
+  type Place,
+  runsOf,
+} from "../draft/content.ts";
+import { beforeRewrites } from "../export/rewrites.ts";
 import { cheapPart } from "../identity/episode.ts";
 import type { Position } from "../layout/episode-entry.ts";
+import { frameSlots } from "../layout/slots.ts";
 import { separable, videoBytes } from "../publish/packs.ts";
 import type { FileTarget, Target } from "../publish/target.ts";
 import type { Incoming, IncomingEpisode } from "./incoming.ts";
@@ -48,10 +57,13 @@ const clipsOf = (episodes: readonly Wanted[]) =>
 /** Brings a source's episodes into a pending version. What it has written serves again after a lost race. */
 export class Intake {
   readonly incoming: Incoming;
+  /** The episodes whose timestamps an export rewrote, each with the digests that it had before. */
+  readonly beforeRewrites: ReadonlyMap<IncomingEpisode, IncomingEpisode>;
   readonly #staged = new Map<IncomingEpisode, Place>();
 
   constructor(incoming: Incoming) {
     this.incoming = incoming;
+    this.beforeRewrites = beforeRewrites(incoming.episodes, incoming.source.origin);
   }
 
   /**
@@ -62,10 +74,14 @@ export class Intake {
     const { incoming } = this;
     const cheap = new Set(Array.from(known, cheapPart));
     if (stock.isEmpty && cheap.size === 0) return new Set();
-    const suspects = incoming.episodes.filter((episode) => {
+    const isSuspect = (episode: IncomingEpisode | undefined) => {
+      if (!episode) return false;
       const entry = incoming.entryOf(episode);
       return stock.mayMatch(entry) || cheap.has(cheapPart(incoming.sourceHash(episode, entry)));
-    });
+    };
+    const suspects = incoming.episodes.filter(
+      (episode) => isSuspect(episode) || isSuspect(this.beforeRewrites.get(episode)),
+    );
     await incoming.digestClips(suspects);
     return new Set(suspects);
   }
@@ -75,15 +91,16 @@ export class Intake {
     stock: Stock,
     suspects: ReadonlySet<IncomingEpisode>,
   ) {
-    const twins = new Map<string, number>();
+    const matchOf = stock.matcher();
     const wanted: Wanted[] = [];
     for (const source of episodes) {
       let match: Match | undefined;
       if (suspects.has(source)) {
-        const entry = this.incoming.entryOf(source);
-        const twin = twins.get(entry.contentHash) ?? 0;
-        twins.set(entry.contentHash, twin + 1);
-        match = await stock.match(entry, twin);
+        const before = this.beforeRewrites.get(source);
+        match = await matchOf(
+          this.incoming.entryOf(source),
+          before && this.incoming.entryOf(before),
+        );
       }
       wanted.push({ source, length: source.length, match });
     }
@@ -129,6 +146,24 @@ export class Intake {
     );
   }
 
+  /** Where only an export's timestamps differ from a stored episode, only they are written. */
+  async #retimings(wanted: readonly Wanted[]) {
+    const sources = wanted.flatMap(({ source, match }) => (match?.retimed ? [source] : []));
+    const changes = new Map<IncomingEpisode | undefined, Pick<Episode, "edited" | "patches">>();
+    if (sources.length === 0) return changes;
+    const slots = frameSlots(this.incoming.recording).filter(({ name }) => name === "timestamp");
+    for await (const values of this.incoming.read(
+      sources.map(({ episode }) => episode),
+      slots,
+    )) {
+      const patches = new Map(
+        [...values].map(([name, data]): [string, Patch] => [name, () => data]),
+      );
+      changes.set(sources[changes.size], { edited: true, patches });
+    }
+    return changes;
+  }
+
   /** Writes what is not stored yet. `idOf` names an episode whose hashes are complete. */
   async store(
     target: Target,
@@ -144,11 +179,13 @@ export class Intake {
       incoming,
       segments.flatMap(({ tasks }) => tasks),
     );
+    incoming.recording.releaseRows?.();
     for (const segment of segments) {
       for (const [episode, place] of await placeSegment(target, segment, written)) {
         this.#staged.set(episode, place);
       }
     }
+    const retimings = await this.#retimings(wanted);
     return wanted.map((episode): Episode => {
       const { source, match } = episode;
       const entry = incoming.entryOf(source);
@@ -160,7 +197,13 @@ export class Intake {
       };
       const place = this.#staged.get(source);
       if (place) return { ...entry, id, place, details };
-      return { ...(match as Match).episode, id, tasks: entry.tasks, details };
+      return {
+        ...(match as Match).episode,
+        ...retimings.get(source),
+        id,
+        tasks: entry.tasks,
+        details,
+      };
     });
   }
 }

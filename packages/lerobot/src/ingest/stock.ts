@@ -4,7 +4,7 @@ import type { Episode } from "../draft/content.ts";
 import { OpenedVersion } from "../history/opened.ts";
 import type { Dataset } from "../history/version.ts";
 import { cheapPart } from "../identity/episode.ts";
-import { footageColumn } from "../layout/episode-entry.ts";
+import { type EpisodeEntry, footageColumn } from "../layout/episode-entry.ts";
 
 /** Versions older than these are not searched: a miss only costs space. */
 const MAX_VERSIONS = 32;
@@ -19,10 +19,14 @@ interface Holders {
   readonly numbers: number[];
 }
 
+type Entry = Omit<EpisodeEntry, "id">;
+
 /** A stored episode that an incoming one can use, wholly or for its video. */
 export interface Match {
   readonly kind: "content" | "footage";
   readonly episode: Episode;
+  /** Its content is the same but for `timestamp`, which an export rewrote. */
+  readonly retimed?: true;
 }
 
 /** The heads, and the versions that hold episodes which a later one has left behind. */
@@ -110,11 +114,27 @@ export class Stock {
     return this.#keysOf(entry).some((key) => this.#cheap.has(cheapKey(key)));
   }
 
+  /** Gives a function that matches one source's episodes in order, so that twins meet twins. */
+  matcher(): (entry: Entry, beforeRewrite: Entry | undefined) => Promise<Match | undefined> {
+    const twins = new Map<string, number>();
+    const peek = (entry: Entry) => this.#match(entry, twins.get(entry.contentHash) ?? 0);
+    const count = ({ contentHash }: Entry) =>
+      twins.set(contentHash, (twins.get(contentHash) ?? 0) + 1);
+    return async (entry, beforeRewrite) => {
+      const own = await peek(entry);
+      const former = beforeRewrite && (await peek(beforeRewrite));
+      if (beforeRewrite && former?.kind === "content") {
+        count(beforeRewrite);
+        const importedBefore = own?.kind === "content" && own.episode.id === former.episode.id;
+        if (!importedBefore) return { ...former, retimed: true };
+      }
+      count(entry);
+      return own;
+    };
+  }
+
   /** `twin` counts the incoming episodes of the same content before this one. */
-  async match(
-    entry: Omit<Episode, "id" | "place" | "details">,
-    twin: number,
-  ): Promise<Match | undefined> {
+  async #match(entry: Entry, twin: number): Promise<Match | undefined> {
     const [content, footage] = this.#keysOf(entry);
     for (const [kind, found] of [
       ["content", this.#byContent.get(content)],
