@@ -1,4 +1,4 @@
-import { crc32 } from "@reelhouse/io";
+import { crc32, unsnappy } from "@reelhouse/io";
 import { VarintReader } from "@reelhouse/varint";
 import { blockTooLarge, corrupt, MAX_BLOCK_BYTES } from "./errors.ts";
 
@@ -9,10 +9,9 @@ const MAX_RATIO = 22;
 export function decodeSnappyBlock(block: Uint8Array, file: string): Uint8Array {
   const damaged = (cause?: unknown) => corrupt("a Snappy block is damaged", file, cause);
   const input = block.subarray(0, Math.max(0, block.length - 4));
-  const header = new VarintReader(input);
   let size: number;
   try {
-    size = header.readUint32();
+    size = new VarintReader(input).readUint32();
   } catch (cause) {
     throw damaged(cause);
   }
@@ -20,37 +19,6 @@ export function decodeSnappyBlock(block: Uint8Array, file: string): Uint8Array {
   if (size > MAX_BLOCK_BYTES) throw blockTooLarge(file);
   const output = new Uint8Array(size);
   const checksum = new DataView(block.buffer, block.byteOffset).getUint32(input.length);
-  if (!expand(input, header.position, output) || crc32(output) !== checksum) throw damaged();
+  if (!unsnappy(input, output) || crc32(output) !== checksum) throw damaged();
   return output;
-}
-
-/** Whether the elements from `start` on fill `output` exactly. */
-function expand(input: Uint8Array, start: number, output: Uint8Array): boolean {
-  let at = start;
-  let filled = 0;
-  const take = (count: number): number => {
-    let value = 0;
-    for (let i = count - 1; i >= 0; i--) value = value * 256 + (input[at + i] ?? 0);
-    at += count;
-    return value;
-  };
-  while (at < input.length) {
-    const tag = take(1);
-    const kind = tag & 3;
-    const high = tag >> 2;
-    if (kind === 0) {
-      const length = (high < 60 ? high : take(high - 59)) + 1;
-      if (at + length > input.length || filled + length > output.length) return false;
-      output.set(input.subarray(at, at + length), filled);
-      at += length;
-      filled += length;
-    } else {
-      const end = filled + (kind === 1 ? (high & 7) + 4 : high + 1);
-      const distance = kind === 1 ? (high >> 3) * 256 + take(1) : take(kind === 2 ? 2 : 4);
-      if (distance === 0 || distance > filled || end > output.length) return false;
-      // Byte by byte, because a copy may overlap its own output.
-      for (; filled < end; filled++) output[filled] = output[filled - distance] ?? 0;
-    }
-  }
-  return at === input.length && filled === output.length;
 }

@@ -29,3 +29,4 @@ export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore }
 
 /** @internal */
 export { concatBytes } from "./sink.ts";
+export { unsnappy } from "./snappy.ts";
