@@ -1,4 +1,5 @@
 import { VarintReader } from "@reelhouse/varint";
+import { widthOf } from "./hybrid.ts";
 import { Malformed } from "./thrift.ts";
 
 export interface LevelCounts {
@@ -17,7 +18,7 @@ export function countLevels(
   bytes: Uint8Array,
   count: number,
   max: number,
-  width = 32 - Math.clz32(max),
+  width = widthOf(max),
 ): LevelCounts {
   const input = new VarintReader(bytes);
   let [first, zeros, maxima] = [-1, 0, 0];

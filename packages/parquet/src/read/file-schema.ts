@@ -16,9 +16,10 @@ import {
   mapLeafTypes,
   someType,
 } from "../arrow.ts";
+import { denseLevelsOf } from "../dense/column.ts";
 import { Converted, Physical } from "../format/enums.ts";
 import type { Footer } from "../format/footer.ts";
-import { leavesOf, type SchemaNode } from "../format/schema.ts";
+import { type Leaf, leavesOf, type SchemaNode } from "../format/schema.ts";
 import { assembleFile, type Layout } from "../wasm/decode.ts";
 import { attempt, WasmFailure, withWasm } from "../wasm/instance.ts";
 import { INT96_BYTES, int96Type, isInt96 } from "../wasm/int96.ts";
@@ -28,6 +29,22 @@ export interface Projection extends Layout {
   /** The place of each of `leaves` among a row group's chunks. */
   readonly chunkIndices: readonly number[];
   readonly hasDictionaries: boolean;
+  /** For each column whose type lets it be decoded without the wasm, its one leaf. */
+  readonly dense: readonly (DenseColumn | undefined)[];
+  /** The columns at `positions`, and where their leaves are among `leaves`. */
+  narrowed(positions: readonly number[]): Narrowed;
+}
+
+interface DenseColumn {
+  readonly levels: readonly DataType[];
+  readonly leaf: Leaf;
+  /** Among `leaves`. */
+  readonly position: number;
+}
+
+interface Narrowed {
+  readonly layout: Layout;
+  readonly leafPositions: readonly number[];
 }
 
 interface Column {
@@ -132,21 +149,49 @@ function arrowSchemaOf(columns: SchemaNode[], hint?: string): Promise<Schema> {
   );
 }
 
-function projectionOf(chosen: readonly Column[]): Projection {
+function layoutOf(chosen: readonly Column[]): Layout {
   const columns = chosen.map((column) => column.node);
   const fields = chosen.map((column) => column.field);
-  const type = new Struct(fields);
-  const decoded = fields.map((field) =>
-    mapLeafTypes(field, (leaf) => (isInt96(leaf) ? new FixedSizeBinary(INT96_BYTES) : leaf)),
-  );
+  const decoded = (field: Field) =>
+    mapLeafTypes(field, (leaf) => (isInt96(leaf) ? new FixedSizeBinary(INT96_BYTES) : leaf));
+  let hints: Map<string, string> | undefined;
   return {
     columns,
     leaves: leavesOf(columns),
-    hints: new Map([[ARROW_SCHEMA_KEY, encodeSchemaHint(new Schema(decoded))]]),
-    type,
-    chunkIndices: chosen.flatMap((column) => column.chunkIndices),
-    hasDictionaries: someType(type, DataType.isDictionary),
+    type: new Struct(fields),
+    // Many reads never reach the wasm.
+    get hints() {
+      hints ??= new Map([[ARROW_SCHEMA_KEY, encodeSchemaHint(new Schema(fields.map(decoded)))]]);
+      return hints;
+    },
   };
+}
+
+function projectionOf(chosen: readonly Column[]): Projection {
+  const layout = layoutOf(chosen);
+  let next = 0;
+  const positionsOf = chosen.map(({ chunkIndices }) => chunkIndices.map(() => next++));
+  const dense = chosen.map(({ field }, at) => {
+    const [position = -1, second] = positionsOf[at] ?? [];
+    const leaf = second === undefined ? layout.leaves[position] : undefined;
+    const levels = leaf && denseLevelsOf(field.type, leaf);
+    return levels && { levels, leaf, position };
+  });
+  const narrowings = new Map<string, Narrowed>();
+  const narrowed = (positions: readonly number[]): Narrowed => {
+    const key = positions.join();
+    const known = narrowings.get(key) ?? {
+      layout: layoutOf(positions.flatMap((at) => chosen[at] ?? [])),
+      leafPositions: positions.flatMap((at) => positionsOf[at] ?? []),
+    };
+    return remember(narrowings, key, known);
+  };
+  return Object.assign(layout, {
+    chunkIndices: chosen.flatMap((column) => column.chunkIndices),
+    hasDictionaries: someType(layout.type, DataType.isDictionary),
+    dense,
+    narrowed,
+  });
 }
 
 /** The wasm would drop an INTERVAL's months, so its 12 bytes are given as they are. */

@@ -2,10 +2,10 @@ import { type ByteSource, CorruptDataError, UnsupportedError } from "@reelhouse/
 import type { Data } from "apache-arrow";
 import { decodePages, isEmptyPage } from "../format/page.ts";
 import { asMalformed } from "../format/thrift.ts";
-import { decodeRows, type PageGroup } from "../wasm/decode.ts";
-import { WasmFailure, withWasm } from "../wasm/instance.ts";
+import { WasmFailure } from "../wasm/instance.ts";
 import { Int96Overflow } from "../wasm/int96.ts";
 import { estimateBytes, type Group, PageTally } from "./chunk.ts";
+import { decodeDenseColumns, decodeOthers, type PagedGroup } from "./decode-groups.ts";
 import type { Projection } from "./file-schema.ts";
 import { RESTORE_HINT } from "./open-footer.ts";
 import { type Range, readRanges } from "./ranges.ts";
@@ -35,7 +35,7 @@ export async function* scan(
   }));
   const runs = pack(weighed, budget);
   const fetchRun = (run: Weighed[] | undefined) => {
-    if (!run || isHuge(run, budget)) return undefined;
+    if (!run || isHuge(run, denseBudget(projection, budget))) return undefined;
     const ranges = run.flatMap(({ group }) => group.chunks.map((chunk) => chunk.metadata));
     const fetching = readRanges(source, ranges);
     // A failure is met when its run is reached, or never if the consumer stops before it.
@@ -74,6 +74,11 @@ function isHuge(run: readonly Weighed[], budget: number): boolean {
   return run.some(({ bytes }) => bytes > 4 * budget);
 }
 
+/** Plain numbers are decoded in as little as half the memory that the wasm needs for them. */
+function denseBudget({ dense }: Projection, budget: number): number {
+  return dense.includes(undefined) ? budget : 1.5 * budget;
+}
+
 async function* decodeFetched(
   source: ByteSource,
   projection: Projection,
@@ -90,10 +95,13 @@ async function* decodeFetched(
   });
   // The dictionaries of several row groups, joined, could overflow a narrow index type.
   for (const part of pack(checked, projection.hasDictionaries ? 0 : budget)) {
-    if (isHuge(part, budget)) yield* decodeHuge(source, projection, part, budget);
-    else {
-      const pages = part.map((entry) => entry.pages);
-      yield await withWasm((wasm) => decodeRows(wasm, projection, pages)).catch((error) => {
+    const pages = part.map((entry) => entry.pages);
+    const fits = !isHuge(part, denseBudget(projection, budget));
+    const dense = fits ? await decodeDenseColumns(projection, pages) : [undefined];
+    if (dense.includes(undefined) && isHuge(part, budget)) {
+      yield* decodeHuge(source, projection, part, budget);
+    } else {
+      yield await decodeOthers(projection, pages, dense).catch((error) => {
         throw damaged(error, source, part);
       });
     }
@@ -101,19 +109,22 @@ async function* decodeFetched(
 }
 
 /** Checks a row group's page headers and checksums, and weighs it again by what they say. */
-function checkPages(group: Group, fetched: Map<Range, Uint8Array>): Weighed & { pages: PageGroup } {
+function checkPages(
+  group: Group,
+  fetched: Map<Range, Uint8Array>,
+): Weighed & { pages: PagedGroup } {
   let bytes = 0;
-  const runs = group.chunks.map((chunk) => {
+  const { numRows } = group;
+  const chunks = group.chunks.map((chunk) => {
     const stored = fetched.get(chunk.metadata) ?? new Uint8Array(0);
     const tally = new PageTally(chunk);
-    const all = decodePages(stored);
-    const pages = all.filter((page) => !isEmptyPage(page.header));
+    const pages = decodePages(stored).filter((page) => !isEmptyPage(page.header));
     for (const page of pages) bytes += tally.add(page.header);
     tally.finish();
-    const parts = pages.length === all.length ? [stored] : pages.map((page) => page.bytes);
-    return { codec: chunk.metadata.codec, parts };
+    const { codec, numValues } = chunk.metadata;
+    return { numRows, numValues, codec, pages };
   });
-  return { group, bytes, pages: { numRows: group.numRows, runs } };
+  return { group, bytes, pages: { numRows, chunks } };
 }
 
 async function* decodeHuge(

@@ -1,0 +1,50 @@
+import { VarintReader } from "@reelhouse/varint";
+import { Malformed } from "./thrift.ts";
+
+/** A packed value and the bits before it in its first byte must fit 32 bits. */
+export const MAX_HYBRID_WIDTH = 24;
+
+/** The bits that values up to `max` take. */
+export const widthOf = (max: number) => 32 - Math.clz32(max);
+
+const misfit = () => new Malformed("a page's runs do not hold its number of values");
+
+/**
+ * Fills `output` with values of the RLE and bit-packing hybrid. Throws unless `bytes` hold
+ * just that many, but for the padding of a last packed run.
+ */
+export function expandHybrid(bytes: Uint8Array, width: number, output: Uint8Array | Int32Array) {
+  const input = new VarintReader(bytes);
+  for (let at = 0; at < output.length; ) {
+    const head = input.readUint32();
+    const packed = (head & 1) === 1;
+    const count = head >>> 1;
+    const end = packed ? Math.min(output.length, at + 8 * count) : at + count;
+    const needed = packed ? count * width : Math.ceil(width / 8);
+    if (count === 0 || end > output.length || needed > input.remaining) throw misfit();
+    let next = input.position;
+    let bits = 0;
+    if (packed) {
+      for (let held = 0; at < end; at++) {
+        for (; held < width; held += 8) bits |= (bytes[next++] ?? 0) << held;
+        output[at] = bits & ((1 << width) - 1);
+        bits >>>= width;
+        held -= width;
+      }
+    } else {
+      for (let i = 0; i < needed; i++) bits |= (bytes[next + i] ?? 0) << (8 * i);
+      for (; at < end; at++) output[at] = bits;
+    }
+    input.position += needed;
+  }
+  if (input.remaining > 0) throw misfit();
+}
+
+/** Whether `bytes` are `count` levels that all equal `level`, of at most 8 bits. */
+export function allLevelsAre(bytes: Uint8Array, count: number, level: number): boolean {
+  const input = new VarintReader(bytes);
+  if (input.readUint32() === 2 * count) return input.remaining === 1 && bytes.at(-1) === level;
+  const levels = new Uint8Array(count);
+  expandHybrid(bytes, widthOf(level), levels);
+  return levels.every((found) => found === level);
+}
