@@ -9,7 +9,9 @@ import {
   timeReelhouse,
 } from "./harness.ts";
 
-/** LeRobot re-encodes the MP4s that held the episode, which takes minutes. */
+const TARGET = 200;
+
+/** LeRobot re-encodes the MP4s that held the episode. It is stopped once the target is met. */
 export async function run(scratch: string): Promise<Row[]> {
   const source = await makeFolder(join(scratch, "source"), LARGE);
   const reelhouse = (...args: string[]) =>
@@ -23,6 +25,8 @@ export async function run(scratch: string): Promise<Row[]> {
     source,
     join(scratch, "out"),
     "3",
+    `${(TARGET * ours.ms) / 1000}`,
   ]);
-  return [compareTimes("delete one episode of 1 GB", ours, ["LeRobot", theirs], 1 / 200)];
+  const peer = theirs.stdout.includes("unfinished") ? "LeRobot, stopped unfinished" : "LeRobot";
+  return [compareTimes("delete one episode of 1 GB", ours, [peer, theirs], 1 / TARGET)];
 }

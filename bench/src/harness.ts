@@ -94,7 +94,10 @@ export async function timeProcess(
   options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
 ): Promise<ProcessSample> {
   const args = [peerScript("measure.py"), ...command];
-  const { stdout } = await promisify(execFile)("python3", args, { ...options, maxBuffer: 1 << 28 });
+  // Node parses these certificates as it starts, which triples the time of `node -e 0`.
+  const env = { ...(options.env ?? process.env), NODE_EXTRA_CA_CERTS: undefined };
+  const settings = { ...options, env, maxBuffer: 1 << 28 };
+  const { stdout } = await promisify(execFile)("python3", args, settings);
   return parseMeasured(stdout);
 }
 
