@@ -124,6 +124,25 @@ describe("the reader", () => {
     expect(Math.max(...read.mock.calls.map(([, length]) => length))).toBeLessThanOrEqual(8 << 20);
   });
 
+  it.each(["zstd", "none"] as const)(
+    "leaves earlier batches whole when a %s row group takes the memory of the last",
+    async (compression) => {
+      const tables = [0, 1].map(() => {
+        const noise = () => randomFillSync(new Int32Array(1 << 18));
+        return arrow.makeTable(Object.fromEntries([..."abcdef"].map((name) => [name, noise()])));
+      });
+      const given = tables.flatMap(({ batches }) => batches);
+      const file = await writeFile(tables[0].schema, given, { compression, rowGroupMaxSize: 1 });
+      const { reader, batches } = await readFile(file);
+      const bytesOf = (some: arrow.RecordBatch[], name: string) =>
+        new Uint8Array(new arrow.Table(some).getChild(name).toArray().buffer);
+      expect(reader.rowGroups).toHaveLength(2);
+      for (const name of "abcdef") {
+        expect(Buffer.compare(bytesOf(batches, name), bytesOf(given, name)), name).toBe(0);
+      }
+    },
+  );
+
   it("keeps the columns of a batch apart when they fill several large slabs", async () => {
     const rows = 8000;
     const columns = Array.from({ length: 2000 }, (_, i) => [

@@ -1,5 +1,4 @@
 import type { ByteSource } from "@reelhouse/io";
-import type { InPlaceDecoder } from "@reelhouse/io/zstd";
 import type { Frames } from "../file/frames.ts";
 import { decodeMonolithic } from "../file/monolithic-bucket.ts";
 import { StoredPage } from "../file/page.ts";
@@ -13,12 +12,15 @@ import {
 import type { IndexEntry } from "../file/row-group-index.ts";
 import type { Column, Layout } from "../schema/layout.ts";
 import type { Budget } from "./budget.ts";
+import type { PageMemory } from "./page-memory.ts";
 
 /** Ranges that touch are fetched as one, up to this size. */
 const MAX_REQUEST = 8 << 20;
+/** A local file gains nothing from requests that large, and those in flight would add 64 MiB. */
+const MAX_LOCAL_REQUEST = 1 << 20;
 const CONCURRENT_REQUESTS = 8;
 /** A frame with more content than this, or longer than a request, is decompressed in place. */
-const LARGE_CONTENT = 32 << 20;
+const LARGE_CONTENT = 8 << 20;
 /** Covers the head of a slot. */
 const PEEK = 8;
 
@@ -31,25 +33,27 @@ interface Range {
 /**
  * Fetches and decompresses the wanted columns of a row group, in at most two rounds: first whole
  * buckets and the directories of paged ones, then single pages. Large frames follow, one at a
- * time. No other byte is read. `decoders` grows by one for each large frame; passing it again
- * reuses their memory, and ends the life of the earlier pages.
+ * time. No other byte is read. Passing a `memory` again ends the life of the earlier pages.
  */
 export async function fetchPages(
   file: { source: ByteSource; layout: Layout; frames: Frames | undefined },
   { rows, buckets }: IndexEntry,
   wanted: ReadonlySet<Column>,
   budget: Budget,
-  decoders: InPlaceDecoder[],
+  memory?: PageMemory,
 ): Promise<StoredPage[]> {
+  memory?.reuse();
+  const decoders = memory?.decoders ?? [];
+  const keep = (content: Uint8Array) => memory?.keep(content) ?? content;
   const { source, layout, frames } = file;
   const large: { rawSize: number; fetch: (rank: number) => Promise<void> }[] = [];
   const toFetch = (size: number) => (frames && size > MAX_REQUEST ? PEEK : size);
   /** `fetched` has as much of the frame as `toFetch` asked for. */
   const decompress = ({ offset, size, use }: Range, fetched: Uint8Array, rawSize: number) => {
     budget.spend(rawSize);
-    if (!frames) return use(fetched);
+    if (!frames) return use(keep(fetched));
     const whole = fetched.length === size;
-    if (whole && rawSize <= LARGE_CONTENT) return use(frames.decompress(fetched, rawSize));
+    if (whole && rawSize <= LARGE_CONTENT) return use(keep(frames.decompress(fetched, rawSize)));
     const read = (at: number, length: number) =>
       whole ? fetched.subarray(at, at + length) : source.read(offset + at, length);
     const fetch = async (rank: number) => {
@@ -119,9 +123,10 @@ export async function fetchPages(
 
 async function fetchRanges(source: ByteSource, ranges: Range[]): Promise<void> {
   const requests: { offset: number; size: number; ranges: Range[] }[] = [];
+  const most = source.concurrency === undefined ? MAX_LOCAL_REQUEST : MAX_REQUEST;
   for (const range of ranges.sort((a, b) => a.offset - b.offset)) {
     const last = requests.at(-1);
-    if (last && last.offset + last.size === range.offset && last.size + range.size <= MAX_REQUEST) {
+    if (last && last.offset + last.size === range.offset && last.size + range.size <= most) {
       last.size += range.size;
       last.ranges.push(range);
     } else {

@@ -1,5 +1,4 @@
 import type { ByteSource } from "@reelhouse/io";
-import type { InPlaceDecoder } from "@reelhouse/io/zstd";
 import type { RecordBatch, Schema } from "apache-arrow";
 import type {
   ColumnChunk,
@@ -25,11 +24,12 @@ import { Arena } from "./arena.ts";
 import { Assembler } from "./assembler.ts";
 import { Budget } from "./budget.ts";
 import { fetchPages } from "./fetch.ts";
+import { PageMemory } from "./page-memory.ts";
 import { compileCondition } from "./skipping.ts";
 
 const DEFAULT_BATCH_ROWS = 65_536;
 /** Batches aim at the larger of these, since each costs some time for every column. */
-const BATCH_BYTES = 32 << 20;
+const BATCH_BYTES = 8 << 20;
 const BATCH_BYTES_PER_COLUMN = 64 << 10;
 
 interface OpenFile {
@@ -131,10 +131,10 @@ class Reader implements MosaicReader {
       const schema = columns === undefined ? this.schema : schemaToArrow(nodes);
       const tests = checkList("where", where).map((each) => compileCondition(each, this.#resolver));
       const groups = checkList("rowGroups", rowGroups).map((index) => this.#rowGroup(index));
-      const decoders: InPlaceDecoder[] = [];
+      const memory = groups.length > 1 ? new PageMemory() : undefined;
       for (const group of groups) {
         if (group.rows === 0 || !tests.every((mayMatch) => mayMatch(group))) continue;
-        yield* this.#readRowGroup(group, nodes, schema, batchRows, decoders);
+        yield* this.#readRowGroup(group, nodes, schema, batchRows, memory);
       }
     } catch (error) {
       throw inFile(error, this.#file.source.name);
@@ -146,7 +146,7 @@ class Reader implements MosaicReader {
       const group = this.#rowGroup(index);
       const chunks: ColumnChunk[] = [];
       const budget = this.#rowGroupBudget();
-      const pages = await fetchPages(this.#file, group, columnsOf(this.#nodes), budget, []);
+      const pages = await fetchPages(this.#file, group, columnsOf(this.#nodes), budget);
       const pageOf = new Map(pages.map((page) => [page.column, page]));
       for (const column of this.#file.layout.buckets.flatMap(({ columns }) => columns)) {
         const page = pageOf.get(column);
@@ -163,14 +163,14 @@ class Reader implements MosaicReader {
     nodes: readonly Node[],
     schema: Schema,
     most: number,
-    decoders: InPlaceDecoder[],
+    memory: PageMemory | undefined,
   ) {
     const pages = await fetchPages(
       this.#file,
       group,
       columnsOf(nodes),
       this.#rowGroupBudget(),
-      decoders,
+      memory,
     );
     const assembler = new Assembler(pages);
     const groupBudget = this.#rowGroupBudget(pages.length);

@@ -10,7 +10,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Int64, Table, tableToIPC } from "apache-arrow";
+import { Int64, makeTable, Table, tableToIPC } from "apache-arrow";
 import { beforeEach, describe, expect, it } from "vitest";
 import { convert, openRows, writeRows } from "../../src/formats/files/index.ts";
 import { batchOf, FORMATS, failure } from "./memory-files.ts";
@@ -217,4 +217,17 @@ it("warns where empty objects become text", async () => {
   const input = given("a.jsonl", '{"a":{"b":[{}]},"c":{}}\n{"c":{"d":1}}\n');
   const { warnings } = await convert(input, at("b.jsonl"));
   expect(warnings).toMatchObject([failure("JSON_EMPTY_OBJECTS", /at a\.b is/)]);
+});
+
+it("halves the row groups of Parquet made from Mosaic, unless their size is given", async () => {
+  await writeRows(at("in.mosaic"), makeTable({ x: new Float64Array(3 << 19) }).batches);
+  for (const [options, groups] of [
+    [{}, 2],
+    [{ "file.block-size": "16mb" }, 1],
+  ] as const) {
+    await convert(at("in.mosaic"), at("out.parquet"), { options });
+    const reader = await openRows(at("out.parquet"));
+    await reader.close();
+    expect(reader.rowGroups).toHaveLength(groups);
+  }
 });

@@ -3,6 +3,7 @@ import { openStore } from "@reelhouse/io/node";
 import type { RecordBatch } from "apache-arrow";
 import { makeBatch } from "../../arrow/batch.ts";
 import { nullColumn } from "../../arrow/select.ts";
+import { widened } from "../block-size.ts";
 import type { FileWarning, Format } from "../contract.ts";
 import { optionEntries, specOf } from "../options.ts";
 import type { FileReader } from "../reader.ts";
@@ -13,6 +14,11 @@ import { type OpenSetup, openRows } from "./open-rows.ts";
 import { type WriteSetup, type Written, writeTo } from "./write-rows.ts";
 
 const INPUT = "input.";
+/**
+ * A Mosaic row group, which other writers make 256 MiB, is held whole. Encoding a Parquet one takes
+ * up to twenty times its size, so the two fit in 600 MB only with this half of the usual.
+ */
+const PARQUET_BLOCK_FROM_MOSAIC = 8 << 20;
 
 export interface ConvertSetup
   extends Pick<OpenSetup, "columns" | "signal" | "onProgress">,
@@ -64,6 +70,11 @@ export async function convert(
     // The Arrow encoder joins batches until they fill a block.
     if (keepBatches && reader.format.name === "arrow" && destination.format.name === "arrow") {
       destination.options.set("file.block-size", "1");
+    }
+    const crowded = reader.format.name === "mosaic" && destination.format.name === "parquet";
+    if (crowded && !destination.options.has("file.block-size")) {
+      const size = widened(PARQUET_BLOCK_FROM_MOSAIC, reader.schema.fields.length);
+      destination.options.set("file.block-size", String(size));
     }
     const written = await writeTo(destination, batches(), { keepBatches, signal, statistics });
     warnings.push(...written.files.flatMap((file) => file.warnings));
