@@ -10,6 +10,7 @@ import type { OpenedVersion } from "../history/opened.ts";
 import { type DuckDb, loadDuckDb } from "./duckdb.ts";
 import { notAQuery, type Surroundings, sqlError } from "./errors.ts";
 import type { Feed } from "./feed.ts";
+import { refuseInfinity } from "./infinity.ts";
 import { readVector, resultType } from "./read-vector.ts";
 import { tablesOf } from "./tables.ts";
 import { distinctNames } from "./types.ts";
@@ -55,8 +56,11 @@ export class Session {
       });
     }
     // DuckDB would ignore the rest.
-    if (text.includes("\0"))
-      throw new InvalidInputError("SQL_INVALID", "the SQL holds a NUL character");
+    if (text.includes("\0")) {
+      throw new InvalidInputError("SQL_INVALID", "the SQL holds a NUL character", {
+        hint: "write it as chr(0)",
+      });
+    }
     this.#duck = loadDuckDb();
     this.#surroundings = { text, tables: tablesOf(version), videos: videoKeys(version.info) };
     this.#signal = signal;
@@ -146,9 +150,11 @@ export class Session {
     for (;;) {
       const next = await this.#call(() => result.fetchChunk());
       if (!next?.rowCount) return;
-      const columns = schema.fields.map(({ type }, at) => {
+      const columns = schema.fields.map(({ name, type }, at) => {
         const vector = this.#duck.c.data_chunk_get_vector(next.chunk, at);
-        return readVector(this.#duck, vector, next.rowCount, type);
+        const column = readVector(this.#duck, vector, next.rowCount, type);
+        refuseInfinity(column, name);
+        return column;
       });
       const batch = makeBatch(schema, columns, next.rowCount);
       // The garbage collector does not know how much memory a chunk holds.

@@ -47,6 +47,28 @@ it("runs one query, which touches no file and loads no extension", async () => {
   expect(await run(settings)).toEqual([{ value: "false" }, { value: "false" }]);
 });
 
+it("gives no infinite date or timestamp as a real one", async () => {
+  const { run } = await setUp();
+  for (const value of [
+    "'infinity'::DATE",
+    "'-infinity'::DATE",
+    "'infinity'::TIMESTAMP_S",
+    "'-infinity'::TIMESTAMP_NS",
+    "{ times: [NULL, 'infinity'::TIMESTAMPTZ] }",
+  ]) {
+    expect(await failure(run(`SELECT ${value} AS t`)), value).toMatchObject({
+      code: "SQL_INFINITE_TIME",
+      message: expect.stringContaining('"t"'),
+    });
+  }
+  const cured = `SELECT t::VARCHAR AS text, CASE WHEN isfinite(t) THEN t END AS finite
+    FROM (VALUES ('infinity'::DATE), ('2026-03-01'::DATE)) AS days(t)`;
+  expect(await run(cured)).toEqual([
+    { text: "infinity", finite: null },
+    { text: "2026-03-01", finite: "2026-03-01" },
+  ]);
+});
+
 it("says how to mend a query", async () => {
   const { run } = await setUp();
   for (const [query, hint] of [
