@@ -148,7 +148,10 @@ function borrowed(sink: ByteSink): ByteSink {
     },
     async write(bytes) {
       if (!ended) return sink.write(bytes);
-      throw new InvalidInputError("WRITER_ENDED", "the file has ended", { file: sink.name });
+      throw new InvalidInputError("WRITER_ENDED", "the file has ended", {
+        file: sink.name,
+        hint: "an encoder must write nothing after it has closed or aborted its sink",
+      });
     },
     close: end,
     abort: end,

@@ -96,8 +96,12 @@ export class FileReader implements AsyncIterable<RecordBatch> {
   /** As `read`, and tells where in the file each batch lies. */
   async *readPositioned(request: ReadRequest = {}): AsyncGenerator<PositionedBatch, void> {
     const file = this.#source.name;
-    if (this.#closed)
-      throw new InvalidInputError("READER_CLOSED", "the reader is closed", { file });
+    if (this.#closed) {
+      throw new InvalidInputError("READER_CLOSED", "the reader is closed", {
+        file,
+        hint: "open the file again",
+      });
+    }
     const columns = request.columns ?? this.#columns;
     const projection = columns && project(this.fileSchema, columns, file);
     for (const span of this.#spans(request.keepRowGroup)) {

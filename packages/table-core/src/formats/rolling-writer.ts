@@ -138,7 +138,9 @@ export class RollingWriter {
   #expect(state: "open" | "busy"): void {
     if (this.#state === state) return;
     if (this.#state === "ended") {
-      throw new InvalidInputError("WRITER_ENDED", "the writer was closed, aborted or has failed");
+      throw new InvalidInputError("WRITER_ENDED", "the writer was closed, aborted or has failed", {
+        hint: "start a new writer",
+      });
     }
     throw new InvalidInputError("WRITER_BUSY", "the writer is still working on an earlier call", {
       hint: "await each call before the next",

@@ -15,7 +15,9 @@ const IMAGE_TYPES = [
 ] as const;
 
 export function noSuchAddress(): NotFoundError {
-  return new NotFoundError("ADDRESS_NOT_FOUND", "the viewer has nothing at this address");
+  return new NotFoundError("ADDRESS_NOT_FOUND", "the viewer has nothing at this address", {
+    hint: "start from the list of datasets",
+  });
 }
 
 function wholeNumber(text: string | undefined): number {
@@ -25,7 +27,11 @@ function wholeNumber(text: string | undefined): number {
 
 async function imageReply(footage: ImageFootage, row: number): Promise<Reply> {
   const bytes = await footage.image(row);
-  if (!bytes) throw new NotFoundError("FRAME_NULL", `frame ${row} has no picture`);
+  if (!bytes) {
+    throw new NotFoundError("FRAME_NULL", `frame ${row} has no picture`, {
+      hint: "choose another frame",
+    });
+  }
   // Only types that hold no script: a stored "image" may be anything.
   const start = Buffer.from(bytes.subarray(0, 4)).toString("hex");
   const type = IMAGE_TYPES.find(([, mark]) => mark.test(start))?.[0];
@@ -92,7 +98,9 @@ export class Api {
       return json({ kind: footage?.kind === "images" ? "images" : "absent" } satisfies Track);
     }
     if (!footage) {
-      throw new NotFoundError("FRAME_NULL", `episode ${episode} has no picture from ${camera}`);
+      throw new NotFoundError("FRAME_NULL", `episode ${episode} has no picture from ${camera}`, {
+        hint: "choose another camera or episode",
+      });
     }
     if (footage.kind === "video" || topic === "video") throw noSuchAddress();
     return imageReply(footage, topic === "image" ? wholeNumber(row) : footage.length >> 1);
