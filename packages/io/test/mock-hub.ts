@@ -182,7 +182,7 @@ export class MockHub {
     if (!repo || (repo.private && !allowed)) {
       return token || this.anonymousStatus === 404
         ? refuse(404, "RepoNotFound", "Repo not found")
-        : refuse(401, "", "Invalid username or password.");
+        : refuse(401, "RepoNotFound", "Invalid username or password.");
     }
     if (repo.disabled) return refuse(403, "", "Access to this resource is disabled.");
     const open = !this.gatesInfo && ["refs", "revision", "tree"].includes(route);
