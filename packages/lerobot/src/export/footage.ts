@@ -1,13 +1,10 @@
 import { CorruptDataError } from "@reelhouse/io";
 import type { FrameRange, Mp4Index } from "@reelhouse/media";
-import { getColumn } from "@reelhouse/table-core/internal";
-import { numbersOf } from "../folder/column-values.ts";
 import { isDepth } from "../folder/depth.ts";
 import type { Info } from "../folder/info.ts";
 import type { Clip, RecordedVideo, Recording } from "../recording.ts";
-import { nearestFrame, nominalTimestamps } from "./lookup.ts";
-import { extentOf, type Placement } from "./placement.ts";
-import { frameTimes, isSound, timingOf } from "./timestamps.ts";
+import { nearestFrame } from "./lookup.ts";
+import { extentOf } from "./placement.ts";
 
 /** One episode's clip of one camera. */
 export interface Use {
@@ -39,11 +36,10 @@ export function byVideo(uses: readonly Use[]): Map<RecordedVideo, Use[]> {
   return groups;
 }
 
-/** The frames to cut for a use, and the rate at which LeRobot will look for them. */
-export function rangeOf(use: Use, index: Mp4Index, fps: number): FrameRange & { fps: number } {
-  const { first, count, dense } = extentOf(use.clip, use.length);
-  const source = () => use.clip.video.open();
-  return { source, index, first, count, fps: dense ? fps : index.averageFps };
+/** The frames to cut for a use. */
+export function rangeOf(use: Use, index: Mp4Index): FrameRange {
+  const { first, count } = extentOf(use.clip, use.length);
+  return { source: () => use.clip.video.open(), index, first, count };
 }
 
 /**
@@ -68,32 +64,4 @@ export function unusedFrames(index: Mp4Index, uses: readonly Use[]): number {
     used.fill(1, boundary(clip.fromTimestamp), boundary(clip.toTimestamp));
   }
   return used.length - used.reduce((sum, flag) => sum + flag, 0);
-}
-
-/**
- * Whether LeRobot can reach these frames where they are. It cannot in a file whose clock is uneven,
- * starts late, or runs past what float32 resolves; cutting gives such a file a new clock.
- */
-export async function isReachable(
-  recording: Recording,
-  placed: readonly (readonly [Use, Placement])[],
-  evenSteps: boolean,
-): Promise<boolean> {
-  const { fps } = recording.info;
-  const works = (placement: Placement, timestamps: ArrayLike<number>) =>
-    isSound(timingOf("stored", timestamps, [placement]));
-  const doubtful = placed.filter(([{ length, clip }, placement]) => {
-    if (works(placement, nominalTimestamps(length, fps))) return false;
-    const sparse = !evenSteps && !extentOf(clip, length).dense;
-    return !(sparse && works(placement, frameTimes(placement, length)));
-  });
-  if (doubtful.length === 0 || evenSteps) return doubtful.length === 0;
-
-  const episodes = doubtful.map(([{ episode }]) => episode);
-  let position = 0;
-  for await (const rows of recording.readRows(episodes, ["timestamp"])) {
-    const placement = doubtful[position++]?.[1];
-    if (!placement || !works(placement, numbersOf(getColumn(rows, "timestamp")))) return false;
-  }
-  return true;
 }

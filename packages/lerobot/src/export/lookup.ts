@@ -17,6 +17,8 @@ export interface LookupFaults {
   readonly refused: number;
   /** Of `refused`, those that only float32 rounding puts out of tolerance, past 1,024 s. */
   readonly rounding: number;
+  /** Of `refused`, those to which a wider tolerance would give another frame. */
+  readonly astray: number;
   readonly firstRow: number;
   readonly backends: readonly Backend[];
 }
@@ -49,7 +51,7 @@ export function replayLookup(
   const { pts, timescale, averageFps } = timeline;
   const { fromTimestamp, frames } = clip;
   const backends = new Set<Backend>();
-  const faults = { wrongFrame: 0, refused: 0, rounding: 0, firstRow: -1 };
+  const faults = { wrongFrame: 0, refused: 0, rounding: 0, astray: 0, firstRow: -1 };
 
   for (let row = 0; row < timestamps.length; row++) {
     // The loader casts the column to float32, whatever the file holds.
@@ -73,6 +75,7 @@ export function replayLookup(
     if ((rateAccepts && !rateRight) || (timeAccepts && !timeRight)) faults.wrongFrame++;
     else {
       faults.refused++;
+      if (byRate !== wanted || byTime !== wanted) faults.astray++;
       const distance = Math.abs(query - (pts[wanted] ?? Number.NaN) / timescale);
       if (byRate === wanted && distance < TOLERANCE && query > 512) faults.rounding++;
     }

@@ -10,8 +10,9 @@ export interface Timing {
   readonly timestamps: ArrayLike<number>;
   /** One for each placement. */
   readonly windows: readonly Window[];
-  /** Frames that LeRobot would still take from another row, or refuse to load. */
+  /** Frames that LeRobot would still miss, at any tolerance. */
   readonly wrongFrame: number;
+  /** Frames that it would load rightly, but only at a wider tolerance. */
   readonly refused: number;
 }
 
@@ -57,15 +58,16 @@ export function timingOf(
     const faults = replay(preferred);
     const mended = faults && rest.find((window) => !replay(window));
     if (mended) return mended;
-    timing.wrongFrame += faults?.wrongFrame ?? 0;
-    timing.refused += faults?.refused ?? 0;
+    const { wrongFrame = 0, refused = 0, astray = 0 } = faults ?? {};
+    timing.wrongFrame += wrongFrame + astray;
+    timing.refused += refused - astray;
     return preferred;
   });
   return { ...timing, windows };
 }
 
 /** Each row's frame time, from the start of the placement's own window. */
-export function frameTimes({ timeline, frames, windows }: Placement, length: number): Float64Array {
+function frameTimes({ timeline, frames, windows }: Placement, length: number): Float64Array {
   const from = windows.at(-1)?.from ?? 0;
   return new Float64Array(length).map((_, row) => {
     const frame = typeof frames === "number" ? frames + row : (frames[row] ?? 0);

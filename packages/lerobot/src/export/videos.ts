@@ -3,15 +3,8 @@ import { cutMp4, type FrameRange, joinKey, type Mp4Index } from "@reelhouse/medi
 import { counted, episodesNamed } from "../folder/findings.ts";
 import { videoKeys } from "../folder/info.ts";
 import type { RecordedVideo, Recording } from "../recording.ts";
-import {
-  byVideo,
-  isReachable,
-  missesSeeks,
-  rangeOf,
-  type Use,
-  unusedFrames,
-  usesOf,
-} from "./footage.ts";
+import { Clocks } from "./clocks.ts";
+import { byVideo, missesSeeks, rangeOf, type Use, unusedFrames, usesOf } from "./footage.ts";
 import { fileLimit } from "./info.ts";
 import type { Output } from "./output.ts";
 import { type Placement, place, Timelines } from "./placement.ts";
@@ -51,6 +44,7 @@ export class VideoExport {
   /** Still to be copied or linked. */
   readonly whole: WholeVideo[] = [];
   cutFiles = 0;
+  readonly #clocks: Clocks;
   readonly #timelines = new Timelines();
   readonly #forced = { frames: 0, episodes: new Set<number>() };
   readonly #silenced = new Set<number>();
@@ -62,7 +56,9 @@ export class VideoExport {
     private readonly recording: Recording,
     private readonly output: Output,
     private readonly links: (video: RecordedVideo) => boolean,
-  ) {}
+  ) {
+    this.#clocks = new Clocks(recording, output.info.codebaseVersion !== "v3.0");
+  }
 
   get extraFrames(): number {
     return this.#forced.frames + this.#linkedUnused;
@@ -90,10 +86,10 @@ export class VideoExport {
         const file = use.episode;
         const inPlace = place(use.clip, use.length, { file, timeline, shift: 0 });
         const placement: Placement = { ...inPlace, windows: [{ ...inPlace.windows[0], from: 0 }] };
-        if (intact && (await isReachable(this.recording, [[use, placement]], true))) {
+        if (intact && (await this.#clocks.reaches([[use, placement]]))) {
           this.#keepWhole(camera, video, file, [[use, placement]]);
         } else {
-          const range = rangeOf(use, index, this.recording.info.fps);
+          const range = await this.#rangeOf(use, index);
           await this.#cut(camera, file, [{ use, range }], true);
         }
       }
@@ -130,7 +126,7 @@ export class VideoExport {
       const index = cutting.get(video);
       if (!index) continue;
       if (use === own.at(-1)) cutting.delete(video);
-      const part = { use, range: rangeOf(use, index, this.recording.info.fps), whole };
+      const part = { use, range: await this.#rangeOf(use, index), whole };
       // Without its open keyframes, a seek decodes from the file's start: keep that one episode.
       const alone = this.#missesSeeks(camera, index);
       const key = alone ? undefined : await joinKey(part.range);
@@ -139,6 +135,11 @@ export class VideoExport {
       reel = { file: files++, parts: [part], key, mixed: false, ...costOf(part.range, false) };
     }
     if (reel) await this.#finish(camera, reel);
+  }
+
+  async #rangeOf(use: Use, index: Mp4Index): Promise<Range> {
+    const fps = (await this.#clocks.rateFor(use, index)) ?? index.averageFps;
+    return { ...rangeOf(use, index), fps };
   }
 
   #missesSeeks(camera: string, index: Mp4Index): boolean {
@@ -158,7 +159,7 @@ export class VideoExport {
       const stated = { from: use.clip.fromTimestamp, to: use.clip.toTimestamp };
       return [use, place(use.clip, use.length, { file: 0, timeline, shift: 0, stated })] as const;
     });
-    if (!(await isReachable(this.recording, placed, false))) return undefined;
+    if (!(await this.#clocks.reaches(placed))) return undefined;
     this.#linkedUnused += unused;
     return placed;
   }

@@ -21,6 +21,7 @@ describe("LeRobot's lookup", () => {
     expect(
       replayLookup(timeline(3), { fromTimestamp: 0, frames: 0 }, [1 / 30, 2 / 30, 3 / 30]),
     ).toEqual({
+      astray: 1,
       wrongFrame: 2,
       refused: 1,
       rounding: 0,

@@ -1,0 +1,73 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { labelledMp4, labels, TOP, WRIST } from "../recordings/index.ts";
+import { codes, expectTrueStats, newLab } from "./lab.ts";
+
+const late = (row: number) => (row + 1) / 30;
+
+async function labWith(takes: string) {
+  const lab = await newLab();
+  const source = await lab.record({ takes, timestamp: late });
+  await lab.warehouse.import(source, "d");
+  const ids = async (ref: string) =>
+    (await (await lab.warehouse.open(ref)).episodes()).map(({ id }) => id);
+  return { ...lab, source, ids };
+}
+
+describe("an export with rewritten timestamps", () => {
+  it("is recognised, with its twins and edits, and only its timestamps are stored", async () => {
+    const { warehouse, exported, source, videoBytes, ids } = await labWith("1:4,2:5,1:4,3:3");
+    await warehouse.delete("d", { episodes: [3] });
+    await warehouse.trim("d", { episodes: [1], keep: { end: 4 } });
+    const bytes = videoBytes();
+    const { folder, report, rows } = await exported("d");
+    expect(codes(report)).toContain("TIMESTAMPS_REWRITTEN");
+    expect((await warehouse.append(folder, "d")).published).toBe(false);
+
+    expect(codes(await warehouse.import(folder, "d"))).toEqual([]);
+    expect([await ids("d"), videoBytes()]).toEqual([await ids("d@3"), bytes]);
+    const { changed } = (await warehouse.diff("d@3", "d")).episodes;
+    expect(changed).toMatchObject(Array(3).fill({ newValues: ["timestamp"], newVideo: [] }));
+    const again = await exported("d");
+    expect(again.rows).toEqual(rows);
+    expect(codes(again.report)).not.toContain("TIMESTAMPS_REWRITTEN");
+
+    await warehouse.import(folder, "d");
+    expect((await warehouse.diff("d@4", "d")).episodes.unchanged).toBe(3);
+    expect((await warehouse.append(again.folder, "d")).published).toBe(false);
+    expect((await warehouse.append(source, "d")).change).toBe("added 1 episode");
+  });
+
+  it("does not bring back an episode that was deleted since, unless it is restored", async () => {
+    const { warehouse, exported, ids } = await labWith("1:4,2:5");
+    const { folder } = await exported("d");
+    await warehouse.delete("d", { episodes: [1] });
+    await warehouse.renameFeature("d", WRIST, "hand");
+    const outcome = await warehouse.append(folder, "d");
+    expect([outcome.published, codes(outcome)]).toEqual([false, ["EPISODES_WERE_DELETED"]]);
+    await warehouse.append(folder, "d", { restore: true });
+    expect(await ids("d")).toEqual(await ids("d@1"));
+    expectTrueStats(await exported("d"));
+  });
+
+  it("is new where its content is, whatever its record says", async () => {
+    const { warehouse, exported, record, ids } = await labWith("1:4,2:5");
+    const { folder } = await exported("d", { format: "v2.1" });
+    await warehouse.import(folder, "elsewhere");
+    await warehouse.import(await record("1:4,2:5"), "plain");
+    expect(await ids("elsewhere")).toEqual(await ids("plain"));
+
+    const video = join(folder, `videos/chunk-000/${TOP}/episode_000000.mp4`);
+    writeFileSync(video, labelledMp4(labels(9, 4)));
+    expect((await warehouse.append(folder, "d", { dryRun: true })).change).toBe("added 1 episode");
+
+    const path = join(folder, "meta/reelhouse.json");
+    const origin = JSON.parse(readFileSync(path, "utf8"));
+    for (const key of Object.keys(origin.rewritten_timestamps)) {
+      origin.rewritten_timestamps[key] = "0".repeat(32);
+    }
+    writeFileSync(path, JSON.stringify(origin));
+    expect((await warehouse.append(folder, "d")).change).toBe("added 2 episodes");
+  });
+});
