@@ -1,7 +1,7 @@
 import { ConflictError } from "@reelhouse/io";
 import type { Content } from "../draft/content.ts";
 import { type Draft, lineageOf } from "../draft/draft.ts";
-import { type Destination, destinationOf } from "../history/branch.ts";
+import { checkNames, checkNamesFree, type Destination, destinationOf } from "../history/branch.ts";
 import { OpenedVersion } from "../history/opened.ts";
 import type { Dataset } from "../history/version.ts";
 import type { PublishOptions } from "../options.ts";
@@ -44,6 +44,8 @@ async function destinationOfNew(wanted: NewDataset, options: PublishOptions): Pr
   const heads = await dataset.heads();
   const parent = heads.get(options.branch ?? "main") ?? [...heads.values()][0];
   if (!parent) return destinationOf({ dataset, version: undefined }, options);
+  checkNames(options);
+  await checkNamesFree(dataset, { tag: options.tag });
   await acceptExisting(await OpenedVersion.open(dataset, parent), wanted);
   return { dataset, branch: parent.branch, parent };
 }

@@ -26,7 +26,10 @@ export function checkNames({ branch, tag }: PublishOptions): void {
 }
 
 /** Refuses now what the last commit would, so that a dry run says so and no copy is made in vain. */
-async function checkNamesFree(dataset: Dataset, { branch, tag }: PublishOptions): Promise<void> {
+export async function checkNamesFree(
+  dataset: Dataset,
+  { branch, tag }: PublishOptions,
+): Promise<void> {
   if (branch === undefined && tag === undefined) return;
   const branches = [DEFAULT_BRANCH, ...(await dataset.heads()).keys()];
   const refuse = (name: string, is: string): never => {

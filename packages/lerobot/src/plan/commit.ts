@@ -3,7 +3,7 @@ import type { Staging } from "@reelhouse/table-core/versions";
 import { runsOf } from "../draft/content.ts";
 import { counted } from "../folder/findings.ts";
 import { openSource } from "../folder/open.ts";
-import { checkNames, type Destination } from "../history/branch.ts";
+import { checkNames, checkNamesFree, type Destination } from "../history/branch.ts";
 import type { Dataset, Ref } from "../history/version.ts";
 import { appendSources } from "../ingest/append.ts";
 import { importSources } from "../ingest/import.ts";
@@ -56,6 +56,7 @@ export function commitPlan(ref: Ref, options: CommitOptions): Promise<Outcome> {
   checkNames(options);
   return withPlan(ref, options.signal, async (staging, header) => {
     refuseMissing(describePlan(dataset, staging, header, await staging.saved()));
+    await checkNamesFree(dataset, { branch: staging.branch, tag: options.tag });
     const destination = await destinationOfPlan(dataset, staging, header, options.force);
     const { salvage, restore, taskBytes } = header;
     const sources: FolderSource[] = [];

@@ -242,6 +242,17 @@ describe("commit", () => {
     expect([await lab.takes("d"), lab.files(".video")]).toEqual(["1:3,2:4", packs]);
   });
 
+  it("refuses a tag that is a branch's name, also in a dry run", async () => {
+    const lab = await newLab();
+    const plan = await lab.warehouse.plan(await lab.record("1:3"), "d", { branch: "side" });
+    await stageAll(lab, plan);
+    for (const tag of ["main", "side"]) {
+      await expect(lab.warehouse.commit(plan.ref, { tag, dryRun: true })).rejects.toMatchObject({
+        code: "REF_NAME_TAKEN",
+      });
+    }
+  });
+
   it("starts the planned branch at the planned version", async () => {
     const lab = await newLab();
     for (const takes of ["1:2", "2:2"]) await lab.warehouse.append(await lab.record(takes), "d");
