@@ -15,7 +15,7 @@ function changeText({
   trimmed,
   relabelled,
   newVideo,
-  otherValues,
+  newValues,
 }: EpisodeChange): string {
   const cut = trimmed && trimmed.start >= 0 && trimmed.end <= before.length;
   const what = [
@@ -23,7 +23,7 @@ function changeText({
       `${cut ? `trimmed to ${trimmed.start}:${trimmed.end}` : "trimmed differently"}, from ${before.length} to ${count(after.length, "frame")}`,
     relabelled && `relabelled from ${quoted(before.tasks)} to ${quoted(after.tasks)}`,
     newVideo.length > 0 && `new video for ${newVideo.join(", ")}`,
-    otherValues && "values changed",
+    newValues.length > 0 && `new values for ${newValues.join(", ")}`,
   ];
   const was = before.episode === after.episode ? "" : ` (was ${before.episode})`;
   return `episode ${after.episode}${was}: ${what.filter(Boolean).join("; ")}`;
@@ -72,12 +72,13 @@ function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
     tasks,
   });
   const changed = episodes.changed.map(
-    ({ before, after, trimmed, relabelled, newVideo, otherValues }) => ({
+    ({ before, after, trimmed, relabelled, newVideo, newValues, otherValues }) => ({
       before: summary(before),
       after: summary(after),
       trimmed: trimmed ?? null,
       relabelled,
       new_video: newVideo,
+      new_values: newValues,
       other_values: otherValues,
     }),
   );

@@ -1,6 +1,8 @@
 import { featureType } from "../draft/compatibility.ts";
+import { taskColumns } from "../folder/info.ts";
 import { formatJson } from "../folder/json.ts";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
+import { changedValues } from "./changed-values.ts";
 import type { OpenedVersion } from "./opened.ts";
 import type { DatasetVersion } from "./version.ts";
 
@@ -21,7 +23,9 @@ export interface EpisodeChange {
   readonly relabelled: boolean;
   /** The cameras that have other video. */
   readonly newVideo: readonly string[];
-  /** Set if values differ, and neither the above nor a changed feature accounts for it. */
+  /** The features of both versions that have other values, apart from what the above bring about. */
+  readonly newValues: readonly string[];
+  /** Whether there are any of those. */
   readonly otherValues: boolean;
 }
 
@@ -107,18 +111,21 @@ function changeOf(
   before: Entry,
   after: Entry,
   features: VersionDiff["features"],
+  columns: { readonly changed: readonly string[]; readonly labels: readonly string[] },
 ): EpisodeChange | undefined {
-  if (before.contentHash === after.contentHash) return undefined;
   const start = after.trimmedFrames - before.trimmedFrames;
   const trimmed =
     start !== 0 || after.length !== before.length
       ? { start, end: start + after.length }
       : undefined;
-  // A trim may cut the rows of one of an episode's tasks away.
-  const [fewer, more] = after.length < before.length ? [after, before] : [before, after];
-  const relabelled = trimmed
-    ? fewer.tasks.some((task) => !more.tasks.includes(task))
-    : JSON.stringify(before.tasks) !== JSON.stringify(after.tasks);
+  // Two trims may have no row in common, and then only their lists of tasks can be compared.
+  const apart = start >= before.length || start + after.length <= 0;
+  const relabelled = apart
+    ? !after.tasks.some((task) => before.tasks.includes(task))
+    : columns.changed.includes("task_index");
+  const newValues = columns.changed.filter(
+    (name) => !(relabelled && columns.labels.includes(name)),
+  );
   const newVideo = [...after.footage].flatMap(([camera, { hash }]) => {
     if (features.added.includes(camera)) return [];
     const old = features.renamed.find(({ to }) => to === camera)?.from ?? camera;
@@ -127,16 +134,16 @@ function changeOf(
       before.pictures.get(old) === after.pictures.get(camera);
     return same ? [] : [camera];
   });
-  const explained = trimmed !== undefined || relabelled || newVideo.length > 0;
-  const reshaped = Object.values(features).some((names) => names.length > 0);
-  if (!explained && reshaped) return undefined;
+  const otherValues = newValues.length > 0;
+  if (!trimmed && !relabelled && newVideo.length === 0 && !otherValues) return undefined;
   return {
     before: summarise(before),
     after: summarise(after),
     trimmed,
     relabelled,
     newVideo,
-    otherValues: !explained,
+    newValues,
+    otherValues,
   };
 }
 
@@ -152,7 +159,18 @@ async function diffEpisodes(
     const old = before.get(entry.id);
     return old ? [[old, entry] as const] : [];
   });
-  const changed = pairs.flatMap(([old, entry]) => changeOf(old, entry, features) ?? []);
+  const unlike = pairs.filter(([old, entry]) => old.contentHash !== entry.contentHash);
+  const columns = await changedValues(
+    from,
+    to,
+    unlike.map(([old, entry]) => [old.episode, entry.episode]),
+    new Map(features.renamed.map((pair) => [pair.from, pair.to])),
+  );
+  const labels = taskColumns(to.info);
+  const changed = unlike.flatMap(
+    ([old, entry], at) =>
+      changeOf(old, entry, features, { changed: columns[at] ?? [], labels }) ?? [],
+  );
   return {
     added: [...after.values()].filter(({ id }) => !before.has(id)).map(summarise),
     removed: [...before.values()].filter(({ id }) => !after.has(id)).map(summarise),
