@@ -3,10 +3,11 @@ import { take } from "@reelhouse/table-core/internal";
 import { Field, Schema } from "apache-arrow";
 import { featureType } from "../draft/compatibility.ts";
 import type { Content, Episode, Patch } from "../draft/content.ts";
+import { settled } from "../draft/subset.ts";
 import { labelColumns } from "../draft/vocabulary.ts";
 import { numbersOf } from "../folder/column-values.ts";
 import { some } from "../folder/findings.ts";
-import { deriveInfo, type Feature } from "../folder/info.ts";
+import { deriveInfo, type Feature, taskColumns } from "../folder/info.ts";
 import type { Ref } from "../history/version.ts";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
 import type { AddFeatureOptions, Warning } from "../options.ts";
@@ -18,6 +19,7 @@ import { type FeatureFile, readFeatureFile } from "./feature-file.ts";
 import { featureExists } from "./feature-names.ts";
 import { invalidFile, type NewFeature, newFeatures } from "./feature-values.ts";
 import { Chosen } from "./selection.ts";
+import { withTaskLists } from "./task-lists.ts";
 
 /** Integers under some names stand for texts, and are renumbered with them. */
 function checkLabels(
@@ -124,6 +126,9 @@ export async function addFeature(
       ...checkLabels(file, result, added),
       ...typeWarnings(content, added),
     ];
-    return { ...(await draftOf(parent, result, change)), warnings };
+    const labels = [content, result].flatMap(({ info }) => taskColumns(info));
+    const namesTasks = added.some(({ name }) => labels.includes(name));
+    const listed = namesTasks ? await settled(await withTaskLists(result)) : result;
+    return { ...(await draftOf(parent, listed, change)), warnings };
   });
 }

@@ -2,6 +2,7 @@ import { InvalidInputError } from "@reelhouse/io";
 import { removeFeatures, renameContent, renameKeys } from "../draft/features.ts";
 import { settled } from "../draft/subset.ts";
 import { some } from "../folder/findings.ts";
+import { taskColumns } from "../folder/info.ts";
 import type { OpenedVersion } from "../history/opened.ts";
 import type { Ref } from "../history/version.ts";
 import { cameraKeys, renameSlot } from "../layout/slots.ts";
@@ -16,6 +17,7 @@ import {
   followRenames,
   renameStats,
 } from "./feature-names.ts";
+import { withTaskLists } from "./task-lists.ts";
 
 const MODALITY_FILE = "meta/modality.json";
 
@@ -59,7 +61,9 @@ export async function removeFeature(
       checkOptional(name);
     }
     if (names.length === 0) return { unchanged: "no feature is named" };
-    const content = await settled(removeFeatures(await parent.content(), names));
+    const rest = removeFeatures(await parent.content(), names);
+    const namedTasks = taskColumns(parent.info).some((name) => names.includes(name));
+    const content = await settled(namedTasks ? await withTaskLists(rest) : rest);
     const draft = await draftOf(parent, content, `removed ${some(names)}`);
     const renames = new Map([...draft.lineage.renames].filter(([, to]) => !names.includes(to)));
     return {

@@ -3,11 +3,14 @@ import type { Episode } from "../draft/content.ts";
 import { settled } from "../draft/subset.ts";
 import { Vocabulary } from "../draft/vocabulary.ts";
 import { episodesNamed } from "../folder/findings.ts";
+import { taskColumns } from "../folder/info.ts";
+import { episodeAt } from "../folder/row-reader.ts";
 import type { Ref } from "../history/version.ts";
 import type { RelabelOptions } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
 import { Chosen, requireSelection } from "./selection.ts";
+import { textsNamed, withTaskLists } from "./task-lists.ts";
 
 export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promise<Outcome> {
   const { task } = options;
@@ -21,11 +24,16 @@ export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promis
   const chosen = await Chosen.of(editing.seen, options);
   return publishEdit(editing, "relabel", options, async (parent) => {
     const content = await parent.content();
+    const annotated = taskColumns(content.info).length > 1;
+    const numbers = chosen.findIn(content);
+    const episodes = numbers.map((number) => episodeAt(content.episodes, number));
+    const current = annotated
+      ? await textsNamed(content, episodes, ["task_index"])
+      : episodes.map(({ tasks }) => new Set(tasks));
     const changed = new Map<number, Episode>();
-    for (const number of chosen.findIn(content)) {
-      const episode = content.episodes[number];
-      if (!episode || (episode.tasks.length === 1 && episode.tasks[0] === task)) continue;
-      changed.set(number, { ...episode, tasks: [task], relabelled: true, edited: true });
+    for (const [at, episode] of episodes.entries()) {
+      if (current[at]?.size === 1 && current[at].has(task)) continue;
+      changed.set(numbers[at] ?? 0, { ...episode, tasks: [task], relabelled: true, edited: true });
     }
     if (changed.size === 0) return { unchanged: "those episodes have that task already" };
     const tasks = content.vocabularies.tasks.union(Vocabulary.ofTasks([task]));
@@ -34,6 +42,7 @@ export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promis
       vocabularies: { ...content.vocabularies, tasks },
     };
     const change = `relabelled ${episodesNamed([...changed.keys()])} as ${JSON.stringify(task)}`;
-    return draftOf(parent, await settled(relabelled), change);
+    const listed = annotated ? await withTaskLists(relabelled) : relabelled;
+    return draftOf(parent, await settled(listed), change);
   });
 }

@@ -3,19 +3,36 @@ import { openFile } from "@reelhouse/io/node";
 import { indexMp4, type Mp4Index } from "@reelhouse/media";
 import { pictureSize } from "../draft/compatibility.ts";
 import type { Episode } from "../draft/content.ts";
-import { counted } from "../folder/findings.ts";
-import { type Info, videoKeys } from "../folder/info.ts";
+import { strideOf } from "../export/clocks.ts";
+import { cameraSetting, isDepth } from "../folder/depth.ts";
+import { counted, some } from "../folder/findings.ts";
+import { type Feature, type Info, videoKeys } from "../folder/info.ts";
 import { episodeAt } from "../folder/row-reader.ts";
 import type { Ref } from "../history/version.ts";
 import { footageHash } from "../identity/episode.ts";
 import { digestPackets } from "../identity/packets.ts";
-import type { ReplaceVideoOptions } from "../options.ts";
+import type { ReplaceVideoOptions, Warning } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
+import { readClips } from "../read/clips.ts";
 import type { Clip } from "../recording.ts";
+import { bitDepthOf, bitDepthOfFormat } from "./bit-depth.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
 import { checkKnown } from "./feature-names.ts";
+import { pixelStatsKept } from "./pixel-stats.ts";
 import { Chosen } from "./selection.ts";
 import { windowOf } from "./windows.ts";
+
+/** A depth camera's samples are codes for distances, which another bit depth would rescale. */
+function depthMismatch(index: Mp4Index, feature: Feature | undefined): string | undefined {
+  if (!isDepth(feature)) return undefined;
+  const format = cameraSetting(feature, "video.pix_fmt");
+  const wanted = bitDepthOfFormat(typeof format === "string" ? format : "gray12le");
+  const found = bitDepthOf(index);
+  if (found === wanted) return undefined;
+  if (found) return `its samples have ${found} bits, and the depth camera's ${wanted}`;
+  if (index.codec === cameraSetting(feature, "video.codec")) return undefined;
+  return `it is ${index.codec} of no stated bit depth, and the depth camera's samples have ${wanted} bits`;
+}
 
 function mismatches(index: Mp4Index, info: Info, camera: string, { length }: Episode): string[] {
   const { frameCount, pts, timescale, width, height } = index;
@@ -33,7 +50,24 @@ function mismatches(index: Mp4Index, info: Info, camera: string, { length }: Epi
     size &&
       (size.width !== width || size.height !== height) &&
       `its frames are ${width}x${height}, and the camera's ${size.width}x${size.height}`,
+    depthMismatch(index, info.features.get(camera)),
   ].filter((problem) => typeof problem === "string");
+}
+
+/** One `timestamp` cannot lead to every frame of one camera, and to unevenly spaced ones of another. */
+async function outOfStep(episode: Episode, others: readonly string[]): Promise<Warning[]> {
+  const [clips = []] = await readClips([episode], others);
+  const uneven = [...clips]
+    .filter(([, clip]) => strideOf({ clip, length: episode.length }) === undefined)
+    .map(([camera]) => camera);
+  if (uneven.length === 0) return [];
+  return [
+    {
+      code: "CAMERAS_OUT_OF_STEP",
+      message: `the episode's rows skip or repeat frames of ${some(uneven)} unevenly, so LeRobot cannot load both those and the new ones from an export`,
+      hint: "replace that video too, with one frame for each row",
+    },
+  ];
 }
 
 /** Gives one episode another MP4 for one camera, with one frame for each row. */
@@ -67,7 +101,8 @@ export async function replaceVideo(
     const details = mismatches(index, content.info, camera, episode);
     if (details.length > 0) {
       const message = `the video does not fit episode ${options.episode} of ${editing.seen.ref}`;
-      const hint = "give an MP4 with exactly one frame for each row, of the camera's size and rate";
+      const hint =
+        "give an MP4 with exactly one frame for each row, of the camera's size, rate and bit depth";
       throw new InvalidInputError("VIDEO_MISMATCH", message, { file: path, details, hint });
     }
     if (episode.pictures.get(camera) === digest)
@@ -88,10 +123,10 @@ export async function replaceVideo(
       replaceEpisodes(content, new Map([[number, replaced]])),
       change,
     );
-    const kept = {
-      code: "CAMERA_STATS_KEPT",
-      message: `the pixel statistics of ${camera} stay as they were, since no video is decoded`,
+    const others = videoKeys(content.info).filter((name) => name !== camera);
+    return {
+      ...draft,
+      warnings: [...(await outOfStep(episode, others)), ...pixelStatsKept([camera])],
     };
-    return { ...draft, warnings: [kept] };
   });
 }

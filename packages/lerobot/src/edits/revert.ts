@@ -1,9 +1,11 @@
 import { destinationOf } from "../history/branch.ts";
 import { OpenedVersion } from "../history/opened.ts";
 import type { Ref } from "../history/version.ts";
+import { cameraKeys } from "../layout/slots.ts";
 import type { PublishOptions } from "../options.ts";
 import { type Outcome, publishChange } from "../publish/publish.ts";
 import { beginEdit, copyOf, draftOf, publishEdit } from "./edit.ts";
+import { pixelStatsKept } from "./pixel-stats.ts";
 
 /** Publishes an old version again, on its own branch or on the one that is named. */
 export async function revertTo(
@@ -26,6 +28,7 @@ export async function recomputeStats(ref: Ref, options: PublishOptions): Promise
   return publishEdit(await beginEdit(ref, options), "stats", options, async (parent) => {
     const content = await parent.content();
     const episodes = content.episodes.map((episode) => ({ ...episode, distrusted: true as const }));
-    return draftOf(parent, { ...content, episodes }, "recomputed the statistics");
+    const draft = await draftOf(parent, { ...content, episodes }, "recomputed the statistics");
+    return { ...draft, warnings: pixelStatsKept(cameraKeys(content.info)) };
   });
 }

@@ -12,7 +12,7 @@ import { episodeAt } from "../folder/row-reader.ts";
 import type { Ref } from "../history/version.ts";
 import { digestPackets } from "../identity/packets.ts";
 import { digestValues } from "../identity/values.ts";
-import { frameSlots, slotsOfKind } from "../layout/slots.ts";
+import { cameraKeys, frameSlots, slotsOfKind } from "../layout/slots.ts";
 import type { TrimOptions, Warning, WorkOptions } from "../options.ts";
 import type { Outcome } from "../publish/publish.ts";
 import { readClips } from "../read/clips.ts";
@@ -20,12 +20,15 @@ import { readValues } from "../read/rows.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
 import { motionRanges } from "./idle.ts";
 import { retimeLanguage, TIMED_LANGUAGE } from "./language.ts";
+import { pixelStatsKept } from "./pixel-stats.ts";
 import { Chosen, requireSelection } from "./selection.ts";
 import { windowOf } from "./windows.ts";
 
 const EPISODES_AT_ONCE = 4;
 /** LeRobot's own tolerance. */
 const SAME_TIME = 1e-4;
+/** A trim of more of a version's frames than this could have moved its pixel statistics. */
+const LARGE_SHARE = 0.25;
 
 /** Timestamps start again at 0. Nominal ones are made afresh, so that no rounding piles up. */
 function restarted(stored: Data, fps: number, start: number): Data {
@@ -189,6 +192,9 @@ export async function trimEpisodes(ref: Ref, options: TrimOptions): Promise<Outc
     const changed = new Map(cuts.map(({ number }, at) => [number, episodeAt(trimmed, at)]));
     const result = await settled(replaceEpisodes(content, changed));
     const lost = content.info.totalFrames - countFrames(result.episodes);
+    if (lost > content.info.totalFrames * LARGE_SHARE) {
+      warnings.push(...pixelStatsKept(cameraKeys(content.info)));
+    }
     const change = `trimmed ${counted(lost, "frame")} from ${episodesNamed([...changed.keys()])}`;
     return { ...(await draftOf(parent, result, change)), warnings };
   });

@@ -1,6 +1,8 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { labelledMp4, labels, TASKS, TOP, WRIST } from "../recordings/index.ts";
+import { bitDepthOf } from "../../src/edits/bit-depth.ts";
+import { writeSurplus } from "../export/surplus.ts";
+import { labelledMp4, labels, readParquetRows, TASKS, TOP, WRIST } from "../recordings/index.ts";
 import { codes, expectTrueStats, newLab } from "./lab.ts";
 
 const TAKES = "99:6,100:12,101:8,102:4";
@@ -84,6 +86,38 @@ describe("curation", () => {
     });
   });
 
+  it("shows new values in diff, whatever else has changed", async () => {
+    const { warehouse, file } = await labWith("1:4,2:4,3:4");
+    const scores = (name: string, ...values: number[]) =>
+      file("s.csv", `episode_index,${name}\n${values.map((v, at) => `${at},${v}\n`).join("")}`);
+    await warehouse.addFeature("d", scores("score", 1, 2, 3));
+    await warehouse.addFeature("d", scores("score", 7, 8, 3), { replace: true });
+    await warehouse.addFeature("d", scores("extra", 0, 0, 0));
+    await warehouse.renameFeature("d", "score", "grade");
+    await warehouse.trim("d", { episodes: [1], keep: { start: 1 } });
+    await warehouse.relabel("d", { episodes: [1], task: "Other" });
+    expect((await warehouse.diff("d@2", "d")).episodes).toMatchObject({
+      changed: [
+        { trimmed: undefined, relabelled: false, newValues: ["grade"], otherValues: true },
+        { trimmed: { start: 1, end: 4 }, relabelled: true, newValues: ["grade"] },
+      ],
+      unchanged: 1,
+    });
+    expect((await warehouse.diff("d", "d@3")).episodes.changed).toMatchObject([
+      { trimmed: { start: -1, end: 3 }, newValues: [], otherValues: false },
+    ]);
+  });
+
+  it("warns that pixel statistics stay, after a large trim and after stats", async () => {
+    const { warehouse } = await labWith("1:10");
+    const trim = (start: number) => warehouse.trim("d", { episodes: [0], keep: { start } });
+    expect([await trim(1), await trim(5), await warehouse.recomputeStats("d")].map(codes)).toEqual([
+      [],
+      ["CAMERA_STATS_KEPT"],
+      ["CAMERA_STATS_KEPT"],
+    ]);
+  });
+
   it("moves the splits of info.json with the episodes", async () => {
     const lab = await newLab();
     await lab.warehouse.import(
@@ -107,12 +141,34 @@ describe("curation", () => {
     await lab.warehouse.import(await lab.record({ takes: "99:1,100:1,101:1", features }), "d");
     await lab.warehouse.delete("d", { episodes: [0, 1] });
     await lab.warehouse.relabel("d", { episodes: [0], task: "Other" });
-    const [row] = (await lab.exported("d")).rows;
+    const { folder } = await lab.warehouse.export("d", lab.path());
+    const [row] = await readParquetRows(`${folder}/data/chunk-000/file-000.parquet`);
     const tasks = await (await lab.warehouse.open("d")).tasks();
     expect(
       [row.task_index, row["annotation.task"], row["annotation.validity"]].map((at) => tasks[at]),
     ).toEqual(["Other", "Other", TASKS[1]]);
     expect(tasks).toHaveLength(2);
+
+    const listed = async () => (await (await lab.warehouse.open("d")).episodes())[0].tasks;
+    const relabel = (task: string) => lab.warehouse.relabel("d", { episodes: [0], task });
+    expect(await listed()).toEqual(["Other", TASKS[1]]);
+    expect((await relabel("Other")).published).toBe(false);
+    await lab.warehouse.removeFeature("d", "annotation.validity");
+    expect([await listed(), await (await lab.warehouse.open("d")).tasks()]).toEqual([
+      ["Other"],
+      ["Other"],
+    ]);
+  });
+
+  it("lists the texts of an annotation that is added or replaced", async () => {
+    const { warehouse, file } = await labWith("99:1,100:1");
+    const listedAfter = async (values: string) => {
+      const path = file("a.csv", `episode_index,annotation.x\n${values}`);
+      await warehouse.addFeature("d", path, { replace: true });
+      return (await (await warehouse.open("d")).episodes()).map(({ tasks }) => tasks);
+    };
+    expect(await listedAfter("0,1\n1,1\n")).toEqual([[TASKS[0], TASKS[1]], [TASKS[1]]]);
+    expect(await listedAfter("0,0\n1,0\n")).toEqual([[TASKS[0]], [TASKS[1], TASKS[0]]]);
   });
 });
 
@@ -129,7 +185,7 @@ describe("trim --idle", () => {
       "d",
     );
     const outcome = await lab.warehouse.trim("d", { idle: { features: ["arm"], margin: 1 } });
-    expect(codes(outcome)).toEqual(["EPISODE_STILL"]);
+    expect(codes(outcome)).toEqual(["EPISODE_STILL", "CAMERA_STATS_KEPT"]);
     expect(await lab.takes("d")).toBe("1:10@4,2:6");
   });
 });
@@ -182,7 +238,11 @@ describe("replaceVideo", () => {
   it("gives one episode other frames, which a split keeps", async () => {
     const { warehouse, file, exported } = await labWith("1:3,2:4,3:2");
     const mp4 = labelledMp4(labels(2, 4), { gop: 1 });
-    await warehouse.replaceVideo("d", file("new.mp4", mp4), { episode: 1, camera: TOP });
+    const outcome = await warehouse.replaceVideo("d", file("new.mp4", mp4), {
+      episode: 1,
+      camera: TOP,
+    });
+    expect(codes(outcome)).toEqual(["CAMERA_STATS_KEPT"]);
     await warehouse.split("d", [{ dataset: "part", episodes: [0, 1, 2] }]);
     for (const ref of ["d", "part"]) {
       const folder = (await exported(ref, { format: "v2.1" })).folder;
@@ -190,6 +250,49 @@ describe("replaceVideo", () => {
         true,
       );
     }
+  });
+
+  it("warns while another camera's frames are taken at uneven steps", async () => {
+    const { warehouse, path, takes } = await newLab();
+    const source = path();
+    const cameras = { [TOP]: { fps: 60 }, [WRIST]: { fps: 60 } };
+    await writeSurplus(source, { timestamps: [0, 2 / 60, 5 / 60], cameras });
+    await warehouse.import(source, "d");
+    const warned = [];
+    for (const [number, camera] of [TOP, WRIST].entries()) {
+      const video = path("new.mp4");
+      writeFileSync(video, labelledMp4(labels(1, 3, number), { gop: 1 }));
+      const outcome = await warehouse.replaceVideo("d", video, { episode: 0, camera });
+      warned.push(codes(outcome).includes("CAMERAS_OUT_OF_STEP"));
+    }
+    expect([warned, await takes("d")]).toEqual([[true, false], "1:3"]);
+  });
+
+  it("takes only the camera's bit depth for depth", async () => {
+    const { warehouse, source, file } = await labWith("1:3");
+    const path = `${source}/meta/info.json`;
+    const info = JSON.parse(readFileSync(path, "utf8"));
+    Object.assign(info.features[TOP].info, { is_depth_map: true, "video.pix_fmt": "gray12le" });
+    writeFileSync(path, JSON.stringify(info));
+    await warehouse.import(source, "depth");
+    const video = file("new.mp4", labelledMp4(labels(2, 3)));
+    await expect(
+      warehouse.replaceVideo("depth", video, { episode: 0, camera: TOP }),
+    ).rejects.toMatchObject({
+      code: "VIDEO_MISMATCH",
+      details: ["its samples have 8 bits, and the depth camera's 12"],
+    });
+  });
+
+  it.each([
+    ["av1", "81000c00", 8],
+    ["av1", "81407c00", 12],
+    ["hevc", "01040800000099c8000000001ef000fcfcfcfc00000f00", 12],
+    ["h264", "016e000affe10002676e01000168fdfafa00", 10],
+    ["h264", "016e000affe10002676e01000168", undefined],
+    ["ffv1", "", undefined],
+  ])("reads the bit depth of %s from %s", (codec, record, bits) => {
+    expect(bitDepthOf({ codec, configuration: Buffer.from(record, "hex") })).toBe(bits);
   });
 });
 
@@ -387,6 +490,11 @@ describe("a change that cannot be made", () => {
         () => w.replaceVideo("d", short, { episode: 0, camera: TOP }),
         "VIDEO_MISMATCH",
         /5 frames, and the episode 6 rows/,
+      ],
+      [
+        () => w.split("d", [{ dataset: "taken", episodes: [0] }], { tag: "main", dryRun: true }),
+        "REF_NAME_TAKEN",
+        /is a branch/,
       ],
       [() => w.delete("d", { episodes: [0], tag: "7" }), "REF_NAME_INVALID", /numbers/],
     ] as const;

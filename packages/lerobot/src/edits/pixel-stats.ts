@@ -1,0 +1,14 @@
+import { some } from "../folder/findings.ts";
+import type { Warning } from "../options.ts";
+
+/** For an edit after which the user could take the cameras' statistics for fresh ones. */
+export function pixelStatsKept(cameras: readonly string[]): Warning[] {
+  if (cameras.length === 0) return [];
+  return [
+    {
+      code: "CAMERA_STATS_KEPT",
+      message: `the pixel statistics of ${some(cameras)} stay as they were, since no frame is decoded`,
+      hint: "for a colour camera, lerobot-train uses ImageNet's in their place by default",
+    },
+  ];
+}
