@@ -1,7 +1,7 @@
 import { type Episode, numbered } from "../draft/content.ts";
 import { TIMED_LANGUAGE } from "../edits/language.ts";
 import { digestColumns } from "../identity/episode.ts";
-import { frameSlots, renameSlot, slotsOfKind } from "../layout/slots.ts";
+import { featureOfSlot, frameSlots, renameSlot, slotsOfKind } from "../layout/slots.ts";
 import { readValues } from "../read/rows.ts";
 import type { OpenedVersion } from "./opened.ts";
 
@@ -17,7 +17,7 @@ function overlap(episode: Episode, other: Episode): Episode {
 }
 
 /**
- * For each pair of episode numbers, the columns of both versions that differ in the rows that both
+ * For each pair of episode numbers, the features of both versions that differ in the rows that both
  * have, by their names in `to`. Reads those rows, and no picture.
  */
 export async function changedValues(
@@ -55,7 +55,7 @@ export async function changedValues(
       const restarted = old.trimmedFrames !== now.trimmedFrames;
       changed[at] = [...common]
         .filter(([name, former]) => was?.get(former) !== is?.get(name))
-        .map(([name]) => name)
+        .map(([slot]) => featureOfSlot(after.info, slot))
         .filter((name) => !(restarted && FROM_THE_START.includes(name)));
     }
   } finally {

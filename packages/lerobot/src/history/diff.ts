@@ -2,6 +2,7 @@ import { featureType } from "../draft/compatibility.ts";
 import { taskColumns } from "../folder/info.ts";
 import { formatJson } from "../folder/json.ts";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
+import { cameraKeys, isImage } from "../layout/slots.ts";
 import { changedValues } from "./changed-values.ts";
 import type { OpenedVersion } from "./opened.ts";
 import type { DatasetVersion } from "./version.ts";
@@ -111,7 +112,7 @@ function changeOf(
   before: Entry,
   after: Entry,
   features: VersionDiff["features"],
-  columns: { readonly changed: readonly string[]; readonly labels: readonly string[] },
+  columns: Readonly<Record<"changed" | "labels" | "images", readonly string[]>>,
 ): EpisodeChange | undefined {
   const start = after.trimmedFrames - before.trimmedFrames;
   const trimmed =
@@ -123,17 +124,20 @@ function changeOf(
   const relabelled = apart
     ? !after.tasks.some((task) => before.tasks.includes(task))
     : columns.changed.includes("task_index");
-  const newValues = columns.changed.filter(
+  const formerName = (camera: string) =>
+    features.renamed.find(({ to }) => to === camera)?.from ?? camera;
+  const hasOtherPictures = (camera: string) =>
+    !features.added.includes(camera) &&
+    before.pictures.get(formerName(camera)) !== after.pictures.get(camera);
+  const newVideo = [...after.footage]
+    .filter(([camera, { hash }]) => before.footage.get(formerName(camera))?.hash !== hash)
+    .map(([camera]) => camera)
+    .filter(hasOtherPictures);
+  // A trim changes the digest of the images too, and no edit replaces them.
+  const newImages = trimmed ? [] : columns.images.filter(hasOtherPictures);
+  const newValues = [...new Set([...columns.changed, ...newImages])].filter(
     (name) => !(relabelled && columns.labels.includes(name)),
   );
-  const newVideo = [...after.footage].flatMap(([camera, { hash }]) => {
-    if (features.added.includes(camera)) return [];
-    const old = features.renamed.find(({ to }) => to === camera)?.from ?? camera;
-    const same =
-      before.footage.get(old)?.hash === hash ||
-      before.pictures.get(old) === after.pictures.get(camera);
-    return same ? [] : [camera];
-  });
   const otherValues = newValues.length > 0;
   if (!trimmed && !relabelled && newVideo.length === 0 && !otherValues) return undefined;
   return {
@@ -167,9 +171,10 @@ async function diffEpisodes(
     new Map(features.renamed.map((pair) => [pair.from, pair.to])),
   );
   const labels = taskColumns(to.info);
+  const images = cameraKeys(to.info).filter((camera) => isImage(to.info, camera));
   const changed = unlike.flatMap(
     ([old, entry], at) =>
-      changeOf(old, entry, features, { changed: columns[at] ?? [], labels }) ?? [],
+      changeOf(old, entry, features, { changed: columns[at] ?? [], labels, images }) ?? [],
   );
   return {
     added: [...after.values()].filter(({ id }) => !before.has(id)).map(summarise),

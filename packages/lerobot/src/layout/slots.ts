@@ -23,6 +23,10 @@ export function isImage(info: Info, feature: string): boolean {
   return info.features.get(feature)?.dtype === "image";
 }
 
+export function featureOfSlot(info: Info, slot: string): string {
+  return info.features.has(slot) ? slot : slot.replace(/\/path$/, "");
+}
+
 /** The video and image features. */
 export function cameraKeys(info: Info): string[] {
   return [...info.features]

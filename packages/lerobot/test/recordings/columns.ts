@@ -1,4 +1,5 @@
 import {
+  Binary,
   Bool,
   type Data,
   type DataType,
@@ -45,6 +46,16 @@ export function column(dtype: FeatureSpec["dtype"], cells: readonly Cell[], fixe
       valueOffsets[i + 1] = (valueOffsets[i] ?? 0) + list.length;
     }
     return makeData({ type: new List(element), length, valueOffsets, child });
+  }
+  if (dtype === "image") {
+    const type = new Struct([
+      new Field("bytes", new Binary(), true),
+      new Field("path", new Utf8(), true),
+    ]);
+    const images = makeBuilder({ type });
+    for (const cell of cells)
+      images.append({ bytes: Buffer.from(String(cell)), path: "frame.png" });
+    return images.finish().flush();
   }
   const builder = makeBuilder<DataType>({ type: TYPES[dtype] });
   for (const cell of cells) builder.append(dtype === "int64" ? BigInt(Number(cell)) : cell);

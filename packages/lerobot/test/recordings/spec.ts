@@ -16,7 +16,8 @@ export interface CameraSpec extends ClipOptions {
 }
 
 export interface FeatureSpec {
-  readonly dtype: "float32" | "float64" | "int64" | "int32" | "uint8" | "bool" | "string";
+  /** An image's bytes are its value, as text. */
+  readonly dtype: "image" | "float32" | "float64" | "int64" | "int32" | "uint8" | "bool" | "string";
   /** 1, a scalar, by default. */
   readonly width?: number;
   /** By default, a function of all three. */

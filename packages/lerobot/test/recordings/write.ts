@@ -116,6 +116,7 @@ export async function writeRecording(folder: string, spec: RecordingSpec): Promi
     return new Map([
       ...declared.flatMap(([name, { dtype }], i) => {
         const cells = some.flatMap(({ columns }) => columns[i]?.[2] ?? []);
+        if (dtype === "image") return [[name, cameraStats(count)] as const];
         return dtype === "string" ? [] : [[name, statsOf(cells)] as const];
       }),
       ...cameras.map(([name]) => [name, cameraStats(count)] as const),
@@ -217,7 +218,7 @@ export async function writeRecording(folder: string, spec: RecordingSpec): Promi
   const features = [
     ...declared.map(([name, { dtype, width = 1 }]) => [
       name,
-      { dtype, shape: [width], names: null },
+      { dtype, shape: dtype === "image" ? [1, 1, 3] : [width], names: null },
     ]),
     ...cameras.map(([name, { size: { width, height } = { width: 48, height: 32 } }]) => [
       name,

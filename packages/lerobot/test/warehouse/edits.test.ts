@@ -108,6 +108,21 @@ describe("curation", () => {
     ]);
   });
 
+  it("shows other images in a diff", async () => {
+    const { warehouse, record } = await newLab();
+    const features = {
+      depth: { dtype: "image", value: (take, step) => `${take} ${step}` },
+      smooth: { dtype: "image", value: (_, step) => `1 ${step}` },
+    } as const;
+    await warehouse.import(await record({ takes: "1:4,2:5", features }), "d");
+    await warehouse.removeFeature("d", "depth");
+    await warehouse.renameFeature("d", "smooth", "depth");
+    expect((await warehouse.diff("d@1", "d")).episodes).toMatchObject({
+      changed: [{ after: { episode: 1 }, newValues: ["depth"], newVideo: [] }],
+      unchanged: 1,
+    });
+  });
+
   it("warns that pixel statistics stay, after a large trim and after stats", async () => {
     const { warehouse } = await labWith("1:10");
     const trim = (start: number) => warehouse.trim("d", { episodes: [0], keep: { start } });
