@@ -97,7 +97,7 @@ async function newFiles(parent: OpenedVersion, files: readonly RecordedFile[]) {
 async function sharesOf(intakes: readonly Intake[], parent: OpenedVersion, restore: boolean) {
   const { info, schema, episodeSchema, dataset } = parent;
   const sources = intakes.map(({ incoming }) => incoming);
-  const [holdings, repeats] = [await holdingsOf(parent), await repeatsAmong(sources)];
+  const [holdings, repeats] = [await holdingsOf(parent), await repeatsAmong(intakes)];
   const warnings = sourceWarnings(sources, repeats.size);
   const stockFor = stockTaker(parent, restore);
   const [leftOut, restored] = [new Set<string>(), new Set<string>()];

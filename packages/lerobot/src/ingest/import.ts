@@ -53,7 +53,7 @@ export async function draftOfSources(
   const { name, info, schema, infoText, statsText } = first.recording;
   const episodeSchema = episodeSchemaOf(info, first.recording.episodeSchema);
   let shape: Shape = { info, schema, episodeSchema, vocabularies: first.vocabularies };
-  const repeats = await repeatsAmong(sources);
+  const repeats = await repeatsAmong(intakes);
   const warnings = sourceWarnings(sources, repeats.size);
   const stockFor = stockTaker(parent, true);
   const shares: Share[] = [];

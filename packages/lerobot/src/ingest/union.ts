@@ -16,6 +16,7 @@ import { cameraKeys } from "../layout/slots.ts";
 import type { Warning } from "../options.ts";
 import type { Recording } from "../recording.ts";
 import type { Incoming, IncomingEpisode } from "./incoming.ts";
+import type { Intake } from "./intake.ts";
 
 export type Shape = Omit<Content, "episodes">;
 
@@ -91,29 +92,33 @@ export function unitedShape(
  * The episodes that an earlier source has too. Twins within one source are no repeats. Video is read
  * only for episodes whose rows occur in several sources.
  */
-export async function repeatsAmong(sources: readonly Incoming[]): Promise<Set<IncomingEpisode>> {
+export async function repeatsAmong(intakes: readonly Intake[]): Promise<Set<IncomingEpisode>> {
   const repeats = new Set<IncomingEpisode>();
-  if (sources.length < 2) return repeats;
-  const hashOf = (incoming: Incoming, episode: IncomingEpisode) =>
-    incoming.entryOf(episode).contentHash;
-  const cheap = sources.map((incoming) =>
-    incoming.episodes.map((episode) => cheapPart(hashOf(incoming, episode))),
+  if (intakes.length < 2) return repeats;
+  const hashesOf = ({ incoming, beforeRewrites }: Intake, episode: IncomingEpisode) =>
+    [episode, beforeRewrites.get(episode)].flatMap((one) =>
+      one ? [incoming.entryOf(one).contentHash] : [],
+    );
+  const cheap = intakes.map((intake) =>
+    intake.incoming.episodes.map((episode) => hashesOf(intake, episode).map(cheapPart)),
   );
   const holders = new Map<string, number>();
-  for (const key of cheap.flatMap((keys) => [...new Set(keys)])) {
+  for (const key of cheap.flatMap((keys) => [...new Set(keys.flat())])) {
     holders.set(key, (holders.get(key) ?? 0) + 1);
   }
   const seen = new Set<string>();
-  for (const [at, incoming] of sources.entries()) {
-    const suspects = incoming.episodes.filter(
-      ({ episode }) => holders.get(cheap[at]?.[episode] ?? "") !== 1,
+  for (const [at, intake] of intakes.entries()) {
+    const suspects = intake.incoming.episodes.filter(({ episode }) =>
+      cheap[at]?.[episode]?.some((key) => holders.get(key) !== 1),
     );
-    await incoming.digestClips(suspects);
+    await intake.incoming.digestClips(suspects);
     const ids = new EpisodeIds();
     for (const episode of suspects) {
-      const id = ids.take(hashOf(incoming, episode));
-      if (seen.has(id)) repeats.add(episode);
-      seen.add(id);
+      for (const hash of hashesOf(intake, episode)) {
+        const id = ids.take(hash);
+        if (seen.has(id)) repeats.add(episode);
+        seen.add(id);
+      }
     }
   }
   return repeats;

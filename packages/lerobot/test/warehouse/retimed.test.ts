@@ -51,6 +51,17 @@ describe("an export with rewritten timestamps", () => {
     expectTrueStats(await exported("d"));
   });
 
+  it("adds nothing to its source in a plan of both", async () => {
+    const { warehouse, exported, source } = await labWith("1:4,2:5,1:4");
+    const { folder } = await exported("d");
+    for (const [name, sources] of Object.entries({ a: [source, folder], b: [folder, source] })) {
+      const { ref, missing } = await warehouse.plan(sources, name);
+      for (const task of missing) await warehouse.stage(ref, task);
+      await warehouse.commit(ref);
+      expect(await (await warehouse.open(name)).episodes()).toHaveLength(3);
+    }
+  });
+
   it("is new where its content is, whatever its record says", async () => {
     const { warehouse, exported, record, ids } = await labWith("1:4,2:5");
     const { folder } = await exported("d", { format: "v2.1" });
