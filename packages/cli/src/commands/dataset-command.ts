@@ -116,7 +116,7 @@ export function selecting(
 ): Command {
   return command
     .option("--episodes <list>", "episodes by number, such as 0,2-5", episodeList)
-    .option(`${taskFlag} <text>`, "the episodes that have this task")
+    .option(`${taskFlag} <text>`, "the episodes that have this task or annotation")
     .option("--where <sql>", "the episodes that meet a condition, such as 'length < 30'");
 }
 
