@@ -19,7 +19,6 @@ export {
   type ByteSource,
   bytesSource,
   checkRange,
-  lendChunks,
   readChunks,
   sliceSource,
 } from "./source.ts";
@@ -29,4 +28,7 @@ export { type CreateOptions, checkStorePath, type ObjectInfo, type ObjectStore }
 
 /** @internal */
 export { concatBytes } from "./sink.ts";
+/** @internal */
 export { unsnappy } from "./snappy.ts";
+/** @internal */
+export { lendChunks } from "./source.ts";
