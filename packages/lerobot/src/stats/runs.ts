@@ -59,37 +59,39 @@ export function thin(runs: readonly Run[], size: number): Run {
   if (first && runs.length === 1) {
     const stride = first.values.length / size;
     for (let i = 0; i < size; i++) kept[i] = first.values[Math.floor((i + 0.5) * stride)] ?? 0;
-  } else {
-    const { values, weights } = mergeAll(runs);
-    let at = 0;
-    let reached = weights[0] ?? 0;
-    for (let i = 0; i < kept.length; i++) {
-      while (reached < (i + 0.5) * step && at < values.length - 1) reached += weights[++at] ?? 0;
-      kept[i] = values[at] ?? 0;
-    }
-  }
+  } else pickSteps(runs, step, kept);
   const error = totalOf(runs, "error") + (lossless ? 0 : step / 2);
   return { values: fitsFloat32(kept) ? new Float32Array(kept) : kept, weight, error };
 }
 
-function mergeAll(runs: readonly Run[]): { values: Float64Array; weights: Float64Array } {
-  if (runs.length <= 1) {
-    const values = new Float64Array(runs[0]?.values ?? []);
-    const each = totalOf(runs, "weight") / values.length;
-    return { values, weights: new Float64Array(values.length).fill(each) };
-  }
-  const { values: left, weights: leftWeights } = mergeAll(runs.slice(0, runs.length >> 1));
-  const { values: right, weights: rightWeights } = mergeAll(runs.slice(runs.length >> 1));
-  const values = new Float64Array(left.length + right.length);
-  const weights = new Float64Array(values.length);
-  for (let l = 0, r = 0, at = 0; at < values.length; at++) {
-    if (r === right.length || (l < left.length && (left[l] ?? 0) <= (right[r] ?? 0))) {
-      values[at] = left[l] ?? 0;
-      weights[at] = leftWeights[l++] ?? 0;
-    } else {
-      values[at] = right[r] ?? 0;
-      weights[at] = rightWeights[r++] ?? 0;
+/** Walks the runs in merged order without a merged copy, which would be megabytes a dimension. */
+function pickSteps(runs: readonly Run[], step: number, kept: Float64Array): void {
+  // Ordered by their next values. A sketch has few runs, so a heap would gain little.
+  const heads = runs
+    .filter(({ values }) => values.length > 0)
+    .map(({ values, weight }) => ({
+      values,
+      each: weight / values.length,
+      at: 0,
+      next: values[0] ?? 0,
+    }))
+    .sort((a, b) => (a.next < b.next ? -1 : Number(a.next > b.next)));
+  let [reached, value] = [0, 0];
+  for (let i = 0; i < kept.length; i++) {
+    for (let head = heads[0]; head && reached < (i + 0.5) * step; head = heads[0]) {
+      value = head.next;
+      reached += head.each;
+      if (++head.at === head.values.length) {
+        heads.shift();
+        continue;
+      }
+      head.next = head.values[head.at] ?? 0;
+      let place = 0;
+      for (let other = heads[1]; other && other.next < head.next; other = heads[place + 1]) {
+        heads[place++] = other;
+      }
+      heads[place] = head;
     }
+    kept[i] = value;
   }
-  return { values, weights };
 }

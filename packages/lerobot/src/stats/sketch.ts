@@ -1,5 +1,5 @@
 import { fitsIn, isExact, type Run, select, thin, totalOf } from "./runs.ts";
-import { sortedCopy } from "./sorted.ts";
+import { fitsFloat32, sortedCopy } from "./sorted.ts";
 
 /** How much a sketch keeps. docs/statistics.md derives the error bound from these. */
 export interface Precision {
@@ -15,6 +15,7 @@ const LONGEST_RUN = 32_768;
 const FAN_IN = 8;
 /** Below this, runs are left apart: a query across them is far cheaper than a merge. */
 const MAX_RUNS = 32;
+const NO_VALUES = new Float32Array(0);
 
 export const EXACT: Precision = { exact: Number.POSITIVE_INFINITY, first: 0, stored: 0 };
 
@@ -32,7 +33,8 @@ function sizeClass(weight: number): number {
 export class Sketch {
   readonly precision: Precision;
   #runs: Run[] = [];
-  #buffer = new Float64Array(0);
+  /** In 32 bits, until a value needs more. */
+  #buffer: Float32Array | Float64Array = NO_VALUES;
   #buffered = 0;
   /** The buffer's values in order, until more are added. */
   #sorted: Run | undefined;
@@ -52,8 +54,11 @@ export class Sketch {
       const count = Math.min(values.length - at, exact - this.#buffered);
       const part = count === values.length ? values : values.subarray(at, at + count);
       const needed = this.#buffered + part.length;
-      if (needed > this.#buffer.length) {
-        const grown = new Float64Array(Math.min(exact, Math.max(needed, 2 * this.#buffer.length)));
+      const narrow = this.#buffer instanceof Float32Array;
+      const widens = narrow && !fitsFloat32(part);
+      if (widens || needed > this.#buffer.length) {
+        const Values = narrow && !widens ? Float32Array : Float64Array;
+        const grown = new Values(Math.min(exact, Math.max(needed, 2 * this.#buffer.length)));
         grown.set(this.#buffer);
         this.#buffer = grown;
       }

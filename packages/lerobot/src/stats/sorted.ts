@@ -23,11 +23,10 @@ export function isAscending(values: Sorted): boolean {
   return true;
 }
 
-export function sortedCopy(values: Float64Array): Sorted {
-  const narrow = values.length >= RADIX_FROM && fitsFloat32(values);
-  const copy = narrow ? new Float32Array(values) : values.slice();
+export function sortedCopy(values: Float32Array | Float64Array): Sorted {
+  const copy = values.slice();
   if (isAscending(copy)) return copy;
-  return copy instanceof Float32Array ? radixSort(copy) : copy.sort();
+  return copy instanceof Float32Array && copy.length >= RADIX_FROM ? radixSort(copy) : copy.sort();
 }
 
 /** Turns a float's bits into an integer of the same order. It is its own inverse. */
