@@ -5,7 +5,7 @@ import { type Damage, damageOf } from "./findings.ts";
 import type { Folder } from "./folder.ts";
 
 /** An index costs about 60 bytes a frame. An import meets each again soon, or in order. */
-const CACHED_FRAMES = 400_000;
+const CACHED_FRAMES = 100_000;
 /** What an index costs before its first frame, in frames. */
 const INDEX_OVERHEAD = 100;
 

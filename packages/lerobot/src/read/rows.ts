@@ -9,6 +9,7 @@ import {
 import type { Data, RecordBatch, Schema } from "apache-arrow";
 import {
   type Content,
+  countFrames,
   type Episode,
   type Numbered,
   type Run,
@@ -21,6 +22,8 @@ import { Numbering } from "./numbering.ts";
 
 /** Segments whose reading has begun before their turn: a store is slow to answer, not to send. */
 const READ_AHEAD = 4;
+/** Each holds decoded rows, and the wait for a long segment is short beside the work on it. */
+const READ_AHEAD_ROWS = 65_536;
 
 type Shape = Omit<Content, "episodes" | "episodeSchema">;
 
@@ -42,6 +45,7 @@ export const spotOf = ({ place, length }: Pick<Episode, "place" | "length">) => 
 
 /** Takes a run's rows from its segment, an episode at a time. */
 class RunReader {
+  readonly rows: number;
   readonly #run: Run<Episode>;
   readonly #held: readonly string[];
   readonly #batches: AsyncGenerator<RecordBatch> | undefined;
@@ -51,6 +55,7 @@ class RunReader {
   constructor(run: Run<Episode>, slots: readonly Slot[]) {
     const { origin, segment } = run[0].place;
     this.#run = run;
+    this.rows = countFrames(run);
     this.#held = slots.map(({ name }) => name).filter((name) => origin.columns.has(name));
     if (this.#held.length === 0) return;
     const columns = this.#held.map((name) => origin.columns.get(name) ?? name);
@@ -91,6 +96,8 @@ async function* readStored<E extends Episode>(episodes: readonly E[], slots: rea
   try {
     for (const run of runs) {
       for (const next of runs.slice(opened, opened + READ_AHEAD - readers.length)) {
+        const rows = readers.reduce((sum, reader) => sum + reader.rows, countFrames(next));
+        if (readers.length > 0 && rows > READ_AHEAD_ROWS) break;
         readers.push(new RunReader(next, slots));
         opened++;
       }
