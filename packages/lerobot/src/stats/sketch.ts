@@ -1,5 +1,5 @@
 import { fitsIn, isExact, type Run, select, thin, totalOf } from "./runs.ts";
-import { fitsFloat32, sortedCopy } from "./sorted.ts";
+import { fitsFloat32, sortInPlace } from "./sorted.ts";
 
 /** How much a sketch keeps. docs/statistics.md derives the error bound from these. */
 export interface Precision {
@@ -36,7 +36,7 @@ export class Sketch {
   /** In 32 bits, until a value needs more. */
   #buffer: Float32Array | Float64Array = NO_VALUES;
   #buffered = 0;
-  /** The buffer's values in order, until more are added. */
+  /** The buffer itself, in order. Others may share it, so further values go into a copy. */
   #sorted: Run | undefined;
 
   constructor(precision: Precision) {
@@ -46,10 +46,11 @@ export class Sketch {
   /** Adds values of weight 1, none of them NaN. */
   add(values: Float64Array): void {
     const { exact, first } = this.precision;
+    if (this.#sorted) [this.#buffer, this.#sorted] = [this.#buffer.slice(), undefined];
     for (let at = 0; at < values.length; ) {
       if (this.#buffered === exact) {
         this.addRun(thin([this.#bufferedRun()], first));
-        this.#buffered = 0;
+        [this.#buffered, this.#sorted] = [0, undefined];
       }
       const count = Math.min(values.length - at, exact - this.#buffered);
       const part = count === values.length ? values : values.subarray(at, at + count);
@@ -64,7 +65,6 @@ export class Sketch {
       }
       this.#buffer.set(part, this.#buffered);
       this.#buffered = needed;
-      this.#sorted = undefined;
       at += part.length;
     }
   }
@@ -126,7 +126,7 @@ export class Sketch {
 
   #bufferedRun(): Run {
     const weight = this.#buffered;
-    this.#sorted ??= { values: sortedCopy(this.#buffer.subarray(0, weight)), weight, error: 0 };
+    this.#sorted ??= { values: sortInPlace(this.#buffer.subarray(0, weight)), weight, error: 0 };
     return this.#sorted;
   }
 }

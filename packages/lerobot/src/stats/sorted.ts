@@ -23,10 +23,11 @@ export function isAscending(values: Sorted): boolean {
   return true;
 }
 
-export function sortedCopy(values: Float32Array | Float64Array): Sorted {
-  const copy = values.slice();
-  if (isAscending(copy)) return copy;
-  return copy instanceof Float32Array && copy.length >= RADIX_FROM ? radixSort(copy) : copy.sort();
+export function sortInPlace(values: Float32Array | Float64Array): Sorted {
+  if (isAscending(values)) return values;
+  if (values instanceof Float32Array && values.length >= RADIX_FROM) radixSort(values);
+  else values.sort();
+  return values;
 }
 
 /** Turns a float's bits into an integer of the same order. It is its own inverse. */
@@ -36,21 +37,26 @@ export function orderBits(bits: number): number {
 
 const RADIX_MASK = (1 << RADIX_BITS) - 1;
 const SIGN = 1 << 31;
+/** One array serves all sorts of up to this many values. */
+const MAX_SPARE = 1 << 17;
+let spare = new Int32Array(0);
 
 /**
  * Several times quicker than the built-in sort, which is most of the cost of a summary. Each loop
  * is a function: V8 optimises a long loop while it runs, and would give up at every later one.
  */
-function radixSort(values: Float32Array): Float32Array {
-  let from: Int32Array = new Int32Array(values.buffer);
-  let to: Int32Array = new Int32Array(values.length);
+function radixSort(values: Float32Array): void {
+  const keys = new Int32Array(values.buffer, values.byteOffset, values.length);
+  const room = spare.length >= keys.length ? spare : new Int32Array(keys.length);
+  if (room.length <= MAX_SPARE) spare = room;
+  let [from, to]: [Int32Array, Int32Array] = [keys, room.subarray(0, keys.length)];
   recode(from, 0, SIGN);
   for (let shift = 0; shift < 32; shift += RADIX_BITS) {
     scatter(from, to, shift, runningTotals(countDigits(from, shift)));
     [from, to] = [to, from];
   }
   recode(from, SIGN, 0);
-  return new Float32Array(from.buffer);
+  keys.set(from);
 }
 
 function recode(keys: Int32Array, before: number, after: number): void {

@@ -88,6 +88,23 @@ describe("a summary of rows", () => {
     expect(run.error / run.weight + 0.5 / precision.stored).toBeLessThan(MAX_RANK_ERROR);
   });
 
+  it("leaves the runs that it gave out alone, and keeps values beyond float32", () => {
+    const sketch = new Sketch(precisionFor(1));
+    sketch.add(Float64Array.of(7, 5, 6));
+    sketch.add(Float64Array.of(4));
+    const [given] = sketch.runs();
+    sketch.add(Float64Array.of(1));
+    const [later] = sketch.runs();
+    sketch.add(Float64Array.of(0));
+    sketch.runs();
+    sketch.add(Float64Array.of(0.1));
+    expect([given, later, ...sketch.runs()].map((run) => [...run.values])).toEqual([
+      [4, 5, 6, 7],
+      [1, 4, 5, 6, 7],
+      [0, 0.1, 1, 4, 5, 6, 7],
+    ]);
+  });
+
   it("of 33 dimensions is stored in under 450 kB, and again without further loss", () => {
     const values = new Float32Array(33 * 20_000).map(() => 200 * (next() - 0.5));
     const bytes = new StatsSummary(featureX("float32", 33)).add(rowsOf(values, 33)).encode();
