@@ -1,4 +1,4 @@
-import { type Curve, mixtureQuantile, runOfCurves } from "./mixture.ts";
+import { type Curve, mixtureQuantiles, runOfCurves } from "./mixture.ts";
 import { Moments } from "./moments.ts";
 import { type Run, thin, totalOf } from "./runs.ts";
 import { type Precision, Sketch } from "./sketch.ts";
@@ -66,7 +66,7 @@ export class Dimension {
     if (!camera) return this.sketch.quantiles(levels);
     const runs = this.sketch.runs();
     if (totalOf(runs, "weight") + this.#curves.length === 0) return levels.map(() => Number.NaN);
-    return levels.map((level) => mixtureQuantile(this.#curves, runs, level, [min, max]));
+    return mixtureQuantiles(this.#curves, runs, levels, [min, max]);
   }
 }
 
