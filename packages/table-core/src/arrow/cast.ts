@@ -92,14 +92,21 @@ function castList(data: Data, type: DataType, name: string, lose: Lose): Data {
   const offsets = size === undefined ? zeros(Int32Array, length + 1) : undefined;
   // What lies under a null row is not data: it is left out, so that it cannot fail the cast.
   const runs = new Runs();
+  const { stride } = data;
+  const first = source?.[0] ?? 0;
+  let rows = 0;
   for (let row = 0; row < length; row++) {
-    const start = source ? (source[row] as number) : row * data.stride;
-    const count = source ? (source[row + 1] as number) - start : data.stride;
-    if (validity && !getBit(validity, row)) runs.add(NULLS, size ?? 0);
-    else if (size === undefined || count === size) runs.add(start, count);
-    else lose(`a row has ${count} items`);
-    if (offsets) offsets[row + 1] = runs.rows;
+    const start = source ? (source[row] as number) : row * stride;
+    let count = source ? (source[row + 1] as number) - start : stride;
+    if (validity && !getBit(validity, row)) {
+      count = size ?? 0;
+      runs.add(NULLS, count);
+    } else if (size !== undefined && count !== size) lose(`a row has ${count} items`);
+    else if (validity) runs.add(start, count);
+    rows += count;
+    if (offsets) offsets[row + 1] = rows;
   }
+  if (!validity) runs.add(first, rows);
   let items = childOf(data);
   if (runs.hasNulls || runs.pairs.length > 2) items = gather(items.type, [{ data: items, runs }]);
   else if (runs.rows !== items.length) items = items.slice(runs.pairs[0] ?? 0, runs.rows);
