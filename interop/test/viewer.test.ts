@@ -200,7 +200,13 @@ it.each([
 
 it("brings a camera that has strayed back into step while playing", async () => {
   await store("long", { takes: "7:900" });
-  const page = await open("long@1/episodes/0");
+  const page = await open("long@1");
+  // The first camera must lead even if it is the last to load.
+  await page.route(`**/track/**/${TOP}`, async (route) => {
+    await page.locator("video").waitFor();
+    await route.continue();
+  });
+  await page.goto(`${viewer.url}long@1/episodes/0`);
   await expectRow(page, 0, "7:0");
   await page.keyboard.press(" ");
   await page.waitForFunction(() => document.querySelector("video").currentTime > 0.2);

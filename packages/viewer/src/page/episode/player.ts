@@ -115,7 +115,10 @@ export class Player {
 
   /** Steers the videos after the first, and returns its row. All wait while one lacks data. */
   #follow(): number | undefined {
-    const videos = [...this.#videos];
+    // In the page's order: they were attached in that of their loading.
+    const videos = [...this.#videos].sort(([a], [b]) =>
+      a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1,
+    );
     if (!videos[0]) return undefined;
     const [leader, leaderTimes] = videos[0];
     const row = nearestRow(leaderTimes, leader.currentTime);
