@@ -29,9 +29,11 @@ if (
 }
 rmSync(scratch, { recursive: true, force: true });
 
-const bundled = ["monday", "tuesday"].map((day) => near(root, "examples", "recordings", day));
+const bundled = join(root, "examples", "recordings");
 // With one folder of the user's, appending it again shows that nothing is stored twice.
-const [first, next] = own ? [own, second ?? own] : bundled;
+const [first, next] = own
+  ? [own, second ?? own]
+  : [near(bundled, "monday"), near(bundled, "tuesday")];
 const dataset = own ? "demo" : "pick-place";
 
 reelhouse("import", first, dataset);
