@@ -3,7 +3,7 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { batchOf } from "../src/arrow.ts";
 import * as dense from "../src/dense/column.ts";
 import { groupEnds, read, withoutChecksums, write } from "./files.ts";
-import { FUZZ_TIMEOUT, forSeeds, pick, type Random } from "./fuzz.ts";
+import { FUZZ_TIMEOUT, forSeeds, pick, type Random, seeded } from "./fuzz.ts";
 import { rowsOf } from "./tables.ts";
 
 const NUMBERS = [
@@ -69,7 +69,7 @@ it("reads or refuses damaged pages as the wasm does", { timeout: FUZZ_TIMEOUT },
   const spy = spyOnDense();
   const outcome = (bytes: Uint8Array) => read(bytes).then(rowsOf, (error) => error.code);
   const agreed = new Set<string>();
-  await forSeeds(150, async (random) => {
+  const check = async (random: Random) => {
     const { batch, bytes: sound } = await randomFile(random);
     const bytes = withoutChecksums(sound);
     bytes[4 + random(groupEnds(bytes).at(-1) - 4)] ^= 1 << random(8);
@@ -79,6 +79,9 @@ it("reads or refuses damaged pages as the wasm does", { timeout: FUZZ_TIMEOUT },
     // The wasm also refuses some damage that changes no value.
     expect([await outcome(bytes), rowsOf([batch])]).toContainEqual(ours);
     agreed.add(typeof ours === "string" ? ours : "rows");
-  });
+  };
+  // One flipped bit of a zstd stream, which only some decoders refuse.
+  await check(seeded(1992086330));
+  await forSeeds(150, check);
   expect(agreed).toEqual(new Set(["rows", "PARQUET_BAD_PAGE"]));
 });

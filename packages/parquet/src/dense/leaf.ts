@@ -91,6 +91,8 @@ export class LeafDecoder {
     let at = start;
     for (const page of pages) {
       const { type, numValues, encoding, uncompressedBytes } = page.header;
+      // Where no checksum has vouched for the page, the wasm's zstd notices more damage than ours.
+      if (codec === Codec.zstd && page.header.crc === undefined) return false;
       const size = numValues * width;
       if (type === PageType.DICTIONARY) {
         const isPlain = encoding === Encoding.PLAIN || encoding === Encoding.PLAIN_DICTIONARY;
