@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import { ReelhouseError } from "@reelhouse/io";
 import { type Command, CommanderError } from "commander";
 import { condense, formatNotice, type Notice } from "./terminal/notice.ts";
-import { type Progress, ProgressBar } from "./terminal/progress.ts";
+import { type Progress, ProgressBar, ProgressLines } from "./terminal/progress.ts";
 import { formatJson, printable } from "./terminal/text.ts";
 
 /** What one run of a command is given. */
@@ -64,11 +64,16 @@ export async function invoke(
   command: Command,
   work: (invocation: Invocation) => Promise<void>,
 ): Promise<void> {
-  const { json = false, warehouse } = command.optsWithGlobals<{
+  const {
+    json = false,
+    piped,
+    warehouse,
+  } = command.optsWithGlobals<{
     json?: true;
+    piped?: true;
     warehouse?: string;
   }>();
-  const bar = new ProgressBar(process.stderr);
+  const bar = piped ? new ProgressLines(process.stderr) : new ProgressBar(process.stderr);
   const controller = new AbortController();
   let stoppedBy: (typeof STOP_SIGNALS)[number] | undefined;
   for (const name of STOP_SIGNALS) {

@@ -1,9 +1,11 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander";
+import { CommanderError, Option } from "commander";
 import { reportFailure, reportOutputFailure } from "./invocation.ts";
+import { PIPED, pipedArguments } from "./piped.ts";
 import { createProgram } from "./program.ts";
 
-const json = process.argv.includes("--json");
+const args = process.argv[2] === PIPED ? await pipedArguments() : process.argv.slice(2);
+const json = args.find((arg) => arg === "--json" || arg === "--") === "--json";
 
 process.stdout.on("error", (error) => reportOutputFailure(error, json));
 // There is nowhere left to say so, and the exit code tells how the work went.
@@ -22,7 +24,10 @@ function deferWasmOptimisation(): void {
 }
 
 try {
-  await createProgram().hook("preAction", deferWasmOptimisation).parseAsync();
+  await createProgram()
+    .addOption(new Option(PIPED).hideHelp())
+    .hook("preAction", deferWasmOptimisation)
+    .parseAsync(args, { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else reportFailure(error, json);

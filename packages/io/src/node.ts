@@ -5,6 +5,8 @@ export { whenFree } from "./file/in-use.ts";
 export { isLocal, localPath } from "./file/local-path.ts";
 /** @internal */
 export { translateOsError } from "./file/os-error.ts";
+/** @internal */
+export { hasEnded, ownerName } from "./file/owner.ts";
 export { createFile } from "./file/sink.ts";
 export { openFile } from "./file/source.ts";
 export { FileStore } from "./file/store.ts";

@@ -42,3 +42,18 @@ export class ProgressBar {
     this.#visible = false;
   }
 }
+
+/** Lines of JSON, for a program that draws the bar itself. */
+export class ProgressLines {
+  #nextLine = 0;
+
+  constructor(private readonly stream: NodeJS.WriteStream) {}
+
+  update(progress: Progress): void {
+    if (performance.now() < this.#nextLine) return;
+    this.#nextLine = performance.now() + REDRAW_MS;
+    this.stream.write(`${JSON.stringify({ progress })}\n`);
+  }
+
+  clear(): void {}
+}

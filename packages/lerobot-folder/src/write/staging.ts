@@ -1,12 +1,18 @@
-import { createHash, randomBytes } from "node:crypto";
 import { mkdir, readdir, realpath, rename, rm, rmdir } from "node:fs/promises";
-import { hostname } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { ConflictError, hasCode, InvalidInputError } from "@reelhouse/io";
-import { localPath, makeFolders, syncFolder, translateOsError, whenFree } from "@reelhouse/io/node";
+import {
+  hasEnded,
+  localPath,
+  makeFolders,
+  ownerName,
+  syncFolder,
+  translateOsError,
+  whenFree,
+} from "@reelhouse/io/node";
 import { some } from "@reelhouse/io/words";
 
-const STAGING_NAME = /^\.reelhouse-export-([0-9a-f]{8})-(\d+)-[0-9a-f]{8}$/;
+const STAGING_NAME = /^\.reelhouse-export-([0-9a-f]{8}-\d+-[0-9a-f]{8})$/;
 
 /** A hidden folder that becomes the target all at once, or vanishes. */
 export interface Staging {
@@ -33,7 +39,7 @@ export async function stageFolder(folder: string): Promise<Staging> {
     const home = exists ? await realpath(target) : dirname(target);
     const topMade = await makeFolders(home);
     await removeAbandoned(home);
-    const name = `.reelhouse-export-${machine()}-${process.pid}-${randomBytes(4).toString("hex")}`;
+    const name = `.reelhouse-export-${ownerName()}`;
     const path = join(home, name);
     await mkdir(path);
 
@@ -107,20 +113,8 @@ async function moveUp(staging: string, home: string, moved: string[]): Promise<v
 /** Frees what killed exports of this machine left in `folder`. */
 async function removeAbandoned(folder: string): Promise<void> {
   for (const name of await readdir(folder).catch(() => [])) {
-    const [, host, pid] = STAGING_NAME.exec(name) ?? [];
-    if (host === machine() && !isRunning(Number(pid))) await remove(join(folder, name));
-  }
-}
-
-function machine(): string {
-  return createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return !hasCode(error, "ESRCH");
+    const [, owner] = STAGING_NAME.exec(name) ?? [];
+    if (owner && hasEnded(owner)) await remove(join(folder, name));
   }
 }
 
