@@ -13,6 +13,7 @@ import {
   compact,
   encode,
   FRAMES_PER_EPISODE,
+  join as joinBranch,
   open,
   pictureOf,
   read,
@@ -43,6 +44,7 @@ async function writeHistory(root: string): Promise<string[]> {
   await giveUp();
   await compact(group);
   await revert(group, await group.open(await group.resolve(4)));
+  await joinBranch(group, "side");
   await append(group, ["f"], { names: ["last"] });
   await group.drop(await group.resolve(2));
   await keep("edited");
@@ -84,8 +86,9 @@ async function questionsAbout(warehouse: string) {
   ask("robot__versions", {}, (rows) => {
     const ready = rows.filter(({ status }) => status === "READY");
     expect(ready.sort((a, b) => b.version_sequence - a.version_sequence)).toMatchObject(
-      versions.map(({ id, sequence, names, branch, framesSnapshotId }) => ({
+      versions.map(({ id, sequence, names, branch, framesSnapshotId, secondParentId }) => ({
         version_id: id,
+        second_parent_version_id: secondParentId ?? null,
         version_sequence: sequence,
         names,
         branch,

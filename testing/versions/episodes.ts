@@ -151,6 +151,15 @@ export function append(group: Group, episodes: readonly string[], options: Optio
   });
 }
 
+/** Publishes on `main` a merge of a branch, which takes nothing from it. */
+export function join(group: Group, branch: string) {
+  return publish(group, { operation: "merge-branch" }, async (version) => {
+    const { row, ...rest } = await describeEpisodes(version, episodesIn(version.parent));
+    const secondParentId = (await group.resolve(branch)).id;
+    return { frames: { append: [] }, ...rest, row: { ...row, secondParentId } };
+  });
+}
+
 /** Deletes an episode with a deletion vector. */
 export function remove(group: Group, episode: string, options: Options = {}) {
   return publish(group, { operation: "delete", ...options }, async (version) => {

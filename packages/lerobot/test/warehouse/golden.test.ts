@@ -36,3 +36,15 @@ it("the golden warehouse takes an append, and still knows its episodes, deletes 
   expect(head.summary).toBe("101:4@3,102:4,103:3,104:2");
   expectTrueStats(head);
 });
+
+it("the golden warehouse's versions table gains the columns of layout 2, and stays sound", async () => {
+  const { warehouse, record } = await copyOfGolden();
+  const before = await warehouse.log("d@main");
+  await warehouse.append(await record("104:2"), "d");
+  await warehouse.gc("d", { keepLast: 1 });
+  await warehouse.compact("d");
+  const named = before.filter(({ names }) => names.length > 0);
+  expect(await warehouse.log("d@main")).toEqual(expect.arrayContaining(named));
+  expect(await warehouse.verify("d")).toMatchObject({ ok: true });
+  expect(await warehouse.repair("d")).toMatchObject({ mended: [], lost: [] });
+});

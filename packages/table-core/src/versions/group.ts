@@ -1,5 +1,6 @@
 import type { ByteSource, ObjectStore } from "@reelhouse/io";
 import type { Environment } from "../spec/table/environment.ts";
+import type { VersionGraph } from "./graph.ts";
 import type { PendingVersion, ReserveOptions, Written } from "./pending.ts";
 import type { PendingRow, Staging } from "./staging.ts";
 import type { Checksum, FrameFile, StoredVersion, Version } from "./version.ts";
@@ -139,6 +140,8 @@ export interface VersionGroup<Column extends string = string> {
   resolve(ref?: string | number): Promise<Version>;
   /** A version and its ancestors that have not been dropped, newest first. */
   log(ref?: string | number): Promise<Version[]>;
+  /** What descends from what, among the versions of all branches and the dropped ones. */
+  graph(): Promise<VersionGraph>;
   open(version: Version): Promise<StoredVersion<Column>>;
   /** The recorded checksums of data files of the frames table. */
   checksums(fileNames: Iterable<string>): Promise<Map<string, FrameFile>>;

@@ -28,6 +28,14 @@ export { joinPacks, joinSegments } from "../write/join.ts";
 export { packVideos } from "../write/packs.ts";
 export { newDedicatedFile, withColumnFile, writeColumnFile } from "../write/segment-files.ts";
 export { textTypeOptions } from "../write/text-types.ts";
+export {
+  alongFirstParents,
+  ancestorsOf,
+  isAncestor,
+  mergeBases,
+  parentsOf,
+  type VersionGraph,
+} from "./graph.ts";
 export type {
   Damage,
   GcOptions,
@@ -71,4 +79,5 @@ export type {
   StoredVersion,
   Version,
   VersionBytes,
+  VersionNode,
 } from "./version.ts";

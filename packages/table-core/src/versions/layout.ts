@@ -4,7 +4,7 @@ import type { Environment } from "../spec/table/environment.ts";
 import type { TableLocation } from "../spec/table/handle.ts";
 
 /** Rises when an older release could misread a group, or harm it by writing to it. */
-export const LAYOUT_VERSION = 1;
+export const LAYOUT_VERSION = 2;
 export const DATABASE = "default.db";
 export const VERSIONS = "versions";
 export const CHECKSUMS = "checksums";

@@ -12,6 +12,7 @@ import { baseName, CHECKSUMS, DATABASE, framesFilePath, tableOf, VERSIONS } from
 import {
   ancestry,
   datasetNotFound,
+  graphOf,
   headsOf,
   type Ledger,
   newestFirst,
@@ -127,6 +128,7 @@ export function openGroup<const Column extends string = never>(
       const ledger = await publishedLedger(tables);
       return ancestry(ledger, resolveRef(ledger, name, location, ref?.toString()));
     },
+    graph: async () => graphOf(await tables.versions.read()),
     open: (version) => openVersion(tables, version),
     checksums: (fileNames) => checksumsOf(tables, fileNames),
     openFile(fileName, checksum) {

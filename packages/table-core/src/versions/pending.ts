@@ -20,6 +20,8 @@ export interface ReserveOptions {
 /** What the `READY` row says. */
 export interface ReadyRow<Column extends string = string> {
   readonly columns: ColumnValues<Column>;
+  /** Of a merge: the id of the version whose changes it brings in. */
+  readonly secondParentId?: string | undefined;
   /** At most 4 KiB, since every reader of the log loads it. */
   readonly summaryJson?: string | undefined;
   /** At most 16 KiB. */

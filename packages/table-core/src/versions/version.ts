@@ -4,12 +4,18 @@ import type { Segment } from "../segment/segment.ts";
 import type { Snapshot } from "../spec/snapshot/snapshot.ts";
 import type { TableHandle } from "../spec/table/handle.ts";
 
-/** The small columns of a `READY` row. Listing these never reads the caller's columns. */
-export interface Version {
+/** A version's place in history, which is all that a dropped one leaves. */
+export interface VersionNode {
   /** Time-ordered, safe in a path and never numeric. Also the tag on the frames table. */
   readonly id: string;
   /** The parent may have been dropped since. */
   readonly parentId: string | undefined;
+  /** Of a merge: the version whose changes it brought in. */
+  readonly secondParentId?: string | undefined;
+}
+
+/** The small columns of a `READY` row. Listing these never reads the caller's columns. */
+export interface Version extends VersionNode {
   /** From 1, one counter for all branches, never used twice. */
   readonly sequence: number;
   readonly branch: string;
@@ -70,7 +76,7 @@ export interface FrameFile extends Checksum {
 export interface VersionBytes {
   /** Of every data file that the version reaches. */
   readonly total: number;
-  /** Of those that its parent reaches too. */
+  /** Of those that a parent reaches too, or for a dropped parent its nearest ancestor. */
   readonly shared: number;
   readonly added: number;
 }

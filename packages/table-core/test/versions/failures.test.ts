@@ -138,7 +138,7 @@ it("refuses a dataset of a newer layout, and leaves it untouched", async () => {
   const path = "default.db/robot__versions/snapshot/snapshot-2";
   await store.put(
     path,
-    encode(decode(await store.read(path)).replace('layout\\":1', 'layout\\":2')),
+    encode(decode(await store.read(path)).replace('layout\\":2', 'layout\\":3')),
   );
   const [group, before] = [open(store), await pathsIn(store)];
   const calls = [

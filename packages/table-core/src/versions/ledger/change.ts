@@ -1,8 +1,9 @@
 import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import type { PendingRow } from "../staging.ts";
+import type { VersionNode } from "../version.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Change, type LedgerIndex, readyVersions } from "./ledger-index.ts";
-import type { VersionRow } from "./row.ts";
+import { type Change, type LedgerIndex, versionsIn } from "./ledger-index.ts";
+import { nodeOf, type VersionRow } from "./row.ts";
 
 /** What one commit does to the table. An empty one still takes the next snapshot. */
 export interface LedgerChange {
@@ -10,6 +11,8 @@ export interface LedgerChange {
   readonly ready?: readonly VersionRow[];
   /** The ids of pending or ready versions. */
   readonly remove?: readonly string[];
+  /** Ancestors that this warehouse will not hold. Those that it knows already are passed over. */
+  readonly dropped?: readonly VersionNode[];
 }
 
 export type IndexedLedger = Ledger & { readonly index: LedgerIndex };
@@ -20,12 +23,22 @@ export function ledgerOf(snapshot: Snapshot | undefined, index: LedgerIndex): In
     snapshot,
     index,
     lastSequence: index.lastSequence,
-    ready: readyVersions(index),
+    ...versionsIn(index),
     pending,
   };
 }
 
-export function applyChange({ index, ready }: IndexedLedger, change: LedgerChange): LedgerIndex {
+/** The versions of which a change leaves only the id and parents. */
+export function droppedBy({ ready, dropped }: Ledger, change: LedgerChange) {
+  const nodes = [
+    ...(change.remove ?? []).flatMap((id) => ready.get(id) ?? []),
+    ...(change.dropped ?? []).filter(({ id }) => !ready.has(id) && !dropped.has(id)),
+  ];
+  return new Map(nodes.map((node) => [node.id, nodeOf(node)]));
+}
+
+export function applyChange(ledger: IndexedLedger, change: LedgerChange): LedgerIndex {
+  const { index } = ledger;
   const versions = (change.ready ?? []).map(({ version }) => version);
   const removed = change.remove ?? [];
   const ended = new Set([...removed, ...versions.map(({ id }) => id)]);
@@ -36,7 +49,7 @@ export function applyChange({ index, ready }: IndexedLedger, change: LedgerChang
     recent: [
       ...index.recent,
       ...versions.map((version): Change => [version.id, version]),
-      ...removed.filter((id) => ready.has(id)).map((id): Change => [id, undefined]),
+      ...droppedBy(ledger, change),
     ],
   };
 }

@@ -5,9 +5,16 @@ import { putFile, type TableHandle, type TableLocation } from "../../spec/table/
 import { mergeStart } from "../../spec/tiers.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
 import type { PendingRow } from "../staging.ts";
-import type { Version } from "../version.ts";
+import type { Version, VersionNode } from "../version.ts";
 import { records } from "./contents.ts";
-import { decodeReservation, decodeVersion, encodeReservation, encodeVersion } from "./row.ts";
+import {
+  decodeNode,
+  decodeReservation,
+  decodeVersion,
+  encodeDropped,
+  encodeReservation,
+  encodeVersion,
+} from "./row.ts";
 
 const INDEX_PROPERTY = "reelhouse.ledger";
 const CHECKSUM_PROPERTY = "reelhouse.ledger.crc32";
@@ -16,8 +23,14 @@ const CHECKSUM_PROPERTY = "reelhouse.ledger.crc32";
 const MAX_RECENT = 4;
 const MAX_PAGE_CHANGES = 16_384;
 
-/** A version as it now is, or `undefined` once it is dropped. Later changes replace earlier ones. */
-export type Change = readonly [id: string, version: Version | undefined];
+/**
+ * A version as it now is, or what is left of a dropped one, which under layout 1 was nothing. Later
+ * changes replace earlier ones.
+ */
+export type Change = readonly [id: string, version: Version | VersionNode | undefined];
+
+export const isReady = (version: Change[1]): version is Version =>
+  version !== undefined && "sequence" in version;
 
 interface PageRecord {
   readonly name: string;
@@ -43,13 +56,16 @@ export interface LedgerIndex {
 
 export const pagePath = (table: TableLocation, name: string) => `${table.path}/ledger/${name}`;
 
-const encodeChange = ([id, version]: Change) =>
-  version ? encodeVersion(version) : { [VERSION_ID]: id, status: "DROPPED" };
+function encodeChange([id, version]: Change) {
+  if (isReady(version)) return encodeVersion(version);
+  return version ? encodeDropped(version) : { [VERSION_ID]: id, status: "DROPPED" };
+}
 
-const decodeChange = (json: Fields): Change => [
-  json.string(VERSION_ID),
-  json.string("status") === "DROPPED" ? undefined : decodeVersion(json),
-];
+function decodeChange(json: Fields): Change {
+  const id = json.string(VERSION_ID);
+  if (json.string("status") !== "DROPPED") return [id, decodeVersion(json)];
+  return [id, json.optional("format_version", json.count) ? decodeNode(json) : undefined];
+}
 
 /** The properties of a snapshot that has this index. */
 export function encodeIndex({ lastSequence, pending, pages, recent }: LedgerIndex) {
@@ -120,13 +136,19 @@ export async function spillIndex(attempt: TableHandle, index: LedgerIndex): Prom
   return { ...index, pages: [...index.pages.slice(0, start), page], recent: [] };
 }
 
-export function readyVersions({ pages, recent }: LedgerIndex): Map<string, Version> {
+export function versionsIn({ pages, recent }: LedgerIndex) {
   const ready = new Map<string, Version>();
+  const dropped = new Map<string, VersionNode>();
   for (const changes of [...pages.map((page) => page.changes), recent]) {
     for (const [id, version] of changes) {
-      if (version) ready.set(id, version);
-      else ready.delete(id);
+      if (isReady(version)) {
+        ready.set(id, version);
+        dropped.delete(id);
+      } else {
+        ready.delete(id);
+        if (version) dropped.set(id, version);
+      }
     }
   }
-  return ready;
+  return { ready, dropped };
 }

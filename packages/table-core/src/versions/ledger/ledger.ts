@@ -1,8 +1,9 @@
 import { ConflictError, NotFoundError } from "@reelhouse/io";
 import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
+import { alongFirstParents, ancestorsOf, parentsOf, type VersionGraph } from "../graph.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
 import type { PendingRow } from "../staging.ts";
-import type { Version } from "../version.ts";
+import type { Version, VersionNode } from "../version.ts";
 
 /** The small columns of the versions table at one snapshot. Every decision is made on one. */
 export interface Ledger {
@@ -10,6 +11,7 @@ export interface Ledger {
   /** The highest sequence ever given, whether or not its version is still there. */
   readonly lastSequence: number;
   readonly ready: ReadonlyMap<string, Version>;
+  readonly dropped: ReadonlyMap<string, VersionNode>;
   readonly pending: ReadonlyMap<string, PendingRow>;
 }
 
@@ -73,20 +75,34 @@ export function resolveRef(
   });
 }
 
-/** `version` and its ancestors. Across a dropped parent, the branch's next older version follows. */
-export function ancestry(ledger: Ledger, version: Version): Version[] {
-  const line = [version];
-  let last = version;
-  for (const older of newestFirst(ledger)) {
-    if (last.parentId === undefined) break;
-    const follows = ledger.ready.has(last.parentId)
-      ? older.id === last.parentId
-      : older.branch === last.branch && older.sequence < last.sequence;
-    if (!follows) continue;
-    line.push(older);
-    last = older;
+/**
+ * A version that was dropped under layout 1 has left nothing. It descends from the next older
+ * version on its child's branch, which therefore stands in for its parent.
+ */
+export function graphOf(ledger: Ledger): VersionGraph {
+  const nodes = [...ledger.dropped.values(), ...ledger.ready.values()];
+  const graph = new Map(nodes.map((node) => [node.id, parentsOf(node)]));
+  const isEnd = (id: string) => !ledger.dropped.has(id);
+  const older = new Map<string, string>();
+  for (const { id, parentId, branch } of newestFirst(ledger).reverse()) {
+    const [end, before] = [alongFirstParents(graph, parentId, isEnd), older.get(branch)];
+    if (end && before && !graph.has(end)) graph.set(end, [before]);
+    older.set(branch, id);
   }
-  return line;
+  return graph;
+}
+
+/** `version` and those of its ancestors that have not been dropped, newest first. */
+export function ancestry(ledger: Ledger, version: Version): Version[] {
+  const ancestors = ancestorsOf(graphOf(ledger), [version.id]);
+  return newestFirst(ledger).filter(({ id }) => ancestors.has(id));
+}
+
+/** The version's parents, and in the place of a dropped one its nearest ancestor that is left. */
+export function remainingParents(ledger: Ledger, version: Version): Version[] {
+  const graph = graphOf(ledger);
+  const nearest = (id: string) => alongFirstParents(graph, id, (at) => ledger.ready.has(at));
+  return parentsOf(version).flatMap((id) => ledger.ready.get(nearest(id) ?? "") ?? []);
 }
 
 /** Names and branches share one namespace. */

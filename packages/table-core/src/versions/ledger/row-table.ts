@@ -14,7 +14,8 @@ import {
   storedSchema,
   writeSealedFile,
 } from "../metadata/row-files.ts";
-import type { Values } from "./row.ts";
+import type { VersionNode } from "../version.ts";
+import { decodeNode, encodeDropped, fieldsOf, type Values } from "./row.ts";
 
 /** Reading one version's row reads its file, so this bounds what that costs. */
 export const MERGE_LIMIT = 512 << 10;
@@ -31,6 +32,8 @@ export interface StoredRow {
   readonly sequence: number;
   /** Absent if the row was deleted. */
   readonly values: Values | undefined;
+  /** What the deletion of a published version carries. No Paimon reader shows it, and it is kept for ever. */
+  readonly dropped?: VersionNode | undefined;
 }
 
 /** Files are read by their columns' names, so the table's own schema is not needed. */
@@ -50,9 +53,10 @@ function fileSchema(table: RowTable, columns: readonly Column[]) {
 export function writeRows(attempt: TableHandle, rows: readonly StoredRow[]): Promise<FileEntry> {
   const sorted = rows.toSorted((a, b) => (a.id < b.id ? -1 : 1));
   const schema = fileSchema(attempt, attempt.schema.columns);
-  const stored = sorted.map(({ id, sequence, values }) => {
+  const stored = sorted.map(({ id, sequence, values, dropped }) => {
+    const cells = values ?? Object.entries(dropped ? encodeDropped(dropped) : {});
     const keys = { [KEY]: id, [VERSION_ID]: id, [SEQUENCE]: sequence };
-    return new Map([...(values ?? []), ...Object.entries(keys), [KIND, values ? INSERT : DELETE]]);
+    return new Map([...cells, ...Object.entries(keys), [KIND, values ? INSERT : DELETE]]);
   });
   const key = (row: StoredRow | undefined) => encodeRow([KEY_TYPE], [row?.id ?? ""]);
   const [minKey, maxKey] = [key(sorted[0]), key(sorted.at(-1))];
@@ -89,8 +93,16 @@ export async function readRows(table: RowTable, { file }: { file: RowFile }, que
       const deleted = kinds[row] === DELETE || kinds[row] === UPDATE_BEFORE;
       const cell = (data: (typeof cells)[number], i: number) =>
         [columns[i]?.name ?? "", getValues(data, row, row + 1)[0]] as const;
-      const values = deleted ? undefined : new Map(cells.map(cell));
-      rows.push({ id: String(id), sequence: Number(sequences[row]), values });
+      const values = new Map(cells.map(cell));
+      rows.push({
+        id: String(id),
+        sequence: Number(sequences[row]),
+        values: deleted ? undefined : values,
+        dropped:
+          values.get("status") === "DROPPED"
+            ? decodeNode(fieldsOf(values, source.name))
+            : undefined,
+      });
     }
   }
   return rows;
@@ -140,13 +152,15 @@ export async function findRow(
   return found?.values;
 }
 
-/** Merges files into one. Deletions are kept unless no older file can hold their rows. */
+/** Merges files into one. Bare deletions are kept unless no older file can hold their rows. */
 export async function mergeRowFiles(
   attempt: TableHandle,
   files: readonly FileEntry[],
   keepDeletions: boolean,
 ): Promise<FileEntry[]> {
   const merged = await mergeRows(attempt, files, { checked: true });
-  const rows = [...merged.values()].filter(({ values }) => values || keepDeletions);
+  const rows = [...merged.values()].filter(
+    ({ values, dropped }) => values || dropped || keepDeletions,
+  );
   return rows.length > 0 ? [await writeRows(attempt, rows)] : [];
 }

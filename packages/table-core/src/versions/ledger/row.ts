@@ -3,7 +3,7 @@ import { Fields } from "../../spec/table/fields.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
 import type { PendingRow } from "../staging.ts";
 import { sha256 } from "../storage/sha256.ts";
-import type { Version } from "../version.ts";
+import type { Version, VersionNode } from "../version.ts";
 
 /** A `READY` row, whole. */
 export interface VersionRow {
@@ -17,31 +17,59 @@ export interface VersionRow {
 export type Values = ReadonlyMap<string, unknown>;
 
 const CONTENTS = "contents_json";
+export const SECOND_PARENT = "second_parent_version_id";
+
+const text = (name: string) => new Field(name, new Utf8(), true);
+
+const leadingFields = (): Field[] => [
+  text(VERSION_ID),
+  text("parent_version_id"),
+  new Field("version_sequence", new Int64(), true),
+  text("status"),
+  new Field("published_at", new TimestampMillisecond("UTC"), true),
+  new Field("frames_snapshot_id", new Int64(), true),
+  text("metadata_checksum"),
+  text("branch"),
+  new Field("names", new List(text("item")), true),
+  text("message"),
+  text("operation"),
+  text("summary_json"),
+  new Field("format_version", new Int32(), true),
+];
 
 /** The columns that the ledger repeats. */
-export const smallFields = (): Field[] => {
-  const text = (name: string) => new Field(name, new Utf8(), true);
-  return [
-    text(VERSION_ID),
-    text("parent_version_id"),
-    new Field("version_sequence", new Int64(), true),
-    text("status"),
-    new Field("published_at", new TimestampMillisecond("UTC"), true),
-    new Field("frames_snapshot_id", new Int64(), true),
-    text("metadata_checksum"),
-    text("branch"),
-    new Field("names", new List(text("item")), true),
-    text("message"),
-    text("operation"),
-    text("summary_json"),
-    new Field("format_version", new Int32(), true),
-  ];
-};
+export const smallFields = (): Field[] => [...leadingFields(), text(SECOND_PARENT)];
 
+/** The second parent comes last, where a table of layout 1 gains it. */
 export const versionFields = (columns: readonly string[]): Field[] => [
-  ...smallFields(),
-  ...[CONTENTS, ...columns].map((name) => new Field(name, new Utf8(), true)),
+  ...leadingFields(),
+  ...[CONTENTS, ...columns, SECOND_PARENT].map(text),
 ];
+
+export function encodeDropped({ id, parentId, secondParentId }: VersionNode) {
+  return {
+    [VERSION_ID]: id,
+    parent_version_id: parentId,
+    [SECOND_PARENT]: secondParentId,
+    status: "DROPPED",
+    format_version: LAYOUT_VERSION,
+  };
+}
+
+export function decodeNode(row: Fields): VersionNode {
+  checkLayout(row.count("format_version"), row.file);
+  return {
+    id: row.fileName(VERSION_ID),
+    parentId: row.optional("parent_version_id", row.string),
+    secondParentId: row.optional(SECOND_PARENT, row.string),
+  };
+}
+
+export const nodeOf = ({ id, parentId, secondParentId }: VersionNode): VersionNode => ({
+  id,
+  parentId,
+  secondParentId,
+});
 
 export function encodeReservation({ id, parentId, branch, operation }: PendingRow) {
   return {
@@ -55,18 +83,14 @@ export function encodeReservation({ id, parentId, branch, operation }: PendingRo
 }
 
 export function decodeReservation(row: Fields): PendingRow {
-  checkLayout(row.count("format_version"), row.file);
-  return {
-    id: row.fileName(VERSION_ID),
-    parentId: row.optional("parent_version_id", row.string),
-    branch: row.string("branch"),
-    operation: row.string("operation"),
-  };
+  const { id, parentId } = decodeNode(row);
+  return { id, parentId, branch: row.string("branch"), operation: row.string("operation") };
 }
 
 export function encodeVersion(version: Version) {
   return {
     ...encodeReservation(version),
+    [SECOND_PARENT]: version.secondParentId,
     status: "READY",
     version_sequence: version.sequence,
     published_at: version.publishedAt,
@@ -79,10 +103,9 @@ export function encodeVersion(version: Version) {
 }
 
 export function decodeVersion(row: Fields): Version {
-  const { id, parentId, branch, operation } = decodeReservation(row);
+  const { branch, operation } = decodeReservation(row);
   return {
-    id,
-    parentId,
+    ...decodeNode(row),
     sequence: row.count("version_sequence"),
     branch,
     names: row.strings("names"),
@@ -119,6 +142,7 @@ export function decodeRow(values: Values, file: string): VersionRow {
 export function metadataChecksum({ version, contentsJson, columns }: VersionRow): string {
   const { id, parentId, sequence, branch, publishedAt, framesSnapshotId } = version;
   const identity = [id, parentId, sequence, branch, publishedAt, framesSnapshotId];
+  if (version.secondParentId !== undefined) identity.push(version.secondParentId);
   const description = [version.operation, version.message, version.summaryJson];
   const sorted = [...columns].sort(([a], [b]) => (a < b ? -1 : 1));
   return sha256(JSON.stringify([identity, description, contentsJson, sorted]));

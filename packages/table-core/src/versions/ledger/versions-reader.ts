@@ -138,7 +138,8 @@ export class VersionsReader {
       query,
     );
     let lastSequence = await this.#recordedSequence(snapshot);
-    for (const { id, values } of rows.values()) {
+    for (const { id, values, dropped } of rows.values()) {
+      if (dropped) recent.push([id, dropped]);
       const row = values && fieldsOf(values, this.#uriOf(snapshot));
       if (row?.string("status") === "READY") {
         const version = decodeVersion(row);

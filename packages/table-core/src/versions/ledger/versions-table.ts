@@ -10,7 +10,13 @@ import { packGroups } from "../../spec/tiers.ts";
 import { groupOptions, VERSION_ID } from "../layout.ts";
 import { growingFrom, provideSchema } from "../metadata/evolution.ts";
 import { planListing, planTiered } from "../metadata/plans.ts";
-import { applyChange, type IndexedLedger, type LedgerChange, ledgerOf } from "./change.ts";
+import {
+  applyChange,
+  droppedBy,
+  type IndexedLedger,
+  type LedgerChange,
+  ledgerOf,
+} from "./change.ts";
 import { confirm } from "./confirmation.ts";
 import type { Ledger } from "./ledger.ts";
 import { encodeIndex, type LedgerIndex, spillIndex } from "./ledger-index.ts";
@@ -78,12 +84,17 @@ export class VersionsTable extends VersionsReader {
       const live = await this.filesAt(ledger.snapshot);
       const sequence = live.reduce((max, { file }) => Math.max(max, file.maxSequence), 0) + 1;
       const { reserve, ready = [], remove = [] } = change;
+      const dropped = droppedBy(ledger, change);
       const rows = [
         ...(reserve
           ? [{ id: reserve.id, values: new Map(Object.entries(encodeReservation(reserve))) }]
           : []),
         ...ready.map((row) => ({ id: row.version.id, values: encodeRow(row) })),
-        ...remove.map((id) => ({ id, values: undefined })),
+        ...[...new Set([...remove, ...dropped.keys()])].map((id) => ({
+          id,
+          values: undefined,
+          dropped: dropped.get(id),
+        })),
       ].map((row, position) => ({ ...row, sequence: sequence + position }));
       const added = rows.length > 0 ? [await writeRows(attempt, rows)] : [];
       const merge = (run: readonly FileEntry[]) =>
@@ -114,7 +125,8 @@ export class VersionsTable extends VersionsReader {
       const kept: FileEntry[] = [];
       for (const run of packGroups(live, ({ file }) => file.size, MERGE_LIMIT)) {
         const rows = [...(await mergeRows(attempt, run, { checked: true })).values()].filter(
-          ({ id, sequence, values }) => values && sequence === current.get(id)?.sequence,
+          ({ id, sequence, values, dropped }) =>
+            (values || dropped) && sequence === current.get(id)?.sequence,
         );
         const untouched = run.length === 1 && rows.length === run[0]?.file.rowCount;
         if (untouched) kept.push(...run);

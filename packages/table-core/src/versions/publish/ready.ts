@@ -13,12 +13,15 @@ import type { CommittedFrames } from "./frames.ts";
 const MAX_SUMMARY_LENGTH = 4 << 10;
 const MAX_MESSAGE_LENGTH = 16 << 10;
 
-type Description = Pick<Version, "operation" | "message" | "summaryJson" | "names"> &
+type Description = Pick<
+  Version,
+  "operation" | "message" | "summaryJson" | "names" | "secondParentId"
+> &
   Pick<VersionRow, "columns">;
 
 /** Checks what the caller wants the row to say. */
 export function describe({ writer, tables }: Attempt, row: ReadyRow): Description {
-  const { message, summaryJson } = row;
+  const { message, summaryJson, secondParentId } = row;
   const columns = new Map<string, string>();
   for (const [name, value] of Object.entries(row.columns)) {
     if (!tables.versions.columns.includes(name))
@@ -38,7 +41,7 @@ export function describe({ writer, tables }: Attempt, row: ReadyRow): Descriptio
     throw misuse("the version's text is not valid Unicode");
   }
   const names = [...new Set(row.names)].map(checkRefName);
-  return { operation: writer.operation, message, summaryJson, names, columns };
+  return { operation: writer.operation, message, summaryJson, names, secondParentId, columns };
 }
 
 /** The rows of the versions that now have any of these names, without them. */

@@ -6,6 +6,7 @@ import { damaged } from "../../spec/table/fields.ts";
 import type { TableHandle } from "../../spec/table/handle.ts";
 import { FILES, partPath, tableOf } from "../layout.ts";
 import { type Contents, decodeContents, type FramesRecord, objectsOf } from "../ledger/contents.ts";
+import { remainingParents } from "../ledger/ledger.ts";
 import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
 import { decodeFileRows } from "../metadata/file-rows.ts";
 import { readChecked } from "../storage/sha256.ts";
@@ -162,13 +163,15 @@ export class VersionReader implements Reading {
 
   async bytes(): Promise<VersionBytes> {
     const { group, version } = this;
-    const parent = (await group.versions.refresh()).ready.get(version.parentId ?? "");
-    const inherited =
-      parent && (await new VersionReader(group, await group.versions.row(parent)).#sizes());
+    const inherited = new Set<string>();
+    for (const parent of remainingParents(await group.versions.refresh(), version)) {
+      const sizes = await new VersionReader(group, await group.versions.row(parent)).#sizes();
+      for (const key of sizes.keys()) inherited.add(key);
+    }
     let [total, shared] = [0, 0];
     for (const [key, size] of await this.#sizes()) {
       total += size;
-      if (inherited?.has(key)) shared += size;
+      if (inherited.has(key)) shared += size;
     }
     return { total, shared, added: total - shared };
   }

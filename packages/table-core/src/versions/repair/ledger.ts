@@ -7,7 +7,7 @@ import type { TableHandle } from "../../spec/table/handle.ts";
 import { privateFolder, tableOf, VERSIONS } from "../layout.ts";
 import { confirm, readConfirmation } from "../ledger/confirmation.ts";
 import { newestFirst } from "../ledger/ledger.ts";
-import { type Change, encodeIndex, spillIndex } from "../ledger/ledger-index.ts";
+import { encodeIndex, spillIndex } from "../ledger/ledger-index.ts";
 import { encodeReservation, encodeRow, type Values } from "../ledger/row.ts";
 import { MERGE_LIMIT, type StoredRow, writeRows } from "../ledger/row-table.ts";
 import { lastRows, survivingRows } from "../ledger/surviving-rows.ts";
@@ -51,12 +51,15 @@ async function planTable(mending: Mending, attempt: TableHandle, state: Replayed
     files.push(await writeRows(attempt, rows));
     [rows, size] = [[], 0];
   }
+  for (const [id, dropped] of state.dropped) {
+    if (!state.pending.has(id)) rows.push({ id, values: undefined, dropped, sequence: ++sequence });
+  }
   if (rows.length > 0) files.push(await writeRows(attempt, rows));
   const index = await spillIndex(attempt, {
     lastSequence: state.lastSequence,
     pending: [...state.pending.values()],
     pages: [],
-    recent: [...state.ready].map((change): Change => change),
+    recent: [...state.dropped, ...state.ready],
   });
   return { ...(await planListing(attempt, files)), properties: encodeIndex(index) };
 }

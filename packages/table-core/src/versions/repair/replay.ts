@@ -2,41 +2,52 @@ import { tagNames } from "../../spec/snapshot/tags.ts";
 import { tableOf } from "../layout.ts";
 import { readConfirmation } from "../ledger/confirmation.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { decodeReservation, decodeVersion, fieldsOf } from "../ledger/row.ts";
+import { decodeReservation, decodeVersion, fieldsOf, nodeOf } from "../ledger/row.ts";
 import { lastRows } from "../ledger/surviving-rows.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
 import type { PendingRow } from "../staging.ts";
 import type { GroupTables } from "../tables.ts";
-import type { Version } from "../version.ts";
+import type { Version, VersionNode } from "../version.ts";
 import type { Mending } from "./mending.ts";
 
 /** What the versions table should say. */
 export interface Replayed {
   lastSequence: number;
   readonly ready: Map<string, Version>;
+  readonly dropped: Map<string, VersionNode>;
   readonly pending: Map<string, PendingRow>;
   /** The ids of versions that have frames and may have been published, but have no such row. */
   readonly unplaced: string[];
 }
 
 /** Makes a version ready. Its names move to it. */
-function put({ ready, pending }: Replayed, version: Version): void {
+function put({ ready, dropped, pending }: Replayed, version: Version): void {
   for (const other of version.names.length > 0 ? ready.values() : []) {
     const names = other.names.filter((name) => !version.names.includes(name));
     if (names.length < other.names.length) ready.set(other.id, { ...other, names });
   }
   ready.set(version.id, version);
+  dropped.delete(version.id);
   pending.delete(version.id);
+}
+
+function drop(
+  { ready, dropped }: Replayed,
+  id: string,
+  node: VersionNode | undefined = ready.get(id),
+): void {
+  if (node) dropped.set(id, nodeOf(node));
+  ready.delete(id);
 }
 
 /** Applies the rows that were written after `base`. Returns the ids that have any row. */
 async function applyRows(group: GroupTables, base: Ledger, state: Replayed) {
   const rows = [...(await lastRows(group.versions.table)).values()];
   const later: Version[] = [];
-  for (const { id, values } of rows.sort((a, b) => a.sequence - b.sequence)) {
+  for (const { id, values, dropped } of rows.sort((a, b) => a.sequence - b.sequence)) {
     const row = values && fieldsOf(values, "");
     if (!row) {
-      state.ready.delete(id);
+      drop(state, id, dropped);
       state.pending.delete(id);
     } else if (row.string("status") === "READY") {
       const version = decodeVersion(row);
@@ -73,6 +84,7 @@ export async function replay(mending: Mending, base: Ledger, endLost: boolean): 
   const state: Replayed = {
     lastSequence: base.lastSequence,
     ready: new Map(base.ready),
+    dropped: new Map(base.dropped),
     pending: new Map(base.pending),
     unplaced: [],
   };
@@ -80,7 +92,7 @@ export async function replay(mending: Mending, base: Ledger, endLost: boolean): 
   const withRow = endLost ? await applyRows(group, base, state) : undefined;
   for (const id of withRow ? base.ready.keys() : []) {
     // It was dropped, and `gc` has taken its tag and every trace of its row.
-    if (!withRow?.has(id) && !pinned.has(id)) state.ready.delete(id);
+    if (!withRow?.has(id) && !pinned.has(id)) drop(state, id);
   }
   const isUndecided = (id: string) =>
     !state.ready.has(id) && (state.pending.has(id) || withRow?.has(id) === false);

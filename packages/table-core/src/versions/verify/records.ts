@@ -5,7 +5,7 @@ import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import { snapshotPath } from "../../spec/snapshot/snapshot-files.ts";
 import type { TableLocation } from "../../spec/table/handle.ts";
 import { CHECKSUMS, tableOf } from "../layout.ts";
-import { decodeIndex, pagePath, readPage } from "../ledger/ledger-index.ts";
+import { type Change, decodeIndex, isReady, pagePath, readPage } from "../ledger/ledger-index.ts";
 import { encodeVersion, metadataChecksum } from "../ledger/row.ts";
 import { survivingRows } from "../ledger/surviving-rows.ts";
 import { type ChecksumRow, checksumsByPath, readChecksumFile } from "../metadata/checksums.ts";
@@ -44,8 +44,8 @@ export function inspectLatest<T>(
   }));
 }
 
-const sameVersion = (a: Version, b: Version | undefined) =>
-  b !== undefined && JSON.stringify(encodeVersion(a)) === JSON.stringify(encodeVersion(b));
+const sameVersion = (a: Version, b: Change[1]) =>
+  isReady(b) && JSON.stringify(encodeVersion(a)) === JSON.stringify(encodeVersion(b));
 
 /** Readers for the versions whose rows are whole, oldest first. */
 export async function verifyRows(group: GroupTables, versions: Version[], findings: Findings) {
@@ -56,7 +56,7 @@ export async function verifyRows(group: GroupTables, versions: Version[], findin
     const snapshotFile = snapshotPath(table, latest?.id ?? 0);
     // Readers fall back on the rows if the index cannot be read, so only this shows the damage.
     const pageOf = new Map<string, string>();
-    const logged = new Map<string, Version | undefined>();
+    const logged = new Map<string, Change[1]>();
     let reading = snapshotFile;
     try {
       const index = latest && decodeIndex(latest, group.store.uri(snapshotFile));

@@ -7,6 +7,7 @@ import { readSchema, schemaPath } from "../../spec/schema/schema-files.ts";
 import { listIds } from "../../spec/table/storage.ts";
 import { CHECKSUMS, groupOptions, tableOf, VERSIONS } from "../layout.ts";
 import type { Contents } from "../ledger/contents.ts";
+import { SECOND_PARENT } from "../ledger/row.ts";
 import { checksumFields } from "../metadata/checksums.ts";
 import { schemaDigest } from "../metadata/digests.ts";
 import type { GroupTables } from "../tables.ts";
@@ -46,8 +47,14 @@ export function isPlausible(
     const keyed = schema.primaryKeys.join() === own.primaryKeys.join();
     const bucketed = schema.options.get("bucket") === own.options.get("bucket");
     // Columns are added at the end, so the schema of another release is longer or shorter.
-    const wanted = columnsFromArrow(own.fields, 0).map(describe);
-    const agrees = schema.columns.every((c, at) => describe(c) === (wanted[at] ?? describe(c)));
+    // A caller's column that was added after the second parent follows it.
+    const added = schema.columns
+      .map(describe)
+      .find((column) => column === `${SECOND_PARENT} STRING`);
+    const inOrder = (columns: readonly Column[]) =>
+      columns.map(describe).filter((c) => c !== added);
+    const wanted = inOrder(columnsFromArrow(own.fields, 0));
+    const agrees = inOrder(schema.columns).every((column, at) => column === (wanted[at] ?? column));
     return keyed && bucketed && agrees;
   }
   const meanings = new Map(
