@@ -17,9 +17,9 @@ export function peerProgram(peer: Peer, name: string): string {
   return path;
 }
 
-/** Runs a peer's program and returns what it printed. */
-export function runPeer(peer: Peer, name: string, args: string[], input = ""): Promise<string> {
-  const env = {
+/** The environment variables with which a peer's programs run. */
+export function peerEnvironment(peer: Peer) {
+  return {
     ...process.env,
     PATH: [join(home, peer, "bin"), process.env.PATH].join(delimiter),
     // Older LeRobots and Lance are laid over the environment of 0.7.1, and use its libraries.
@@ -31,8 +31,12 @@ export function runPeer(peer: Peer, name: string, args: string[], input = ""): P
     SVT_LOG: "1",
     PAIMON_SPARK_JAR: join(home, "jars", "paimon-spark-4.0_2.13-2.1.0.jar"),
   };
+}
+
+/** Runs a peer's program and returns what it printed. */
+export function runPeer(peer: Peer, name: string, args: string[], input = ""): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { env, maxBuffer: 1 << 28 };
+    const options = { env: peerEnvironment(peer), maxBuffer: 1 << 28 };
     const child = execFile(peerProgram(peer, name), args, options, (error, stdout, stderr) => {
       if (error) reject(new Error(`${name} ${args.join(" ")}\n${stdout}\n${stderr.slice(-6000)}`));
       else resolve(stdout);
