@@ -58,6 +58,16 @@ const NO_VERSION = {
   frames_snapshot_id: null,
 };
 
+function touchedJson(episodes: NonNullable<Outcome["episodes"]>) {
+  return episodes.map(({ episodeIndex, episodeId, action, part, source }) => ({
+    episode_index: episodeIndex,
+    episode_id: episodeId ?? null,
+    action,
+    ...(part !== undefined && { part }),
+    ...(source && { source: source.name, source_episode_index: source.episodeIndex }),
+  }));
+}
+
 /** The new version, or the head that stays. A dry run has no version yet, and its parent is the head. */
 export function outcomeJson(outcome: Outcome, dryRun = false) {
   const { version, published, change, totalEpisodes, totalFrames, warnings } = outcome;
@@ -70,6 +80,7 @@ export function outcomeJson(outcome: Outcome, dryRun = false) {
     dry_run: dryRun,
     change,
     warnings,
+    ...(outcome.episodes && { episodes: touchedJson(outcome.episodes) }),
   };
 }
 

@@ -17,6 +17,8 @@ const SUB_TASKS = "sub_tasks";
 /** LeRobot's, for its SARM reward model: parallel lists, by the prefix `sparse_`, `dense_` or none. */
 const SARM = /^(.*_|)subtask_(names|(?:start|end)_(?:frames|times))$/s;
 
+export const holdsFrameRanges = (column: string) => column === SUB_TASKS || SARM.test(column);
+
 /** The frames of an episode that a trim keeps. */
 export interface KeptFrames {
   readonly start: number;
@@ -74,7 +76,7 @@ export function withTrimmedRanges(
   const cells = new Map<string, Value[]>();
   for (const [at, { name }] of trims.some(Boolean) ? schema.fields.entries() : []) {
     const column = data.children[at];
-    if (column && (name === SUB_TASKS || SARM.test(name))) cells.set(name, getValues(column));
+    if (column && holdsFrameRanges(name)) cells.set(name, getValues(column));
   }
   if (cells.size === 0) return rows;
 

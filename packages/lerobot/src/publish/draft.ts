@@ -3,8 +3,10 @@ import type { ActionStats } from "@reelhouse/lerobot-folder/stats";
 import type { FilesChange, Segment } from "@reelhouse/table-core/versions";
 import type { ColumnMap } from "../layout/column-map.ts";
 import type { ExtraMetadata } from "../layout/extra-metadata.ts";
+import type { LabelPatch } from "../layout/labels.ts";
 import type { Content, Episode } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
+import type { TouchedEpisode } from "../version/outcome.ts";
 import type { Score } from "../version/scores.ts";
 
 /** What a version hands down to the next, beside its content. */
@@ -42,6 +44,8 @@ export interface Draft extends Content {
   readonly base?: {
     readonly version: OpenedVersion;
     readonly segments?: readonly Segment[];
+    /** By episode number. Only the files of the episodes table that have these are written again. */
+    readonly labels?: ReadonlyMap<number, LabelPatch>;
   };
   /** The episodes after those of `base`. */
   readonly episodes: readonly Episode[];
@@ -59,6 +63,8 @@ export interface Draft extends Content {
   readonly sourceRevision?: string | undefined;
   readonly findings?: ExtraMetadata["findings"];
   readonly warnings?: readonly Warning[];
+  /** What a dry run lists, where comparing the episodes with the parent's would not tell. */
+  readonly touched?: () => TouchedEpisode[] | Promise<TouchedEpisode[]>;
   /** Of what could not follow the rows from the version before. */
   readonly followWarnings?: readonly Warning[];
 }

@@ -1,18 +1,18 @@
-import { makeBatch } from "@reelhouse/arrow";
+import { concatBatches, makeBatch } from "@reelhouse/arrow";
 import { StatsSummary } from "@reelhouse/lerobot-folder/stats";
 import type { Part, PartSource } from "@reelhouse/table-core/versions";
 import { mergeStart } from "@reelhouse/table-core/versions";
 import { type RecordBatch, Schema } from "apache-arrow";
 import type { ColumnMap } from "../layout/column-map.ts";
-import { encodeEntries } from "../layout/episode-entry.ts";
+import { encodeEntries, entryColumns } from "../layout/episode-entry.ts";
 import { numericKeys } from "../layout/episode-schema.ts";
 import { numericRows } from "../layout/feature-columns.ts";
-import { DetailBlock } from "../read/details.ts";
+import { DetailBlock, detailColumns } from "../read/details.ts";
 import { currentHash, hashedSlots } from "../read/hashes.ts";
 import { readValues } from "../read/rows.ts";
 import { type Numbered, numbered } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
-import { companionColumns, sameColumns, storedRows, type WrittenCompanion } from "./companions.ts";
+import { companionColumns, storedRows, type WrittenCompanion } from "./companions.ts";
 import type { Draft } from "./draft.ts";
 import type { FramesWriter } from "./frames-writer.ts";
 
@@ -22,6 +22,11 @@ const PART_EPISODES = 1000;
 interface Block {
   readonly episodes: readonly Numbered[];
   readonly part?: { readonly version: OpenedVersion; readonly file: Part };
+}
+
+/** Whether files of `version` can stand under these columns. One that they lack reads as null. */
+function keepsColumns(version: OpenedVersion, columns: ColumnMap): boolean {
+  return [...version.columns("episodes")].every(([name, column]) => columns.get(name) === column);
 }
 
 /** Writes a version's episodes table, and summarises the rows on the way. */
@@ -50,7 +55,7 @@ export class EpisodesWriter {
     );
     const schema = new Schema([...entries.fields, ...own.schema.fields]);
     const blocks = await this.#blocks(episodes, own.columns);
-    const inherited = (await this.#draft.base?.version.parts("episodes")) ?? [];
+    const inherited = await this.#inherited(schema, own);
     const sizes = [...inherited.map(({ rowCount }) => rowCount), blocks[0]?.episodes.length ?? 0];
     // The first new rows take the small files before them along, so that those stay few.
     const start = mergeStart(sizes, { fanIn: 8, limit: PART_EPISODES });
@@ -66,11 +71,11 @@ export class EpisodesWriter {
       return [makeBatch(schema, [...encodeEntries(info, current).data.children, ...stored])];
     };
     async function* afterCarried(rows: Iterable<RecordBatch> | AsyncIterable<RecordBatch>) {
-      for (const part of carried) yield* part.read();
+      for (const { source } of carried) yield* "read" in source ? source.read() : source;
       yield* rows;
     }
     async function* parts(): AsyncGenerator<PartSource> {
-      yield* inherited.slice(0, inherited.length - carried.length);
+      yield* inherited.slice(0, inherited.length - carried.length).map(({ source }) => source);
       for (const block of blocks) {
         const rows = await describe(block);
         const first = block === blocks[0] && carried.length > 0;
@@ -81,12 +86,45 @@ export class EpisodesWriter {
     return { partition, columns: own.columns };
   }
 
+  /** The base's files, or in the place of one whose labels change, its new rows. */
+  async #inherited(schema: Schema, own: { columns: ColumnMap; schema: Schema }) {
+    const { base, episodeSchema, info } = this.#draft;
+    if (!base) return [];
+    const { version, labels } = base;
+    async function* relabelled(file: Part, numbers: number[]) {
+      const entries: RecordBatch[] = [];
+      for await (const rows of file.read(entryColumns(info))) entries.push(rows);
+      const rows = await (await version.details()).read(numbers);
+      const patches = numbers.map((number) => labels?.get(number));
+      const details = makeBatch(
+        episodeSchema,
+        detailColumns(rows, episodeSchema, patches),
+        rows.numRows,
+      );
+      const columns = [concatBatches(entries), storedRows(details, own.schema)];
+      yield makeBatch(
+        schema,
+        columns.flatMap(({ data }) => data.children),
+      );
+    }
+    const linkable = keepsColumns(version, own.columns);
+    const files = (await version.parts("episodes")).map((file) => ({
+      file,
+      length: file.rowCount,
+    }));
+    return numbered(files).map(({ file, length, firstRow }) => {
+      const numbers = Array.from({ length }, (_, row) => firstRow + row);
+      const same = linkable && !numbers.some((number) => labels?.has(number));
+      return { rowCount: length, source: same ? file : relabelled(file, numbers) };
+    });
+  }
+
   async #blocks(episodes: readonly Numbered[], columns: ColumnMap): Promise<Block[]> {
     const version = episodes[0]?.details.source.version;
     const linkable =
       version?.dataset.name === this.#writer.dataset.name &&
       !this.#draft.base &&
-      sameColumns(version.columns("episodes"), columns);
+      keepsColumns(version, columns);
     const files = linkable ? await version.parts("episodes") : [];
     const blocks: Block[] = [];
     let next = 0;
@@ -101,8 +139,8 @@ export class EpisodesWriter {
       const same = episodes
         .slice(firstRow, firstRow + length)
         .filter(
-          ({ details, episode, edited }) =>
-            !edited && details.source.version === version && details.episode === episode,
+          ({ details, episode, edited, labels }) =>
+            !edited && !labels && details.source.version === version && details.episode === episode,
         );
       if (!version || same.length < Math.max(length, PART_EPISODES / 2)) continue;
       addFresh(firstRow);

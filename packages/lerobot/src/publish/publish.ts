@@ -7,6 +7,7 @@ import type { Outcome } from "../version/outcome.ts";
 import { describeVersion, type Pending } from "../version/version.ts";
 import type { Draft } from "./draft.ts";
 import { type FramesWriter, openFramesWriter } from "./frames-writer.ts";
+import { touchedEpisodes } from "./touched.ts";
 import { summaryOf, writeDraft } from "./write-draft.ts";
 
 /** A finding that a change would leave the head as it is. */
@@ -102,7 +103,14 @@ async function withoutPublishing(
 ): Promise<Outcome> {
   const warnings = warningsOf(plan);
   if (!("unchanged" in plan)) {
-    return { published: false, version: parent?.describe(), ...summaryOf(plan), warnings };
+    const episodes = await touchedEpisodes(plan, parent);
+    return {
+      published: false,
+      version: parent?.describe(),
+      ...summaryOf(plan),
+      warnings,
+      episodes,
+    };
   }
   const version =
     parent && tag !== undefined && !dryRun
@@ -112,7 +120,8 @@ async function withoutPublishing(
   if (!dryRun) await dataset.updateTags(branch);
   const { totalEpisodes = 0, totalFrames = 0 } = version ?? {};
   const change = plan.unchanged;
-  return { published: false, version, change, totalEpisodes, totalFrames, warnings };
+  const listed = dryRun ? { episodes: [] } : {};
+  return { published: false, version, change, totalEpisodes, totalFrames, warnings, ...listed };
 }
 
 /** Plans a change, and publishes it unless it is empty or a dry run. A lost race plans it again. */

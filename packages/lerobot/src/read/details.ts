@@ -11,9 +11,10 @@ import {
 import { ReelhouseError, runsOf } from "@reelhouse/io";
 import { type KeptFrames, numbersOf, withTrimmedRanges } from "@reelhouse/lerobot-folder/model";
 import { episodeStats, parseStatsColumn, type Stats } from "@reelhouse/lerobot-folder/stats";
-import type { Data, Field, RecordBatch } from "apache-arrow";
+import type { Data, Field, RecordBatch, Schema } from "apache-arrow";
 import { EPISODE_STATS, numericKeys, statsColumn } from "../layout/episode-schema.ts";
 import { numericRows, type SlotValues } from "../layout/feature-columns.ts";
+import { type LabelPatch, patchedColumn } from "../layout/labels.ts";
 import { numberingColumns } from "../layout/vocabulary.ts";
 import { type Content, keepsNumbering, type Numbered } from "../version/content.ts";
 
@@ -30,6 +31,20 @@ function conformed(rows: RecordBatch, { name, type }: Field): Data {
     if (!isStat || !(error instanceof ReelhouseError)) throw error;
     return nullColumn(type, rows.numRows);
   }
+}
+
+/** A source's rows as columns of `schema`, with one patch of labels, or none, for each. */
+export function detailColumns(
+  rows: RecordBatch,
+  schema: Schema,
+  patches: readonly (LabelPatch | undefined)[],
+): Data[] {
+  const patched = new Set(patches.flatMap((patch) => [...(patch?.keys() ?? [])]));
+  return schema.fields.map((field) =>
+    patched.has(field.name)
+      ? patchedColumn(field, findColumn(rows, field.name), patches)
+      : conformed(rows, field),
+  );
 }
 
 /** What has been trimmed off an episode since its frame ranges were written. */
@@ -49,12 +64,19 @@ export class DetailBlock {
   readonly #fresh: (Stats | undefined)[] = [];
 
   static async read(content: Shape, episodes: readonly Numbered[]): Promise<DetailBlock> {
-    const pieces: RecordBatch[] = [];
+    const pieces: Data[][] = [];
     for (const run of runsOf(episodes, (a, b) => a.details.source === b.details.source)) {
-      pieces.push(await run[0].details.source.read(run.map(({ details }) => details.episode)));
+      const rows = await run[0].details.source.read(run.map(({ details }) => details.episode));
+      pieces.push(
+        detailColumns(
+          rows,
+          content.episodeSchema,
+          run.map(({ labels }) => labels),
+        ),
+      );
     }
-    const columns = content.episodeSchema.fields.map((field) => {
-      const parts = pieces.map((rows) => conformed(rows, field));
+    const columns = content.episodeSchema.fields.map((field, at) => {
+      const parts = pieces.flatMap((piece) => piece[at] ?? []);
       return (parts.length === 1 && parts[0]) || concat(parts, field.type);
     });
     return new DetailBlock(

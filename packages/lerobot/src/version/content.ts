@@ -4,6 +4,7 @@ import type { Segment, StoredVersion, TableHandle } from "@reelhouse/table-core/
 import type { Data, RecordBatch, Schema } from "apache-arrow";
 import type { ColumnMap } from "../layout/column-map.ts";
 import type { EpisodeEntry, Position } from "../layout/episode-entry.ts";
+import type { LabelPatch } from "../layout/labels.ts";
 import type { Features } from "../layout/slots.ts";
 import type { Vocabularies } from "../layout/vocabulary.ts";
 import type { OpenedVersion } from "./opened.ts";
@@ -70,6 +71,8 @@ export interface Episode extends EpisodeEntry {
   /** Set by a relabel: every row takes the one text in `tasks`. */
   readonly relabelled?: true;
   readonly patches?: ReadonlyMap<string, Patch>;
+  /** Takes the place of the labels in its `details`. The content hash stays. */
+  readonly labels?: LabelPatch;
   /** Video that takes the place of the stored, by camera. */
   readonly newClips?: ReadonlyMap<string, Clip>;
 }

@@ -1,6 +1,19 @@
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import type { DatasetVersion, Summary } from "./version.ts";
 
+/** An episode that a dry run would touch. */
+export interface TouchedEpisode {
+  /** Its number before the change, also in a split. That of a new episode is the one it would get. */
+  readonly episodeIndex: number;
+  /** None for a new episode whose video has not been read: the id depends on it. */
+  readonly episodeId: string | undefined;
+  readonly action: "added" | "changed" | "removed";
+  /** Of a split: the dataset, or the value of the label, that it would go to. */
+  readonly part?: string;
+  /** Of an import or an append: its folder, and its number there. */
+  readonly source?: { readonly name: string; readonly episodeIndex: number };
+}
+
 /** What came of a change. The totals are those after it, also in a dry run. */
 export interface Outcome extends Summary {
   /** False after a dry run, and where there was nothing to change. */
@@ -8,6 +21,8 @@ export interface Outcome extends Summary {
   /** The new version, or else the one that stays the head. None after a dry run on a new dataset. */
   readonly version: DatasetVersion | undefined;
   readonly warnings: readonly Warning[];
+  /** Of a dry run: every episode that it would touch. */
+  readonly episodes?: readonly TouchedEpisode[];
   /** Of a published change: 1, and one more for each race that it lost. */
   readonly attempts?: number;
   /** Of a published change: the stored video that a store without hard links, such as S3, copied. */
