@@ -37,7 +37,7 @@ export type { SqlOptions, SqlResult } from "./sql/query.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export type { MendedFile, RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 export type { WatchOptions } from "./upkeep/watch.ts";
-export type { Outcome } from "./version/outcome.ts";
+export type { Outcome, TouchedEpisode } from "./version/outcome.ts";
 export type { DatasetVersion } from "./version/version.ts";
 export { openWarehouse, type Warehouse } from "./warehouse.ts";
 

@@ -10,6 +10,7 @@ export const PUBLISH: Keys<options.PublishOptions> = {
   ...WORK,
   message: true,
   tag: true,
+  force: true,
   branch: true,
   dryRun: true,
 };

@@ -4,8 +4,10 @@ import type { VideoEncoder } from "@reelhouse/media/node";
 
 export interface PublishOptions extends WorkOptions {
   readonly message?: string | undefined;
-  /** A name for the new version. It moves from any version that has it. */
+  /** A name for the new version. */
   readonly tag?: string | undefined;
+  /** Lets `tag` move from a version that has it. */
+  readonly force?: boolean | undefined;
   /** The branch to publish on. A new one starts at the given ref. */
   readonly branch?: string | undefined;
   /** Checks everything and reports the change, but writes nothing. */
@@ -27,13 +29,13 @@ export interface AppendOptions extends ImportOptions {
   readonly restore?: boolean | undefined;
 }
 
-export interface PlanOptions extends Omit<AppendOptions, "message" | "tag" | "dryRun"> {
+export interface PlanOptions extends Omit<AppendOptions, "message" | "tag" | "force" | "dryRun"> {
   /** Adds the folders' new episodes to the dataset, as `append` does. Default: as `import`. */
   readonly append?: boolean | undefined;
 }
 
 export interface CommitOptions extends Omit<PublishOptions, "branch"> {
-  /** Publishes an import's plan although the branch has another head than when it was made. */
+  /** Publishes an import's plan over a head that is newer than the plan, and lets `tag` move. */
   readonly force?: boolean | undefined;
 }
 
@@ -143,6 +145,11 @@ export interface GcOptions {
   readonly keepLast?: number | undefined;
   readonly dryRun?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
+}
+
+export interface TagOptions {
+  /** Moves the name from another version that has it. */
+  readonly force?: boolean | undefined;
 }
 
 export interface DropOptions {

@@ -212,10 +212,15 @@ export class Warehouse {
     return diffVersions(await this.opened(from), await this.opened(to));
   }
 
-  /** Names a version. A name that another version has moves. */
-  async tag(ref: string, name: string): Promise<DatasetVersion> {
+  /** Names a version. A name that another version has moves only with `force`. */
+  async tag(ref: string, name: string, settings: options.TagOptions = {}): Promise<DatasetVersion> {
+    checkKeys(settings, { force: true });
     const { dataset, version } = this.#ref(ref);
-    return describeVersion(dataset, await dataset.setName(name, await dataset.resolve(version)));
+    const named = await dataset.resolve(version);
+    return describeVersion(
+      dataset,
+      await dataset.setName(name, named, { keepNames: !settings.force }),
+    );
   }
 
   /** Removes a name. Its version stays. */

@@ -99,6 +99,7 @@ export function publishing(command: Command): Command {
   return changing(command)
     .option("-m, --message <text>", "a note for the log")
     .option("--tag <name>", "a name for the new version")
+    .option("--force", "let --tag move a name that another version has")
     .option("--branch <name>", "the branch to publish on; a new one starts at the given ref")
     .option("--dry-run", "check everything and say what would change, but write nothing");
 }
@@ -109,8 +110,16 @@ export function publish(
   work: (warehouse: Warehouse, options: PublishOptions) => Promise<Outcome | Outcome[]>,
 ): Promise<void> {
   return withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
-    const { message, tag, branch, dryRun } = command.opts<PublishOptions>();
-    const result = await work(warehouse, { message, tag, branch, dryRun, signal, onProgress });
+    const { message, tag, force, branch, dryRun } = command.opts<PublishOptions>();
+    const result = await work(warehouse, {
+      message,
+      tag,
+      force,
+      branch,
+      dryRun,
+      signal,
+      onProgress,
+    });
     const outcomes = [result].flat();
     warn(outcomes.flatMap(({ warnings }) => warnings));
     const json = outcomes.map((outcome) => outcomeJson(outcome, dryRun));

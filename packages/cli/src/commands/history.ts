@@ -83,17 +83,18 @@ function addLog(program: Command): void {
 function addTag(program: Command): void {
   const command = program
     .command("tag")
-    .description("name a version; a name that another version has moves")
+    .description("name a version, which also keeps it from gc")
     .argument("<ref>", REF)
     .argument("<name>", "letters, digits and . _ - /; not a number")
+    .option("--force", "move the name if another version has it")
     .option("--delete", "remove the name instead")
-    .action((ref: string, name: string, flags: { delete?: true }) =>
+    .action((ref: string, name: string, flags: { force?: true; delete?: true }) =>
       withWarehouse(command, async (warehouse, { print }) => {
         if (flags.delete) {
           await warehouse.untag(ref, name);
           return print({ removed: name }, () => [`removed the name ${name}`]);
         }
-        const version = await warehouse.tag(ref, name);
+        const version = await warehouse.tag(ref, name, { force: flags.force });
         print(versionJson(version), () => [`${version.dataset}@${name} is now ${refOf(version)}`]);
       }),
     );

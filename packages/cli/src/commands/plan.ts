@@ -107,12 +107,13 @@ function addCommit(program: Command): void {
     .argument("<plan>", PLAN)
     .option("-m, --message <text>", "a note for the log")
     .option("--tag <name>", "a name for the new version")
-    .option("--force", "import although the branch has changed since the plan was made")
+    .option(
+      "--force",
+      "import although the branch has changed since the plan was made, and let --tag move a name",
+    )
     .option("--dry-run", "check everything and say what would change, but write nothing");
-  command.action((plan: string, { force }: { force?: true }) =>
-    publish(command, (warehouse, { branch: _, ...options }) =>
-      warehouse.commit(plan, { ...options, force }),
-    ),
+  command.action((plan: string) =>
+    publish(command, (warehouse, { branch: _, ...options }) => warehouse.commit(plan, options)),
   );
   withExamples(command, `commit ${EXAMPLE} --tag full`);
 }

@@ -6,7 +6,7 @@ import { ingestSources } from "../ingest/ingest.ts";
 import { type JobRunner, StagedRunner } from "../ingest/runner.ts";
 import { type FolderSource, readSource } from "../ingest/source.ts";
 import type { CommitOptions } from "../options.ts";
-import { checkNames, checkNamesFree, type Destination } from "../version/branch.ts";
+import { checkNames, checkNamesFree, checkTag, type Destination } from "../version/branch.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Dataset, Ref } from "../version/version.ts";
 import { describePlan, type PlanProgress, planRef, withPlan } from "./open-plan.ts";
@@ -57,6 +57,7 @@ export function commitPlan(ref: Ref, options: CommitOptions): Promise<Outcome> {
     refuseMissing(describePlan(dataset, staging, header, await staging.saved()));
     await checkNamesFree(dataset, { branch: staging.branch, tag: options.tag });
     const destination = await destinationOfPlan(dataset, staging, header, options.force);
+    await checkTag(dataset, options, destination.parent);
     const { salvage, restore, taskBytes } = header;
     const sources: FolderSource[] = [];
     for (const [at, { name, location }] of header.sources.entries()) {

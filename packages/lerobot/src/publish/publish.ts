@@ -1,7 +1,7 @@
 import { ConflictError } from "@reelhouse/io";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import type { PublishOptions } from "../options.ts";
-import type { Destination } from "../version/branch.ts";
+import { checkTag, type Destination } from "../version/branch.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
 import { describeVersion, type Pending } from "../version/version.ts";
@@ -83,8 +83,8 @@ async function writeAttempt<Plan extends Draft>(
   const writer = await openFramesWriter(dataset, pending, plan, options);
   const draft = (await change.storeNew?.(plan, writer)) ?? plan;
   const { written, warnings } = await writeDraft(writer, draft);
-  const { message, tag } = options;
-  const row = { ...written.row, message, names: tag === undefined ? [] : [tag] };
+  const { message, tag, force } = options;
+  const row = { ...written.row, message, names: tag === undefined ? [] : [tag], keepNames: !force };
   const { attempt: attempts, copiedBytes } = pending;
   const copied = copiedBytes > 0 ? [filesCopied(dataset.name, copiedBytes)] : [];
   return {
@@ -99,7 +99,7 @@ async function writeAttempt<Plan extends Draft>(
 async function withoutPublishing(
   { dataset, branch }: Destination,
   { parent, plan }: PlannedChange,
-  { tag, dryRun }: PublishOptions,
+  { tag, force, dryRun }: PublishOptions,
 ): Promise<Outcome> {
   const warnings = warningsOf(plan);
   if (!("unchanged" in plan)) {
@@ -114,7 +114,7 @@ async function withoutPublishing(
   }
   const version =
     parent && tag !== undefined && !dryRun
-      ? describeVersion(dataset, await dataset.setName(tag, parent.stored))
+      ? describeVersion(dataset, await dataset.setName(tag, parent.stored, { keepNames: !force }))
       : parent?.describe();
   // This may repeat a command that was killed between its commit and its tags.
   if (!dryRun) await dataset.updateTags(branch);
@@ -134,6 +134,7 @@ export async function publishChange<Plan extends Draft>(
   const { operation } = change;
   const parent = startAt && (await OpenedVersion.open(dataset, startAt));
   const first = { parent, plan: await change.plan(parent) };
+  await checkTag(dataset, options, "unchanged" in first.plan ? startAt : undefined);
   if ("unchanged" in first.plan || options.dryRun) {
     return withoutPublishing(destination, first, options);
   }

@@ -1,5 +1,10 @@
 import { ConflictError, hasCode, InvalidInputError } from "@reelhouse/io";
-import { checkRefName, DEFAULT_BRANCH, type Version } from "@reelhouse/table-core/versions";
+import {
+  checkRefName,
+  DEFAULT_BRANCH,
+  nameInUse,
+  type Version,
+} from "@reelhouse/table-core/versions";
 import type { PublishOptions } from "../options.ts";
 import type { Dataset, Ref } from "./version.ts";
 
@@ -46,8 +51,28 @@ export async function checkNamesFree(
   }
 }
 
+/**
+ * Refuses a `tag` that would move without `force`. `staying` may keep it, since a change can turn
+ * out to be empty. The last commit decides again.
+ */
+export async function checkTag(
+  dataset: Dataset,
+  { tag, force }: PublishOptions,
+  staying?: Version,
+): Promise<void> {
+  if (tag === undefined || force) return;
+  const holder = (await dataset.versions()).find(({ names }) => names.includes(tag));
+  if (holder && holder.id !== staying?.id) throw nameInUse(dataset.name, tag, holder);
+}
+
 /** Finds the branch that a change to `ref` goes to. Only a head can be changed without a new branch. */
 export async function destinationOf(ref: Ref, options: PublishOptions): Promise<Destination> {
+  const destination = await branchOf(ref, options);
+  await checkTag(ref.dataset, options, destination.parent);
+  return destination;
+}
+
+async function branchOf(ref: Ref, options: PublishOptions): Promise<Destination> {
   checkNames(options);
   const { dataset } = ref;
   await checkNamesFree(dataset, options);

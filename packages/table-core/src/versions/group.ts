@@ -150,8 +150,8 @@ export interface VersionGroup<Column extends string = string> {
   /** The stored videos that have one of these sizes: the candidates for reuse. */
   findVideos(sizes: Iterable<number>): Promise<StoredVideo[]>;
 
-  /** Points a name at a version, taking it from any other. */
-  setName(name: string, version: Version): Promise<Version>;
+  /** Points a name at a version, taking it from any other unless `keepNames` forbids that. */
+  setName(name: string, version: Version, options?: { keepNames?: boolean }): Promise<Version>;
   removeName(name: string): Promise<void>;
   /** Catches up a branch's Paimon tag, for a writer that has nothing to publish. Never rejects. */
   updateTags(branch: string): Promise<void>;

@@ -53,7 +53,7 @@ export type {
 } from "./group.ts";
 export { framesFilePath } from "./layout.ts";
 export { ifSound, isDamage, repairHint } from "./metadata/damage.ts";
-export { checkGroupName, checkRefName, DEFAULT_BRANCH } from "./names.ts";
+export { checkGroupName, checkRefName, DEFAULT_BRANCH, nameInUse } from "./names.ts";
 export { listGroups, openGroup, withCheckedFrames } from "./open-group.ts";
 export type {
   Attachment,

@@ -1,4 +1,4 @@
-import { InvalidInputError } from "@reelhouse/io";
+import { ConflictError, InvalidInputError } from "@reelhouse/io";
 import type { Environment } from "../spec/table/environment.ts";
 
 export const DEFAULT_BRANCH = "main";
@@ -59,4 +59,14 @@ export function checkRefName(name: string): string {
 
 export function isCompanionName(name: string): boolean {
   return /^[a-z][a-z0-9_]{0,63}$/.test(name) && name !== "versions" && name !== "checksums";
+}
+
+export function nameInUse(
+  group: string,
+  name: string,
+  holder: { sequence: number },
+): ConflictError {
+  return new ConflictError("NAME_IN_USE", `"${name}" is the name of ${group}@${holder.sequence}`, {
+    hint: "nothing was changed; choose another name, or add --force to move this one",
+  });
 }

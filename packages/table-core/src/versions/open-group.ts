@@ -136,7 +136,8 @@ export function openGroup<const Column extends string = never>(
       return checksum ? files.open(path, checksum) : files.store.open(path);
     },
     findVideos: (sizes) => findVideos(tables, sizes),
-    setName: (label, version) => ifIntact(() => setName(tables, label, version)),
+    setName: (label, version, options) =>
+      ifIntact(() => setName(tables, label, version, options?.keepNames)),
     updateTags: (branch) => tryUpdatingRefTags(tables, [branch]),
     removeName: (label) => ifIntact(() => removeName(tables, label)),
     publish: (options, write) => publish(tables, options, write),

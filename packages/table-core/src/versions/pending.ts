@@ -28,6 +28,8 @@ export interface ReadyRow<Column extends string = string> {
   readonly message?: string | undefined;
   /** Names that move to this version in the same commit. */
   readonly names?: readonly string[] | undefined;
+  /** Rejects with `NAME_IN_USE` where a name would move from another version. */
+  readonly keepNames?: boolean | undefined;
 }
 
 export interface FramesDefinition {

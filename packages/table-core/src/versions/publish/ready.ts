@@ -3,7 +3,7 @@ import { type Contents, encodeContents } from "../ledger/contents.ts";
 import { checkNamespace, type Ledger, versionNamed } from "../ledger/ledger.ts";
 import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
 import type { VersionsTable } from "../ledger/versions-table.ts";
-import { checkRefName } from "../names.ts";
+import { checkRefName, nameInUse } from "../names.ts";
 import type { ReadyRow } from "../pending.ts";
 import type { Version } from "../version.ts";
 import { type Attempt, misuse } from "./attempt.ts";
@@ -17,11 +17,12 @@ type Description = Pick<
   Version,
   "operation" | "message" | "summaryJson" | "names" | "secondParentId"
 > &
-  Pick<VersionRow, "columns">;
+  Pick<VersionRow, "columns"> &
+  Pick<ReadyRow, "keepNames">;
 
 /** Checks what the caller wants the row to say. */
 export function describe({ writer, tables }: Attempt, row: ReadyRow): Description {
-  const { message, summaryJson, secondParentId } = row;
+  const { message, summaryJson, keepNames, secondParentId } = row;
   const columns = new Map<string, string>();
   for (const [name, value] of Object.entries(row.columns)) {
     if (!tables.versions.columns.includes(name))
@@ -41,7 +42,15 @@ export function describe({ writer, tables }: Attempt, row: ReadyRow): Descriptio
     throw misuse("the version's text is not valid Unicode");
   }
   const names = [...new Set(row.names)].map(checkRefName);
-  return { operation: writer.operation, message, summaryJson, names, secondParentId, columns };
+  const { operation } = writer;
+  return { operation, message, summaryJson, names, keepNames, secondParentId, columns };
+}
+
+export function checkUnused(ledger: Ledger, group: string, names: readonly string[]): void {
+  for (const name of names) {
+    const holder = versionNamed(ledger, name);
+    if (holder) throw nameInUse(group, name, holder);
+  }
 }
 
 /** The rows of the versions that now have any of these names, without them. */
@@ -64,7 +73,7 @@ export async function markReady(
   attempt: Attempt,
   frames: CommittedFrames,
   contents: Contents,
-  { columns, ...description }: Description,
+  { columns, keepNames, ...description }: Description,
 ): Promise<Version> {
   const { tables, id, branch } = attempt;
   const contentsJson = encodeContents(contents);
@@ -81,6 +90,7 @@ export async function markReady(
   const decide = async (ledger: Ledger) => {
     checkConditions(ledger, attempt);
     checkNamespace(ledger, version.names, branch);
+    if (keepNames) checkUnused(ledger, tables.name, version.names);
     const publishedAt = Math.floor(tables.environment.now());
     version = { ...version, sequence: ledger.lastSequence + 1, publishedAt };
     version = {

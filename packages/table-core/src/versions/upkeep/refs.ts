@@ -1,12 +1,17 @@
 import { ConflictError, NotFoundError } from "@reelhouse/io";
 import { checkNamespace, headsOf, requireReady, versionNamed } from "../ledger/ledger.ts";
 import { checkRefName } from "../names.ts";
-import { rowsWithoutNames } from "../publish/ready.ts";
+import { checkUnused, rowsWithoutNames } from "../publish/ready.ts";
 import type { GroupTables } from "../tables.ts";
 import type { Version } from "../version.ts";
 import { tryUpdatingRefTags } from "./ref-tags.ts";
 
-export async function setName(group: GroupTables, name: string, version: Version) {
+export async function setName(
+  group: GroupTables,
+  name: string,
+  version: Version,
+  keepNames = false,
+) {
   const { versions } = group;
   checkRefName(name);
   let named = version;
@@ -14,6 +19,7 @@ export async function setName(group: GroupTables, name: string, version: Version
     named = requireReady(ledger, group.name, version);
     if (named.names.includes(name)) return undefined;
     checkNamespace(ledger, [name]);
+    if (keepNames) checkUnused(ledger, group.name, [name]);
     const row = await versions.rowAt(ledger, named, true);
     named = { ...row.version, names: [...named.names, name] };
     const others = await rowsWithoutNames(versions, ledger, [name]);
