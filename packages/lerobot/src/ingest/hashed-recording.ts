@@ -20,6 +20,7 @@ import {
   digestColumns,
   footageHash,
 } from "../layout/identity/episode.ts";
+import { type EpisodeForm, episodeForm, movingDigests } from "../layout/identity/form.ts";
 import { digestPackets } from "../layout/identity/packets.ts";
 import { beforeRewrites, type Rewritten } from "../layout/identity/rewrites.ts";
 import { ImagesDigest } from "../layout/identity/values.ts";
@@ -36,6 +37,8 @@ const VIDEOS_AT_ONCE = 4;
 export interface HashedEpisode extends RecordedEpisode, Position, Rewritten {
   readonly values: Digests;
   readonly images: Digests;
+  /** See `movingDigests`. */
+  readonly moving: readonly string[];
   /** If an export retimed or encoded it: the same episode with the digests that it had before. */
   readonly beforeRewrites?: HashedEpisode;
 }
@@ -125,7 +128,8 @@ export class HashedRecording {
       );
       if (motion.length > 0) this.#recogniser.add(numericRows(source.recording, motion));
       const values = digestColumns(whole, recording.info, vocabularies);
-      episodes.push({ ...recorded, episode, firstRow, values, images });
+      const moving = movingDigests(whole, values, recording.info);
+      episodes.push({ ...recorded, episode, firstRow, values, images, moving });
       firstRow += recorded.length;
       this.#work.onProgress?.({
         phase: "reading rows",
@@ -193,9 +197,16 @@ export class HashedRecording {
 
   /** The content hash under the source's own names, from which the episode's id comes. */
   sourceHash(episode: HashedEpisode, entry: Omit<EpisodeEntry, "id">): string {
-    if (this.renames.size === 0) return entry.contentHash;
+    return this.sourceForm(episode, entry).contentHash;
+  }
+
+  /** The episode as its folder holds it. */
+  sourceForm(episode: HashedEpisode, entry = this.entryOf(episode)): EpisodeForm {
+    if (this.renames.size === 0) return episodeForm(entry, episode.values, episode.moving);
     const original = inverse(this.renames);
     const restore = (digests: Digests) => renameKeys(digests, (slot) => renameSlot(slot, original));
-    return contentHash(restore(episode.values), restore(entry.pictures));
+    const [values, pictures] = [restore(episode.values), restore(entry.pictures)];
+    const own = { ...entry, pictures, contentHash: contentHash(values, pictures) };
+    return episodeForm(own, values, episode.moving);
   }
 }

@@ -7,8 +7,9 @@ import type { ColumnMap } from "../layout/column-map.ts";
 import { encodeEntries, entryColumns } from "../layout/episode-entry.ts";
 import { numericKeys } from "../layout/episode-schema.ts";
 import { numericRows } from "../layout/feature-columns.ts";
+import type { EpisodeForm } from "../layout/identity/form.ts";
 import { DetailBlock, detailColumns } from "../read/details.ts";
-import { currentHash, hashedSlots } from "../read/hashes.ts";
+import { currentForm, hashedSlots } from "../read/hashes.ts";
 import { readValues } from "../read/rows.ts";
 import { type Numbered, numbered } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -33,6 +34,8 @@ function keepsColumns(version: OpenedVersion, columns: ColumnMap): boolean {
 export class EpisodesWriter {
   /** Of the rows and cameras of the episodes that were given; not of the base's. */
   readonly summary: StatsSummary;
+  /** By id, those of the episodes that were edited, or whose content the draft does not know. */
+  readonly forms = new Map<string, EpisodeForm>();
   readonly #writer: FramesWriter;
   readonly #draft: Draft;
   #done = 0;
@@ -154,15 +157,16 @@ export class EpisodesWriter {
   async #refresh(episodes: readonly Numbered[], total: number) {
     const [draft, { work }] = [this.#draft, this.#writer];
     const block = await DetailBlock.read(draft, episodes);
-    const names = episodes.some(({ edited }) => edited)
-      ? hashedSlots(draft)
-      : numericKeys(draft.info);
+    const isUnhashed = ({ edited }: Numbered) => edited;
+    const names = episodes.some(isUnhashed) ? hashedSlots(draft) : numericKeys(draft.info);
     const current: Numbered[] = [];
     for await (const [episode, values] of readValues(draft, episodes, names)) {
       work.signal?.throwIfAborted();
       this.summary.add(numericRows(draft, values));
       block.update(current.length, values);
-      current.push({ ...episode, contentHash: currentHash(draft, episode, values) });
+      const form = isUnhashed(episode) ? currentForm(draft, episode, values) : undefined;
+      if (form) this.forms.set(episode.id, form);
+      current.push({ ...episode, contentHash: (form ?? episode).contentHash });
       work.onProgress?.({ phase: "summarising", done: ++this.#done, total, unit: "episodes" });
     }
     const details = block.finish();

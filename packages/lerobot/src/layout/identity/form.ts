@@ -1,0 +1,92 @@
+import { getValue, valueKey } from "@reelhouse/arrow";
+import { type Info, STANDARD_FEATURES } from "@reelhouse/lerobot-folder/model";
+import type { Data } from "apache-arrow";
+import type { EpisodeEntry } from "../episode-entry.ts";
+import type { Digests } from "./episode.ts";
+import { digestValues } from "./values.ts";
+
+/** What an append does with a known episode that a folder has changed. */
+export type Answer = "keep" | "update" | "add";
+
+/** One content that an episode has had, or that an answer has tied to it. */
+export interface EpisodeForm {
+  readonly contentHash: string;
+  /** The frames that trims had cut from its start. */
+  readonly start: number;
+  readonly length: number;
+  /** The slots in which it has values, sorted. */
+  readonly slots: readonly string[];
+  /** For each slot, a letter for its kind and the start of its digest. */
+  readonly digests: string;
+  /** Set if it came from a folder, with this answer. */
+  readonly answer?: Answer | undefined;
+}
+
+const [MOVING, PICTURES, OTHER] = ["m", "p", "v"];
+const WIDTH = 13;
+
+/** `action`, `observation.state`, their plurals, and parts of them such as GR00T's `state.arm`. */
+export const isMotion = (slot: string) => /^(observation\.)?(action|state)s?(\.|$)/.test(slot);
+
+/** Rewards and their like run the same course in many episodes. */
+const mayBeMotion = (name: string, dtype = "") =>
+  /^(float|double)/.test(dtype) &&
+  !STANDARD_FEATURES.has(name) &&
+  !/^next\.|reward|done|success|discount|progress|time/.test(name);
+
+function moves(data: Data): boolean {
+  const rest = data.length - 1;
+  if (rest < 1) return false;
+  const [first, middle] = [0, data.length >> 1].map((row) => valueKey(getValue(data, row)));
+  return (
+    first !== middle || digestValues(data.slice(0, rest)) !== digestValues(data.slice(1, rest))
+  );
+}
+
+/** The digests of those of an episode's columns that may hold its motion, and are not constant. */
+export function movingDigests(
+  columns: Iterable<readonly [string, Data]>,
+  digests: Digests,
+  { features }: Info,
+): string[] {
+  return [...columns].flatMap(([name, data]) =>
+    (isMotion(name) || mayBeMotion(name, features.get(name)?.dtype)) && moves(data)
+      ? (digests.get(name) ?? [])
+      : [],
+  );
+}
+
+/** The form of an episode whose columns have the digests `values`. */
+export function episodeForm(
+  entry: Pick<EpisodeEntry, "contentHash" | "trimmedFrames" | "length" | "pictures">,
+  values: Digests,
+  moving: readonly string[],
+): EpisodeForm {
+  const { contentHash, trimmedFrames: start, length, pictures } = entry;
+  const slots = [...values.keys(), ...pictures.keys()].sort();
+  const digests = slots.map((slot) => {
+    const digest = values.get(slot) ?? pictures.get(slot) ?? "";
+    const kind = pictures.has(slot) ? PICTURES : moving.includes(digest) ? MOVING : OTHER;
+    return (kind + digest).slice(0, WIDTH).padEnd(WIDTH);
+  });
+  return { contentHash, start, length, slots, digests: digests.join("") };
+}
+
+/** The kind and digest of the slot at this position. */
+export const digestAt = ({ digests }: EpisodeForm, at: number) =>
+  at < 0 ? "" : digests.slice(at * WIDTH, (at + 1) * WIDTH);
+
+export const digestOf = (form: EpisodeForm, slot: string) =>
+  digestAt(form, form.slots.indexOf(slot));
+
+export const isMoving = (digest: string) => digest.startsWith(MOVING);
+export const isPictures = (digest: string) => digest.startsWith(PICTURES);
+
+/** The slots that only one of the two has, or in which their values differ. */
+export function differingSlots(a: EpisodeForm, b: EpisodeForm): string[] {
+  // Whether a column counts as moving goes by its name and type too, which are not its values.
+  const values = (form: EpisodeForm, slot: string) => digestOf(form, slot).slice(1);
+  return [...new Set([...a.slots, ...b.slots])].filter(
+    (slot) => values(a, slot) !== values(b, slot),
+  );
+}

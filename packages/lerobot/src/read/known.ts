@@ -1,0 +1,89 @@
+import { ifSound } from "@reelhouse/table-core/versions";
+import type { EpisodeForm } from "../layout/identity/form.ts";
+import { type KnownById, KnownEpisodes } from "../layout/identity/known.ts";
+import { decodeKnown, knownPieceName } from "../layout/identity/known-format.ts";
+import { numbered } from "../version/content.ts";
+import { OpenedVersion } from "../version/opened.ts";
+import { currentForm, hashedSlots } from "./hashes.ts";
+import { readValues } from "./rows.ts";
+
+/** These keep every episode of their parent as it is. */
+export const ONLY_ADD = ["append", "compact", "stats"];
+
+/** All that a version of layout 1 remembers: ids, and the last content hashes of edited episodes. */
+const DELETED_IDS = "deleted-ids";
+
+const cache = new WeakMap<OpenedVersion, Promise<KnownEpisodes>>();
+
+/** What `version` remembers of its episodes. For one of layout 1 that reads their rows. */
+export function knownOf(version: OpenedVersion): Promise<KnownEpisodes> {
+  const known = cache.get(version) ?? (remembers(version) ? readKnown : learnKnown)(version);
+  cache.set(version, known);
+  return known;
+}
+
+/** As `knownOf`, but of a version of layout 1 it gives only the present content hashes. */
+export async function knownWithoutRows(version: OpenedVersion): Promise<KnownEpisodes> {
+  if (remembers(version)) return knownOf(version);
+  return KnownEpisodes.NONE.with(
+    (await version.entries()).map(({ id, contentHash, trimmedFrames: start, length }) => [
+      id,
+      { state: "present", forms: [{ contentHash, start, length, slots: [], digests: "" }] },
+    ]),
+  );
+}
+
+const remembers = ({ stored }: OpenedVersion) => stored.attachments.has(knownPieceName(0));
+
+async function readKnown({ dataset, stored }: OpenedVersion): Promise<KnownEpisodes> {
+  const reads: Promise<Uint8Array | undefined>[] = [];
+  while (stored.attachments.has(knownPieceName(reads.length))) {
+    reads.push(stored.readAttachment(knownPieceName(reads.length)));
+  }
+  const pieces: KnownById[] = (await Promise.all(reads)).flatMap((bytes) =>
+    bytes ? decodeKnown(bytes) : [],
+  );
+  const byId = new Map(pieces.flatMap((piece) => [...piece]));
+  return new KnownEpisodes(byId, { dataset: dataset.name, versionId: stored.id, pieces });
+}
+
+/** Adds the forms of the episodes of `version`. It reads the rows of those that `known` lacks. */
+async function withFormsIn(version: OpenedVersion, known: KnownEpisodes) {
+  const [ids = [], hashes = []] = await version.entryTexts(["episode_id", "content_hash"]);
+  const isNew = ids.map((id, at) => !known.formOf(String(id), String(hashes[at])));
+  if (!isNew.includes(true)) return known;
+  const content = await version.content();
+  const unread = numbered(content.episodes).filter(({ episode }) => isNew[episode]);
+  const found: [string, { forms: EpisodeForm[] }][] = [];
+  for await (const [episode, values] of readValues(content, unread, hashedSlots(content))) {
+    found.push([episode.id, { forms: [currentForm(content, episode, values)] }]);
+  }
+  return known.with(found);
+}
+
+/** Learns the episodes from the versions that remain. A damaged one has nothing to teach. */
+async function learnKnown(version: OpenedVersion): Promise<KnownEpisodes> {
+  const { dataset, stored } = version;
+  const earlier = (await dataset.versions()).filter(({ sequence }) => sequence <= stored.sequence);
+  const covered = new Set(
+    earlier.flatMap(({ operation, parentId }) => (ONLY_ADD.includes(operation) ? [parentId] : [])),
+  );
+  let known = KnownEpisodes.NONE;
+  for (const one of earlier.toSorted((a, b) => a.sequence - b.sequence)) {
+    if (covered.has(one.id) || one.id === stored.id) continue;
+    const learnt = OpenedVersion.open(dataset, one).then((opened) => withFormsIn(opened, known));
+    known = (await ifSound(learnt)) ?? known;
+  }
+  known = (await ifSound(withFormsIn(version, known))) ?? known;
+
+  const bytes = await stored.readAttachment(DELETED_IDS);
+  const listed = new Set(bytes?.length ? new TextDecoder().decode(bytes).split("\n") : []);
+  const hashes = new Set(
+    [...known.byId.values()].flatMap(({ forms }) => forms.map(({ contentHash }) => contentHash)),
+  );
+  const deleted = [...listed].filter((id) => known.byId.has(id) || !hashes.has(id));
+  const [present = []] = await version.entryTexts(["episode_id"]);
+  return known
+    .with(deleted.map((id) => [id, { state: "deleted" }]))
+    .with(present.map((id) => [String(id), { state: "present" }]));
+}
