@@ -34,7 +34,7 @@ export { int64Column, isCount, itemOffsets, numbersOf } from "./column-values.ts
 /** @internal */
 export { cameraSetting, isDepth, millimetresOf } from "./depth.ts";
 /** @internal */
-export { dimensionNames } from "./dimension-names.ts";
+export { dimensionNames, jointNames, withDimensions, withJointNames } from "./dimension-names.ts";
 /** @internal */
 export { arrowTypeOf } from "./feature-types.ts";
 /** @internal */

@@ -1,28 +1,27 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { some } from "@reelhouse/io/words";
 import { taskColumns } from "@reelhouse/lerobot-folder/model";
+import { formerNames, renameRules } from "../layout/rules.ts";
 import { cameraKeys, renameSlot } from "../layout/slots.ts";
 import type { PublishOptions } from "../options.ts";
+import { adopting } from "../publish/draft.ts";
 import { settled } from "../read/subset.ts";
-import {
-  checkKnown,
-  checkOptional,
-  checkRenames,
-  followRenames,
-  renameStats,
-} from "../version/feature-names.ts";
+import { checkKnown, checkOptional, checkRenames, renameStats } from "../version/feature-names.ts";
 import { removeFeatures, renameContent, renameKeys } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
+import { rulesOf } from "../version/rules.ts";
 import type { Ref } from "../version/version.ts";
 import { beginEdit, draftOf, publishEdit } from "./edit.ts";
 import { withTaskLists } from "./task-lists.ts";
 
 /** A camera's name is part of folders' names and of the episodes table's columns, which outlive it. */
-function checkCameraName({ info, extra }: OpenedVersion, from: string, to: string): void {
-  const cameras = cameraKeys(info);
+function checkCameraName(parent: OpenedVersion, from: string, to: string): void {
+  const cameras = cameraKeys(parent.info);
   if (!cameras.includes(from)) return;
-  const former = extra.renamed_features.filter(([, now]) => cameras.includes(now)).flat();
+  const former = [...formerNames(rulesOf(parent))]
+    .filter(([, now]) => cameras.includes(now))
+    .flat();
   const twin = [...cameras, ...former].find(
     (name) => name !== to && name.toLowerCase() === to.toLowerCase(),
   );
@@ -49,11 +48,10 @@ export async function removeFeature(
     const namedTasks = taskColumns(parent.info).some((name) => names.includes(name));
     const content = await settled(namedTasks ? await withTaskLists(rest) : rest);
     const draft = await draftOf(parent, content, `removed ${some(names)}`);
-    const renames = new Map([...draft.lineage.renames].filter(([, to]) => !names.includes(to)));
-    return {
-      ...draft,
-      lineage: { ...draft.lineage, renames },
-    };
+    return adopting(
+      draft,
+      ...[...new Set(names)].map((feature) => ({ kind: "remove" as const, feature })),
+    );
   });
 }
 
@@ -74,15 +72,11 @@ export async function renameFeature(
       `renamed ${from} to ${to}`,
       renames,
     );
-    const { columns, retired, renames: earlier } = draft.lineage;
-    const frames = renameKeys(columns.frames, (slot) => renameSlot(slot, renames));
+    const { lineage } = adopting(draft, ...renameRules(renames));
+    const frames = renameKeys(lineage.columns.frames, (slot) => renameSlot(slot, renames));
     return {
       ...draft,
-      lineage: {
-        columns: { ...columns, frames },
-        retired,
-        renames: followRenames(earlier, renames),
-      },
+      lineage: { ...lineage, columns: { ...lineage.columns, frames } },
       formerStats: [renameStats(parent.stored.columns.stats_json, renames)],
     };
   });

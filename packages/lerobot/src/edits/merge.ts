@@ -20,11 +20,10 @@ import { EpisodeIds } from "../layout/identity/episode.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import { unionOf } from "../layout/vocabulary.ts";
 import type { MergeOptions } from "../options.ts";
-import { lineageOf } from "../publish/draft.ts";
 import { kindReplaced } from "../read/action-stats.ts";
 import { followWithStats } from "../read/follow.ts";
 import { type Content, countFrames } from "../version/content.ts";
-import { checkRenames, followRenames, renameStats } from "../version/feature-names.ts";
+import { checkRenames, renameStats } from "../version/feature-names.ts";
 import { type Renames, removeFeatures, renameContent, uniteFeatures } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
@@ -32,6 +31,7 @@ import { ScoreList } from "../version/score-list.ts";
 import { scoresOfEpisodes } from "../version/scores.ts";
 import type { Dataset } from "../version/version.ts";
 import { publishNew } from "./new-dataset.ts";
+import { unitedRules } from "./united-rules.ts";
 
 interface Input {
   readonly version: OpenedVersion;
@@ -212,12 +212,11 @@ export async function mergeVersions(
   const deleted = (await Promise.all(versions.map((version) => version.deletedIds()))).flatMap(
     (ids) => [...ids],
   );
-  const inherited = new Map(versions.flatMap((version) => [...lineageOf(version).renames]));
   const merged = {
     dataset,
     content,
     change: `merged ${some(versions.map(({ ref }) => ref))}`,
-    renames: followRenames(inherited, renames),
+    rules: unitedRules(versions, content, renames, uncommon),
     ...(await unitedSidecars(inputs, content, renames)),
     deletedIds: new Set(deleted.filter((id) => !present.has(id))),
     formerStats: versions.map(({ stored }) => renameStats(stored.columns.stats_json, renames)),

@@ -1,4 +1,5 @@
 import { ConflictError } from "@reelhouse/io";
+import type { RuleList } from "../layout/rules.ts";
 import type { PublishOptions } from "../options.ts";
 import { type Draft, lineageOf } from "../publish/draft.ts";
 import { type NoChange, publishChange } from "../publish/publish.ts";
@@ -24,7 +25,7 @@ export interface NewDataset
   > {
   readonly dataset: Dataset;
   readonly content: Content;
-  readonly renames: ReadonlyMap<string, string>;
+  readonly rules: RuleList;
 }
 
 /** An interrupted command can be run again: a dataset that it has published is accepted. */
@@ -75,10 +76,10 @@ export async function publishNew(
     checked.push([newDataset, await destinationOfNew(newDataset, options)]);
   const outcomes: Outcome[] = [];
   for (const [newDataset, destination] of checked) {
-    const { content, renames, dataset: _, ...rest } = newDataset;
+    const { content, rules, dataset: _, ...rest } = newDataset;
     const plan = async (parent: OpenedVersion | undefined): Promise<Draft | NoChange> => {
       if (parent) return acceptExisting(parent, newDataset);
-      const lineage = { ...lineageOf(undefined), renames };
+      const lineage = { ...lineageOf(undefined), rules };
       return { ...content, ...rest, lineage };
     };
     outcomes.push(await publishChange(destination, { operation, plan }, options));

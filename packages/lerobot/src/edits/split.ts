@@ -95,7 +95,7 @@ export async function splitVersion(
       dataset: open(parts[at]?.dataset ?? ""),
       content: { ...part, info: deriveInfo(part.info, { splits }) },
       change: `split ${counted(numbers.length, "episode")} from ${source.ref}`,
-      renames: lineageOf(source).renames,
+      rules: lineageOf(source).rules,
       files: { files },
       scores: scoresOfEpisodes(scores, ids),
       actionStats: { relative, unexplained: [] },

@@ -1,6 +1,7 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { counted } from "@reelhouse/io/words";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
+import { NO_RULES } from "../layout/rules.ts";
 import { lineageOf } from "../publish/draft.ts";
 import { describeActionStats } from "../read/action-stats.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -110,7 +111,7 @@ export async function planImport(
       recording.statsText,
       recording.formerStatsText,
     ]),
-    lineage: { ...lineageOf(parent), renames: new Map() },
+    lineage: { ...lineageOf(parent), rules: NO_RULES },
     files: { files: filesOf(newEpisodes, isAlone && !salvaged) },
     deletedIds: new Set(),
     warnings,

@@ -3,6 +3,7 @@ import type { AppendOptions } from "../options.ts";
 import { lineageOf } from "../publish/draft.ts";
 import { type Change, publishChange } from "../publish/publish.ts";
 import type { Destination } from "../version/branch.ts";
+import { conversionOf } from "../version/conversion.ts";
 import { type Renames, renameFeatures } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
@@ -11,7 +12,7 @@ import { planAppend, planFirstAppend } from "./append.ts";
 import { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import type { ImportPlan } from "./import-plan.ts";
-import { renamesFor } from "./renames.ts";
+import { rulesHad } from "./rules.ts";
 import type { JobRunner } from "./runner.ts";
 import { misfits, refuseDifferences } from "./shape.ts";
 import type { Source } from "./source.ts";
@@ -39,7 +40,11 @@ function checkSource(
     refuseDifferences(found, parent?.dataset.name ?? "", recording.name);
     return new Map();
   }
-  const renames = renamesFor(lineageOf(parent).renames, recording.info, exportRecord);
+  const had = rulesHad(exportRecord);
+  const rules = lineageOf(parent).rules.standing.filter(
+    ({ id, kind }) => kind === "rename" && !had.includes(id),
+  );
+  const { renames } = conversionOf(recording, rules, parent?.info);
   const found = parent ? misfits(parent.info, renameFeatures(recording, renames).info) : [];
   refuseDifferences(found, parent?.dataset.name ?? "", recording.name);
   return renames;

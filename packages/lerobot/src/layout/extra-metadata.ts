@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { CorruptDataError } from "@reelhouse/io";
 import * as z from "zod/mini";
+import { RULE_LIST } from "./rules.ts";
 
 const pairs = z.array(z.tuple([z.string(), z.string()]));
 
@@ -19,8 +20,10 @@ const SHAPE = z.object({
   }),
   /** Columns of the frames table in which this version's files hold values that it hides. */
   retired_columns: z.array(z.string()),
-  /** Pairs of a feature's earlier name and its present one, which `append` applies to folders. */
-  renamed_features: pairs,
+  /** The standing edits. Layout 1 lacks them: see `rulesOf`. */
+  rules: z.optional(RULE_LIST),
+  /** In layout 1: pairs of a feature's name in the robot's folders and its present one. */
+  renamed_features: z.optional(pairs),
   /** The rows that each of the attachments `stats-0`, `stats-1`, … summarises. */
   stats_pieces: z.array(z.number()),
   /** Each score's path, and its Arrow schema as JSON. Without the list, scores lie among the files. */

@@ -58,9 +58,24 @@ export class Vocabulary {
   }
 
   /** Only the texts that `keep` accepts, in their order. */
-  only(keep: (text: string) => boolean): Vocabulary {
-    const rows = this.texts.flatMap((text, row) => (keep(text) ? [row] : []));
+  only(keep: (text: string, number: number) => boolean): Vocabulary {
+    const rows = this.texts.flatMap((text, row) => (keep(text, row) ? [row] : []));
     return rows.length === this.texts.length ? this : this.#over(takeBatch(this.table, rows));
+  }
+
+  /** The same numbers for other texts. Two may then have one text: see `distinct`. */
+  reworded(texts: ReadonlyMap<string, string>): Vocabulary {
+    const { schema, data } = this.table;
+    const reworded = this.texts.map((text) => texts.get(text) ?? text);
+    const columns = schema.fields.map(({ name, type }, at) =>
+      name === TEXT_COLUMNS[this.name] ? buildColumn(type, reworded) : (data.children[at] as Data),
+    );
+    return new Vocabulary(this.name, makeBatch(schema, columns));
+  }
+
+  /** Each text only where it first stands. */
+  distinct(): Vocabulary {
+    return this.only((text, number) => this.numberOf(text) === number);
   }
 
   /** These texts, then those of `other` that are new. */

@@ -4,9 +4,11 @@ import type { FilesChange, Segment } from "@reelhouse/table-core/versions";
 import type { ColumnMap } from "../layout/column-map.ts";
 import type { ExtraMetadata } from "../layout/extra-metadata.ts";
 import type { LabelPatch } from "../layout/labels.ts";
+import { type RuleBody, type RuleList, withRules } from "../layout/rules.ts";
 import type { Content, Episode } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { TouchedEpisode } from "../version/outcome.ts";
+import { rulesOf } from "../version/rules.ts";
 import type { Score } from "../version/scores.ts";
 
 /** What a version hands down to the next, beside its content. */
@@ -14,8 +16,8 @@ export interface Lineage {
   readonly columns: Readonly<Record<keyof ExtraMetadata["columns"], ColumnMap>>;
   /** Columns of the frames table whose values are hidden, and which no feature may take. */
   readonly retired: readonly string[];
-  /** From a feature's name in the robot's folders to its name here. */
-  readonly renames: ReadonlyMap<string, string>;
+  /** The edits that also hold for what is appended. */
+  readonly rules: RuleList;
 }
 
 export function lineageOf(version: OpenedVersion | undefined): Lineage {
@@ -29,7 +31,7 @@ export function lineageOf(version: OpenedVersion | undefined): Lineage {
       scores: columns("scores"),
     },
     retired: version?.extra.retired_columns ?? [],
-    renames: new Map(version?.extra.renamed_features),
+    rules: rulesOf(version),
   };
 }
 
@@ -67,4 +69,12 @@ export interface Draft extends Content {
   readonly touched?: () => TouchedEpisode[] | Promise<TouchedEpisode[]>;
   /** Of what could not follow the rows from the version before. */
   readonly followWarnings?: readonly Warning[];
+}
+
+/** The draft, with these rules after its own. */
+export function adopting<D extends Pick<Draft, "lineage">>(draft: D, ...rules: RuleBody[]): D {
+  return {
+    ...draft,
+    lineage: { ...draft.lineage, rules: withRules(draft.lineage.rules, ...rules) },
+  };
 }

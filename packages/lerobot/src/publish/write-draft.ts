@@ -138,7 +138,7 @@ export async function writeDraft(
       scores: [...(scoresTable?.columns ?? [])],
     },
     retired_columns: retiredColumns(draft, episodes, writer),
-    renamed_features: [...draft.lineage.renames],
+    rules: draft.lineage.rules,
     stats_pieces: sizes,
     scores: scores.map(({ path, schema }) => ({ path, schema: schemaToJson(schema) })),
     action_stats: draft.actionStats,

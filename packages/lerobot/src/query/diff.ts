@@ -1,9 +1,11 @@
 import { formatJson, isImage, taskColumns } from "@reelhouse/lerobot-folder/model";
 import { featureType } from "../layout/compatibility.ts";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
+import { formerNames } from "../layout/rules.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import { storedScores } from "../read/scores.ts";
 import type { OpenedVersion } from "../version/opened.ts";
+import { rulesOf } from "../version/rules.ts";
 import type { DatasetVersion } from "../version/version.ts";
 import { changedValues } from "./changed-values.ts";
 
@@ -81,7 +83,7 @@ function diffFeatures(from: OpenedVersion, to: OpenedVersion): VersionDiff["feat
     );
   const { added, removed, changed } = compare(described(from), described(to));
   const recorded = (version: OpenedVersion, a: string, b: string) =>
-    new Map(version.extra.renamed_features).get(a) === b;
+    formerNames(rulesOf(version)).get(a) === b;
   const sameColumn = (a: string, b: string) =>
     from.dataset.name === to.dataset.name &&
     from.columns("frames").get(a) === to.columns("frames").get(b);

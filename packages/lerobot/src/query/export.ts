@@ -5,6 +5,7 @@ import {
   refuseObstacles,
   writeFolder,
 } from "@reelhouse/lerobot-folder";
+import { ruleIds } from "../layout/rules.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import type { ExportOptions } from "../options.ts";
 import { recordingOf } from "../read/recording.ts";
@@ -14,6 +15,7 @@ import type { Content } from "../version/content.ts";
 import { checkKnown, checkOptional } from "../version/feature-names.ts";
 import { removeFeatures } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
+import { rulesOf } from "../version/rules.ts";
 import { RewriteCollector } from "./rewrite-collector.ts";
 import { selectEpisodes } from "./selection.ts";
 
@@ -45,14 +47,14 @@ export async function exportVersion(
   const { recording, videos, warnings } = await recordingOf(version, content);
   await locateVideos(dataset, videos, options.link === true);
   const cache = isLocal(dataset) ? undefined : defaultCacheFolder();
-  const renames = version.extra.renamed_features;
+  const rules = ruleIds(rulesOf(version));
   const origin = {
     dataset: dataset.name,
     version_id: stored.id,
     version_sequence: stored.sequence,
     ...(!whole && { episodes: numbers }),
     ...(without.length > 0 && { without }),
-    ...(renames.length > 0 && { renamed_features: Object.fromEntries(renames) }),
+    ...(rules.length > 0 && { rules, total_episodes: numbers.length }),
   };
   const { encoders, link, signal, onProgress } = options;
   const report = await writeFolder(recording, folder, {

@@ -1,8 +1,10 @@
 import { followedModality, RELATIVE_STATS_PATH } from "@reelhouse/lerobot-folder/model";
 import type { FilesChange } from "@reelhouse/table-core/versions";
+import { formerNames } from "../layout/rules.ts";
 import type { Content } from "../version/content.ts";
 import type { Renames } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
+import { rulesOf } from "../version/rules.ts";
 import { followActionStats } from "./action-stats.ts";
 import { sidecarsOf } from "./sidecars.ts";
 
@@ -20,10 +22,10 @@ async function keepsMotion(version: OpenedVersion, content: Content, renames: Re
 }
 
 /** The present name of each feature that `version` has or has renamed; none for one that is gone. */
-function namesNow({ info, extra }: OpenedVersion, content: Content, renames: Renames) {
-  const own = [...info.features.keys()].map((name) => [name, name] as const);
+function namesNow(version: OpenedVersion, content: Content, renames: Renames) {
+  const own = [...version.info.features.keys()].map((name) => [name, name] as const);
   return new Map(
-    [...extra.renamed_features, ...own].map(([before, then]) => {
+    [...formerNames(rulesOf(version)), ...own].map(([before, then]) => {
       const now = renames.get(then) ?? then;
       return [before, content.info.features.has(now) ? now : undefined];
     }),

@@ -144,7 +144,7 @@ export async function* readValues<E extends Numbered>(
     for (const { name, type } of slots) {
       const found = stored.get(name);
       const known = found && found.nullCount < found.length;
-      const data = () => (known ? cast(found, type, name) : nullColumn(type, episode.length));
+      const data = (as = type) => (known ? cast(found, as, name) : nullColumn(as, episode.length));
       const patch = episode.patches?.get(name);
       values.set(name, patch ? cast(patch(data), type, name) : data());
     }

@@ -1,7 +1,7 @@
 import { runsOf } from "@reelhouse/io";
 import type { Clip, KeptFrames } from "@reelhouse/lerobot-folder/model";
 import type { Segment, StoredVersion, TableHandle } from "@reelhouse/table-core/versions";
-import type { Data, RecordBatch, Schema } from "apache-arrow";
+import type { Data, DataType, RecordBatch, Schema } from "apache-arrow";
 import type { ColumnMap } from "../layout/column-map.ts";
 import type { EpisodeEntry, Position } from "../layout/episode-entry.ts";
 import type { LabelPatch } from "../layout/labels.ts";
@@ -56,8 +56,8 @@ export interface Details extends Position {
   readonly frames?: KeptFrames;
 }
 
-/** Gives one episode's values of a feature. It asks for the stored ones only if it keeps their type. */
-export type Patch = (stored: () => Data) => Data;
+/** Gives one episode's values of a feature. The stored ones come in its new type, or in the one given. */
+export type Patch = (stored: (type?: DataType) => Data) => Data;
 
 export interface Episode extends EpisodeEntry {
   readonly storedRows: StoredRows;

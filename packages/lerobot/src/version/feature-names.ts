@@ -66,12 +66,6 @@ export function checkRenames(infos: readonly Info[], renames: Renames): void {
   }
 }
 
-/** From the names in robots' folders to the names after `renames`. */
-export function followRenames(earlier: Renames, renames: Renames): Map<string, string> {
-  const followed = [...earlier].map(([from, to]) => [from, renames.get(to) ?? to] as const);
-  return new Map([...new Map([...renames, ...followed])].filter(([from, to]) => from !== to));
-}
-
 export function renameStats(text: string | undefined, renames: Renames): string {
   return formatStats(renameKeys(statedStats(text), (name) => renames.get(name) ?? name));
 }

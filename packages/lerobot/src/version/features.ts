@@ -1,13 +1,13 @@
-import { commonType, makeBatch } from "@reelhouse/arrow";
+import { commonType, makeBatch, projectBatch } from "@reelhouse/arrow";
 import { splitRanges } from "@reelhouse/lerobot-folder";
 import { deriveInfo, type Info } from "@reelhouse/lerobot-folder/model";
-import { parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
 import { type RecordBatch, Schema } from "apache-arrow";
 import { renameEpisodeColumn } from "../layout/episode-schema.ts";
 import type { Features } from "../layout/slots.ts";
 import { renameSlot } from "../layout/slots.ts";
 import { allowingNulls } from "../layout/stored-types.ts";
 import type { Content, DetailSource, Episode, FramesReader } from "./content.ts";
+import { withoutStats } from "./converted-columns.ts";
 
 export type Renames = ReadonlyMap<string, string>;
 
@@ -40,7 +40,7 @@ export function renameFeatures(
   };
 }
 
-function memoised<K, V>(compute: (key: K) => V): (key: K) => V {
+export function memoised<K, V>(compute: (key: K) => V): (key: K) => V {
   const known = new Map<K, V>();
   return (key) => known.get(key) ?? (known.set(key, compute(key)).get(key) as V);
 }
@@ -49,14 +49,23 @@ function memoised<K, V>(compute: (key: K) => V): (key: K) => V {
 export function renameContent(content: Content, renames: Renames): Content {
   if (renames.size === 0) return content;
   const rename = (name: string) => renameSlot(name, renames);
+  // Stored rows may still hold a removed feature whose name another takes.
+  const freed = new Set([...renames.values()].filter((name) => !renames.has(name)));
+  const renamed = <T>(map: ReadonlyMap<string, T>) => {
+    const kept = [...map].filter(([slot]) => !freed.has(slot.replace(/\/path$/, "")));
+    return renameKeys(new Map(kept), rename);
+  };
   const renamedReader = memoised((reader: FramesReader) => ({
     ...reader,
-    columns: renameKeys(reader.columns, rename),
+    columns: renamed(reader.columns),
   }));
   const sourceOf = memoised((source: DetailSource) => ({
     vocabularies: source.vocabularies,
-    read: async (episodes: readonly number[]) =>
-      renameColumns(await source.read(episodes), (name) => renameEpisodeColumn(name, renames)),
+    read: async (episodes: readonly number[]) => {
+      const rows = await source.read(episodes);
+      const kept = withoutStats(rows.schema, [...freed]).names.map(String);
+      return renameColumns(projectBatch(rows, kept), (name) => renameEpisodeColumn(name, renames));
+    },
   }));
   const episodes = content.episodes.map(
     (episode): Episode => ({
@@ -64,6 +73,8 @@ export function renameContent(content: Content, renames: Renames): Content {
       edited: true,
       pictures: renameKeys(episode.pictures, rename),
       footage: renameKeys(episode.footage, rename),
+      ...(episode.patches && { patches: renamed(episode.patches) }),
+      ...(episode.newClips && { newClips: renamed(episode.newClips) }),
       storedRows: { ...episode.storedRows, reader: renamedReader(episode.storedRows.reader) },
       details: { ...episode.details, source: sourceOf(episode.details.source) },
     }),
@@ -74,7 +85,7 @@ export function renameContent(content: Content, renames: Renames): Content {
 export function removeFeatures(content: Content, names: readonly string[]): Content {
   if (names.length === 0) return content;
   const { info, schema, episodeSchema } = content;
-  const stays = (name = "") => !names.includes(name);
+  const stays = (name: string) => !names.includes(name);
   const kept = <T>(map: ReadonlyMap<string, T>) =>
     new Map([...map].filter(([name]) => stays(name)));
   return {
@@ -84,9 +95,7 @@ export function removeFeatures(content: Content, names: readonly string[]): Cont
       schema.fields.filter(({ name }) => stays(name)),
       schema.metadata,
     ),
-    episodeSchema: new Schema(
-      episodeSchema.fields.filter(({ name }) => stays(parseStatsColumn(name)?.feature)),
-    ),
+    episodeSchema: withoutStats(episodeSchema, names),
     episodes: content.episodes.map((episode) => ({
       ...episode,
       edited: true,

@@ -5,7 +5,6 @@ import { describe, expect, it } from "vitest";
 import { labelledMp4, labels } from "../../../../testing/clips/mp4.ts";
 import { codes, newLab } from "../../../../testing/datasets/lab.ts";
 import { TASKS, TOP, WRIST } from "../../../../testing/recordings/index.ts";
-import { renamesFor } from "../../src/ingest/renames.ts";
 import { episodeSchemaOf } from "../../src/layout/episode-schema.ts";
 import { Vocabulary } from "../../src/layout/vocabulary.ts";
 
@@ -236,17 +235,6 @@ describe("feature rename", () => {
     }
     await warehouse.append(await record("2:2"), "d");
     expect((await warehouse.append((await exported("d")).folder, "d")).published).toBe(false);
-  });
-
-  it("never gives two of a folder's features one name", async () => {
-    const features = new Map(["a", "b", "c"].map((name) => [name, undefined]));
-    const chain = new Map([
-      ["c", "a"],
-      ["a", "b"],
-    ]);
-    expect([...renamesFor(chain, { features }, undefined)]).toEqual([]);
-    features.delete("b");
-    expect(renamesFor(chain, { features }, undefined)).toEqual(chain);
   });
 
   it("refuses cameras that differ only in case", async () => {

@@ -1,0 +1,165 @@
+import { hash } from "node:crypto";
+import { some } from "@reelhouse/io/words";
+import * as z from "zod/mini";
+
+const names = z.readonly(z.array(z.string()));
+const positions = z.readonly(z.array(z.number()));
+
+/** A feature's name is the one that it has after the rules before. */
+const BODY = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("remove"), feature: z.string() }),
+  /** Pairs of a name and the new one, which all change at once. */
+  z.object({ kind: z.literal("rename"), pairs: z.array(z.tuple([z.string(), z.string()])) }),
+  /** `before` is empty for dimensions that had no names. */
+  z.object({ kind: z.literal("names"), feature: z.string(), before: names, names }),
+  /** `size` and `before` are the number and the names of the dimensions that it chose from. */
+  z.object({
+    kind: z.literal("select"),
+    feature: z.string(),
+    size: z.number(),
+    before: names,
+    positions,
+  }),
+  /** The feature's values came from a file, so a folder's own must not follow them. */
+  z.object({ kind: z.literal("values"), feature: z.string() }),
+  z.object({
+    kind: z.literal("robot_type"),
+    from: z.nullable(z.string()),
+    to: z.nullable(z.string()),
+  }),
+  z.object({ kind: z.literal("task"), from: z.string(), to: z.string() }),
+  /** A file that was removed. */
+  z.object({ kind: z.literal("file"), path: z.string() }),
+]);
+
+export const RULE_LIST = z.object({
+  /** In the order in which they apply. */
+  standing: z.readonly(z.array(z.intersection(z.object({ id: z.string() }), BODY))),
+  /** The ids of rules that the rows have had, but that no longer stand. */
+  past: names,
+});
+
+export type RuleBody = z.infer<typeof BODY>;
+/** An edit that also holds for what is appended later. */
+export type Rule = RuleBody & { readonly id: string };
+export type RuleOf<Kind extends Rule["kind"]> = Extract<Rule, { kind: Kind }>;
+export type RuleList = z.infer<typeof RULE_LIST>;
+
+export const NO_RULES: RuleList = { standing: [], past: [] };
+
+/** The rules that a version's rows have had. An export lists them. */
+export const ruleIds = ({ standing, past }: RuleList) => [...past, ...standing.map(({ id }) => id)];
+
+/**
+ * Adds rules at the end. An id is a hash of the rule and of how often the list has had it, so the
+ * same edit has the same id on every branch, and in every dataset and warehouse.
+ */
+export function withRules(list: RuleList, ...bodies: RuleBody[]): RuleList {
+  const [standing, taken] = [[...list.standing], new Set(ruleIds(list))];
+  for (const body of bodies.map((given) => BODY.parse(given))) {
+    const idOf = (turn: number) => hash("sha256", JSON.stringify([body, turn])).slice(0, 16);
+    let turn = 0;
+    while (taken.has(idOf(turn))) turn++;
+    taken.add(idOf(turn));
+    standing.push({ id: idOf(turn), ...body });
+  }
+  return { ...list, standing };
+}
+
+/** Ends the rules that `ends` accepts. */
+export function withoutRules(list: RuleList, ends: (rule: Rule) => boolean): RuleList {
+  // Only these could harm rows that have had them, and it is true of every later row that it has.
+  const remembered = ({ kind }: Rule) => kind === "select" || kind === "rename" || kind === "task";
+  const ended = list.standing.filter((rule) => ends(rule) && remembered(rule));
+  return {
+    standing: list.standing.filter((rule) => !ends(rule)),
+    past: [...list.past, ...ended.map(({ id }) => id)],
+  };
+}
+
+/** The standing rules of `list` that the rows of `other` have not had. */
+export function rulesBeyond(list: RuleList, other: RuleList): Rule[] {
+  const had = new Set(ruleIds(other));
+  return list.standing.filter(({ id }) => !had.has(id));
+}
+
+/** `ours`, without what `theirs` has dropped since `base`, and then what it has added. */
+export function mergeRules(base: RuleList, ours: RuleList, theirs: RuleList): RuleList {
+  const merge = <T>(of: (list: RuleList) => readonly T[], id: (item: T) => string): T[] => {
+    const [inBase, inOurs, inTheirs] = [base, ours, theirs].map((l) => new Set(of(l).map(id)));
+    const merged = of(ours).filter((item) => inTheirs?.has(id(item)) || !inBase?.has(id(item)));
+    // Backwards, so that a rule that returns stands before those that followed it.
+    let next = merged.length;
+    for (const item of of(theirs).toReversed()) {
+      const at = merged.findIndex((held) => id(held) === id(item));
+      if (at >= 0) next = at;
+      else if (!inOurs?.has(id(item)) && !inBase?.has(id(item))) merged.splice(next, 0, item);
+    }
+    return merged;
+  };
+  const past = merge((list) => list.past, String);
+  const standing = merge(
+    (list) => list.standing,
+    ({ id }) => id,
+  );
+  return { standing: standing.filter(({ id }) => !past.includes(id)), past };
+}
+
+/** The rules for renames that happen at once: one for each, unless one takes the name of another. */
+export function renameRules(renames: Iterable<readonly [string, string]>): RuleBody[] {
+  const pairs = [...renames].flatMap(([from, to]): [string, string][] =>
+    from === to ? [] : [[from, to]],
+  );
+  const linked = pairs.some(([, to]) => pairs.some(([from]) => from === to));
+  return (linked ? [pairs] : pairs.map((pair) => [pair])).map((pairs) => ({
+    kind: "rename",
+    pairs,
+  }));
+}
+
+/** The name that `feature` has after these rules; none if they remove it. */
+export function nameAfter(rules: readonly RuleBody[], feature: string): string | undefined {
+  let name = feature;
+  for (const rule of rules) {
+    if (rule.kind === "remove" && rule.feature === name) return undefined;
+    if (rule.kind === "rename") name = new Map(rule.pairs).get(name) ?? name;
+  }
+  return name;
+}
+
+/** From each name that the rules change, as it was first, to the present one. */
+export function formerNames({ standing }: RuleList): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const [at, rule] of standing.entries()) {
+    for (const [from] of rule.kind === "rename" ? rule.pairs : []) {
+      const now = nameAfter(standing.slice(at), from);
+      if (now !== undefined && !names.has(from)) names.set(from, now);
+    }
+  }
+  return names;
+}
+
+/** What the rule does to a folder, as one line. */
+export function describeRule(rule: RuleBody): string {
+  const quoted = (text: string | null) => JSON.stringify(text);
+  switch (rule.kind) {
+    case "remove":
+      return `remove ${rule.feature}`;
+    case "rename":
+      return `rename ${rule.pairs.map(([from, to]) => `${from} to ${to}`).join(", and ")}`;
+    case "names":
+      return `name the dimensions of ${rule.feature} ${some([...rule.names], 20)}`;
+    case "select": {
+      const kept = rule.positions.map((at) => rule.before[at] ?? `${at}`);
+      return `select ${some(kept, 20)} of ${rule.feature}`;
+    }
+    case "values":
+      return `refuse new episodes with their own ${rule.feature}, whose values here came from a file`;
+    case "robot_type":
+      return `take the robot_type ${quoted(rule.from)} as ${quoted(rule.to)}`;
+    case "task":
+      return `rename the task ${quoted(rule.from)} to ${quoted(rule.to)}`;
+    case "file":
+      return `leave out the file ${rule.path}`;
+  }
+}
