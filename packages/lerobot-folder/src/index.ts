@@ -18,6 +18,8 @@ export { openSource } from "./check/open.ts";
 /** @internal */
 export { recordingOfEpisode, type VideoOpener } from "./check/single-episode.ts";
 /** @internal */
+export type { FileMemo } from "./read/data-files.ts";
+/** @internal */
 export { Folder, INFO_PATH } from "./read/folder.ts";
 /** @internal */
 export { RowCursor } from "./read/parquet-rows.ts";

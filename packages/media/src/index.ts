@@ -26,6 +26,8 @@ export { encodePng, type Picture } from "./png.ts";
 // For the packages of this workspace.
 
 /** @internal */
+export { extractMp4, type Mp4Extract } from "./cut/extract.ts";
+/** @internal */
 export { parameterSets } from "./cut/parameter-sets.ts";
 /** @internal */
 export { decodeDelay, editJumps } from "./cut/self-contained.ts";

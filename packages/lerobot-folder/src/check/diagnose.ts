@@ -8,7 +8,7 @@ import { formatJson } from "../model/json.ts";
 import type { Recording } from "../model/recording.ts";
 import { findCameras, resolveCameras } from "../read/cameras.ts";
 import { type CastProof, ColumnReconciler } from "../read/columns.ts";
-import { scanDataFiles } from "../read/data-files.ts";
+import { type FileMemo, scanDataFiles } from "../read/data-files.ts";
 import { readOrigin, readStatsDocument, STATS_PATH } from "../read/documents.ts";
 import { readEpisodeTable } from "../read/episode-table.ts";
 import { Folder, type FolderOptions, INFO_PATH } from "../read/folder.ts";
@@ -22,6 +22,7 @@ import { resolveTasks } from "../read/task-uses.ts";
 import { Videos } from "../read/videos.ts";
 import { judgeRows, settleLength } from "../read/wholeness.ts";
 import { recoverEpisodes, recoverRows } from "../salvage/recovery.ts";
+import { RecorderState } from "../salvage/unfinished.ts";
 import { placeUnplacedEpisodes } from "../salvage/unplaced-episodes.ts";
 import { statsSetAside } from "../stats/recognition.ts";
 import { assemble, type KeptEpisode } from "./assemble.ts";
@@ -30,7 +31,13 @@ import { findScores } from "./find-scores.ts";
 export interface DiagnoseOptions extends FolderOptions {
   /** Spends memory so that the rows are quick to read again. For one folder at a time. */
   readonly keepRows?: boolean | undefined;
+  /** Of a folder whose recorder has not finished, takes the saved episodes and finds no fault in that. */
+  readonly saved?: boolean | undefined;
+  readonly memo?: FileMemo | undefined;
 }
+
+export const UNFINISHED_HINT =
+  "the folder is being recorded, or its recorder was interrupted: `reelhouse append` takes the episodes that are saved";
 
 /** A folder as salvage would take it, and all that is wrong with it. */
 export interface Diagnosis {
@@ -45,6 +52,10 @@ export interface Diagnosis {
   readonly sound: number;
   /** It has a `stats.json`, usable or not. */
   readonly hasStats: boolean;
+  /** Its recorder runs, or was killed. */
+  readonly unfinished: boolean;
+  /** The episodes of `recording` that the episodes table lacks. */
+  readonly unlisted: ReadonlySet<number>;
 }
 
 function castProof(source: RowSource): CastProof {
@@ -70,13 +81,14 @@ function checkTotals(
   episodes: readonly FoundEpisode[],
   listed: number,
   whole: boolean,
+  overwritten: number,
 ) {
   const { info, findings, files, used } = folder;
   const frames = episodes.reduce(
     (sum, { entry, rows }) => sum + (rows?.length ?? entry?.length ?? 0),
     0,
   );
-  const absent = info.totalEpisodes - Math.max(episodes.length, listed);
+  const absent = info.totalEpisodes - overwritten - Math.max(episodes.length, listed);
   const traces = () =>
     findings.hasErrors ||
     [...files.keys()].some((path) => /^videos\/.*\/[^.][^/]*\.mp4$/.test(path) && !used.has(path));
@@ -85,7 +97,10 @@ function checkTotals(
     findings.drop("EPISODES_MISSING", message, { file: INFO_PATH }, "the others are lost");
     return absent;
   }
-  if (findings.droppedEpisodes === 0 && (absent !== 0 || frames !== info.totalFrames)) {
+  if (
+    findings.droppedEpisodes + overwritten === 0 &&
+    (absent !== 0 || frames !== info.totalFrames)
+  ) {
     const message = `the totals are ${counted(info.totalEpisodes, "episode")} and ${counted(info.totalFrames, "frame")}, but the folder has ${episodes.length} and ${frames}`;
     findings.warn("TOTALS_WRONG", message, { file: INFO_PATH });
   }
@@ -104,8 +119,12 @@ export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Pr
   const table = await readEpisodeTable(folder, (path, siblings) =>
     recoverEpisodes(folder, path, siblings, stats?.json),
   );
-  const files = await scanDataFiles(folder, layout, (path, siblings) =>
-    recoverRows(folder, path, siblings, { whole: stats?.json, episodes: table }),
+  const files = await scanDataFiles(
+    folder,
+    layout,
+    (path, siblings) =>
+      recoverRows(folder, path, siblings, { whole: stats?.json, episodes: table }),
+    options.memo,
   );
 
   const episodes = new Placement(folder, layout, table, files).episodes();
@@ -124,11 +143,13 @@ export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Pr
 
   const lastFile = files.at(-1);
   const crashed = lastFile?.damage?.code === "PARQUET_NO_FOOTER";
+  const recorder = new RecorderState(folder, layout, table, lastFile, episodes);
+  const resumedAt = options.saved ? recorder.resumedAt : undefined;
   const cameras = await resolveCameras(layouts, {
     folder,
     videos: new Videos(folder),
     episodes: wholeness,
-    crash: crashed ? { torn: lastFile.torn === true } : undefined,
+    crash: crashed ? { torn: lastFile.torn === true, resumedAt } : undefined,
     exported: origin !== undefined,
     recover: placeUnplacedEpisodes,
     timestamps: (rows) => readTimestamps(cursor, rows, info.fps),
@@ -139,9 +160,17 @@ export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Pr
     settleLength(folder, episode, wholeness.get(episode), cameras.size > 0 ? filmed : undefined);
   }
   const { uses, listed } = resolveTasks(episodes, tasks, findings);
-  const untraced = checkTotals(folder, episodes, table.entries.size, table.whole);
+  recorder.findUnencoded(episodes, cameras);
+  const unfinished = recorder.isUnfinished;
+  const takesSaved = unfinished && options.saved === true;
+  const before = (end: number) =>
+    takesSaved ? episodes.filter(({ number }) => number < end) : episodes;
+  const [declaredEpisodes, saved] = [before(info.totalEpisodes), before(recorder.saved)];
+  const untraced = takesSaved
+    ? checkTotals(folder, declaredEpisodes, 0, false, recorder.overwritten.length)
+    : checkTotals(folder, episodes, table.entries.size, table.whole, 0);
 
-  const kept = episodes.flatMap((episode): KeptEpisode[] => {
+  const kept = saved.flatMap((episode): KeptEpisode[] => {
     const { number, entry, rows } = episode;
     const used = uses.get(episode);
     if (!rows || !used || findings.isDropped(number)) return [];
@@ -151,9 +180,9 @@ export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Pr
     });
     return [{ number, entry, rows, tasks: used, clips: new Map(clips) }];
   });
-  const total = episodes.length + untraced;
+  const total = saved.length + untraced;
   // Salvage makes another dataset, and a killed recorder's statistics may be an episode behind.
-  const described = !findings.hasErrors;
+  const described = !findings.hasErrors && !takesSaved;
   const aside = statsSetAside(origin);
   const text = stats && aside ? formatJson(new Map([...stats.json, ...aside]), 4) : stats?.text;
   const [statsText, formerStatsText] = described ? [text] : [undefined, text];
@@ -168,13 +197,18 @@ export async function diagnose(store: ObjectStore, options: DiagnoseOptions): Pr
     scores: await findScores(folder, kept),
     signal: options.signal,
   };
+  const recording = assemble(folder, kept, parts);
+  if (takesSaved) recorder.excuse(kept.length);
+  else if (unfinished) findings.advise((finding) => recorder.explains(finding), UNFINISHED_HINT);
   return {
-    recording: assemble(folder, kept, parts),
+    recording,
     findings,
     origin,
     numbers: kept.map(({ number }) => number),
     total,
     sound: kept.filter(({ number }) => findings.isSound(number)).length,
     hasStats: folder.files.has(STATS_PATH),
+    unfinished,
+    unlisted: new Set(kept.flatMap(({ entry }, position) => (entry ? [] : [position]))),
   };
 }

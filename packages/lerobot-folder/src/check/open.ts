@@ -9,13 +9,18 @@ import { counted } from "@reelhouse/io/words";
 import type { Finding } from "../model/findings.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Recording } from "../model/recording.ts";
+import type { FileMemo } from "../read/data-files.ts";
 import type { FolderOptions } from "../read/folder.ts";
 import { lerobotRevision } from "../read/hub.ts";
-import { type Diagnosis, diagnose } from "./diagnose.ts";
+import { type Diagnosis, diagnose, UNFINISHED_HINT } from "./diagnose.ts";
 
 export interface OpenOptions extends FolderOptions {
   /** @internal Spends memory so that the rows are quick to read again. */
   readonly keepRows?: boolean | undefined;
+  /** @internal Of a folder whose recorder has not finished, takes the saved episodes. */
+  readonly saved?: boolean | undefined;
+  /** @internal Spares a second look at a folder the decoding of its unchanged rows. */
+  readonly memo?: FileMemo | undefined;
   /** Repairs what has only one reading and leaves out the rest, instead of refusing the folder. */
   readonly salvage?: boolean | undefined;
 }
@@ -26,6 +31,10 @@ export interface OpenedFolder {
   readonly findings: Finding[];
   /** @internal The content of `meta/reelhouse.json`, which an export writes. */
   readonly origin: JsonObject | undefined;
+  /** @internal Its recorder runs, or was killed. */
+  readonly unfinished: boolean;
+  /** @internal The episodes that the episodes table lacks. */
+  readonly unlisted: ReadonlySet<number>;
 }
 
 /** One line that says what is wrong, and where. */
@@ -83,14 +92,16 @@ function refusal({ recording, total, sound }: Diagnosis, errors: Finding[], stor
     kept === total ? `all ${counted(total, "episode")}` : `${kept} of the ${total} episodes`;
   const cures = new Set(errors.map(({ hint }) => hint));
   const cure = cures.size === 1 ? `${first?.hint}` : "`reelhouse check` gives each problem's cure";
+  const salvage =
+    kept === 0
+      ? `even --salvage finds no whole episode; ${cure}`
+      : `run again with --salvage to import ${some}; otherwise, ${cure}`;
+  const onlyUnfinished = cures.size === 1 && cure === UNFINISHED_HINT;
   const oneFile = errors.every(({ file }) => file === first?.file);
   return new CorruptDataError("FOLDER_DAMAGED", `${recording.name} has ${problems}; ${verdict}`, {
     file: store.uri((oneFile && first?.file) || ""),
     details: errors.map(describeFinding),
-    hint:
-      kept === 0
-        ? `even --salvage finds no whole episode; ${cure}`
-        : `run again with --salvage to import ${some}; otherwise, ${cure}`,
+    hint: onlyUnfinished ? `${cure}${kept > 0 ? `, and --salvage imports ${some}` : ""}` : salvage,
   });
 }
 
@@ -106,14 +117,22 @@ export async function openFolder(
   source: string | ObjectStore,
   options: OpenOptions = {},
 ): Promise<OpenedFolder> {
-  checkKeys(options, { salvage: true, name: true, signal: true, onProgress: true, keepRows: true });
+  checkKeys(options, {
+    salvage: true,
+    name: true,
+    signal: true,
+    onProgress: true,
+    keepRows: true,
+    saved: true,
+    memo: true,
+  });
   const [store, named] = await resolveSource(source, options);
   const diagnosis = await diagnose(store, named);
-  const { recording, findings, origin } = diagnosis;
+  const { recording, findings, origin, unfinished, unlisted } = diagnosis;
   refuseEmpty(diagnosis, store);
   const errors = findings.list(false).filter(({ severity }) => severity === "error");
   if (recording.episodes.length === 0 || (errors.length > 0 && !options.salvage)) {
     throw refusal(diagnosis, errors, store);
   }
-  return { recording, findings: findings.list(true), origin };
+  return { recording, findings: findings.list(true), origin, unfinished, unlisted };
 }

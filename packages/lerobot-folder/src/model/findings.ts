@@ -35,6 +35,7 @@ export const HINTS = {
   PARQUET_NO_FOOTER: "if the recorder is still running, let it finish; else restore the file",
   PATH_OUTSIDE_FOLDER: "make data_path and video_path in meta/info.json relative, without .. parts",
   PATH_TEMPLATE_INVALID: "correct data_path or video_path in meta/info.json",
+  RECORDING_UNFINISHED: "append it again when the recorder has finished, or follow it with --watch",
   ROWS_AMBIGUOUS: "remove the rows or the files that do not belong to this recording",
   ROWS_MISSING: RESTORE,
   ROWS_UNUSED: "to keep them, add their episodes to the episodes table and correct the totals",
@@ -114,7 +115,7 @@ const WARNINGS_PER_CODE = 20;
  * accepted or refused is the caller's choice, so a diagnosis and a salvage cannot disagree.
  */
 export class Findings {
-  readonly #found: Finding[] = [];
+  #found: Finding[] = [];
   readonly #warnings = new Map<FindingCode, number>();
   readonly #dropped = new Set<number>();
   readonly #faulty = new Set<number>();
@@ -140,6 +141,17 @@ export class Findings {
   /** Drops episodes for an error that has been reported once for them all. */
   leaveOut(episodes: readonly number[]): void {
     for (const episode of episodes) this.#dropped.add(episode);
+  }
+
+  remove(matches: (finding: Finding) => boolean): void {
+    this.#found = this.#found.filter((finding) => !matches(finding));
+  }
+
+  /** Gives the matching errors another way out than their code's. */
+  advise(matches: (finding: Finding) => boolean, hint: string): void {
+    this.#found = this.#found.map((finding) =>
+      finding.salvage !== undefined && matches(finding) ? { ...finding, hint } : finding,
+    );
   }
 
   isDropped(episode: number): boolean {

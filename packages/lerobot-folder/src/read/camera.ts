@@ -17,6 +17,8 @@ import { windowEndOf } from "./window-ends.ts";
 export interface Crash {
   /** The rows end inside a row group. */
   readonly torn: boolean;
+  /** The episodes before which others were overwritten, with their frames. */
+  readonly resumedAt?: ReadonlySet<number> | undefined;
 }
 
 export interface CameraFiles {

@@ -83,12 +83,22 @@ async function scan(folder: Folder, path: string, parquet: ParquetFile): Promise
   return { schema, runs, undeclared, groupPerEpisode, ...(damage && { damage }) };
 }
 
+/** Gives what was computed of a file under this key before, unless the file has changed since. */
+export type FileMemo = <T>(path: string, key: string, compute: () => Promise<T>) => Promise<T>;
+
 /** Decodes every file that may hold rows, and recovers those without a footer. */
 export async function scanDataFiles(
   folder: Folder,
   layout: FolderPaths,
   recover: Recovery,
+  memo: FileMemo = (_path, _key, compute) => compute(),
 ): Promise<DataFile[]> {
+  const declared = [...folder.info.features].map(([name, { dtype, shape }]) => [
+    name,
+    dtype,
+    shape,
+  ]);
+  const key = `scan ${JSON.stringify(declared)}`;
   const schemas: Schema[] = [];
   const shared = (schema: Schema): Schema => {
     const known = schemas.findLast((other) => schemasEqual(other, schema));
@@ -98,7 +108,9 @@ export async function scanDataFiles(
   const scanFile = async ([path, numbers]: [string, ReadonlyMap<string, number>]) => {
     const name = { path, namedEpisode: numbers.get("episode_index") };
     try {
-      const content = await scan(folder, path, await openRows(folder, { path }));
+      const content = await memo(path, key, async () =>
+        scan(folder, path, await openRows(folder, { path })),
+      );
       return { ...name, ...content, schema: content.schema && shared(content.schema) };
     } catch (error) {
       return {

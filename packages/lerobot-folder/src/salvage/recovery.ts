@@ -154,8 +154,14 @@ function statFields(name: string, { dtype }: Feature, stats: JsonObject, typedEx
   });
 }
 
-/** The episodes table as the recorder writes it. */
-function recorderEpisodeSchema(info: Info, stats: JsonObject, typedExtremes: boolean): Schema {
+/** The episodes table as the recorder writes it. With streaming encoding, videos' statistics come last. */
+function recorderEpisodeSchema(
+  info: Info,
+  stats: JsonObject,
+  typedExtremes: boolean,
+  streaming: boolean,
+): Schema {
+  const rank = ([, { dtype }]: [string, Feature]) => Number(streaming && dtype === "video");
   const integers = (...names: string[]) => names.map((name) => new Field(name, new Int64(), true));
   const numbers = (prefix: string) => integers(`${prefix}/chunk_index`, `${prefix}/file_index`);
   return new Schema([
@@ -170,9 +176,9 @@ function recorderEpisodeSchema(info: Info, stats: JsonObject, typedExtremes: boo
         (end) => new Field(`videos/${key}/${end}_timestamp`, new Float64(), true),
       ),
     ]),
-    ...[...info.features].flatMap(([name, feature]) =>
-      statFields(name, feature, stats, typedExtremes),
-    ),
+    ...[...info.features]
+      .sort((a, b) => rank(a) - rank(b))
+      .flatMap(([name, feature]) => statFields(name, feature, stats, typedExtremes)),
     ...numbers("meta/episodes"),
   ]);
 }
@@ -200,7 +206,9 @@ export function recoverEpisodes(
   stats: JsonObject | undefined,
 ): Promise<Recovered | undefined> {
   const declared = stats
-    ? [false, true].map((typed) => recorderEpisodeSchema(folder.info, stats, typed))
+    ? [false, true].flatMap((streaming) =>
+        [false, true].map((typed) => recorderEpisodeSchema(folder.info, stats, typed, streaming)),
+      )
     : [];
   return recoverAs(folder, path, [...siblings, ...declared], async (batch) =>
     entriesAgree(batch) ? batch.schema : undefined,

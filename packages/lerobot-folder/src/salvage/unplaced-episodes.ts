@@ -19,6 +19,7 @@ function episodesOf(
   let index = before ? (firstIndexOf(before) ?? Number.NaN) + (lengthOf(before) ?? Number.NaN) : 0;
   let number = before?.episode.number ?? -1;
   const skipTo = (nextIndex: number | undefined, nextNumber: number) => {
+    if (camera.crash?.resumedAt?.has(nextNumber)) return;
     const length = (nextIndex ?? Number.NaN) - index;
     if (length > 0 && nextNumber > number + 1) episodes.push({ length, lost: true });
   };

@@ -1,7 +1,7 @@
-import { type ByteSource, checkRange, concatBytes, hasCode } from "@reelhouse/io";
+import { type ByteSource, hasCode } from "@reelhouse/io";
 import { encodeHeader } from "../mp4/write-header.ts";
 import type { Mp4Index } from "../mp4-index.ts";
-import { packetOf, readPackets } from "../read-packets.ts";
+import { packetSource } from "./packet-source.ts";
 import { keepPackets } from "./spans.ts";
 import { videoTrack } from "./video-track.ts";
 
@@ -44,45 +44,12 @@ export async function excerptMp4(
   const shown = { first, count: places.reduce((a, b) => Math.max(a, b)) - first + 1 };
   const timescale = Math.round(Math.min(Math.max(index.averageFps, 0.01), 1e4) * FRAME_TICKS);
   const clock = { timescale, frameTicks: FRAME_TICKS, shown, listOpenKeyframes: false };
-  const { header, size } = encodeHeader([videoTrack(index, spans, clock)]);
-
-  const { samples } = index.track;
+  const video = videoTrack(index, spans, clock);
   const packets = Uint32Array.from(spans.flatMap((span) => [...span.packets]));
-  const starts = new Float64Array(packets.length + 1).fill(header.length);
-  for (const [at, packet] of packets.entries()) {
-    starts[at + 1] = (starts[at] ?? 0) + (samples.sizes[packet] ?? 0);
-  }
-
-  async function read(source: ByteSource, offset: number, length: number) {
-    checkRange({ name: source.name, size }, offset, length);
-    const end = offset + length;
-    const parts = [header.subarray(offset, end)];
-    let next = Math.max(
-      starts.findLastIndex((start) => start <= offset),
-      0,
-    );
-    const wanted = packets.subarray(next, starts.findLastIndex((start) => start < end) + 1);
-    for await (const block of readPackets(source, samples, wanted)) {
-      for (const packet of block.packets) {
-        const start = starts[next++] ?? 0;
-        const bytes = packetOf(block, samples, packet);
-        parts.push(bytes.subarray(Math.max(offset - start, 0), end - start));
-      }
-    }
-    return concatBytes(parts);
-  }
-
+  const { header } = encodeHeader([video]);
+  const mp4 = { header, table: index.track.samples, packets, sizes: video.sizes };
   return {
     times: Float64Array.from(places, (at) => ((at - first + 0.5) * FRAME_TICKS) / timescale),
-    async open() {
-      const source = await open();
-      return {
-        name: source.name,
-        size,
-        concurrency: source.concurrency,
-        read: (offset, length) => read(source, offset, length),
-        close: () => source.close(),
-      };
-    },
+    open: async () => packetSource(await open(), mp4),
   };
 }

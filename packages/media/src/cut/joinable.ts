@@ -47,7 +47,12 @@ export async function keyframeKind(
   return kind;
 }
 
-function contains(whole: Uint8Array, bytes: Uint8Array, start: number, end: number): boolean {
+export function contains(
+  whole: Uint8Array,
+  bytes: Uint8Array,
+  start: number,
+  end: number,
+): boolean {
   const part = bytes.subarray(start, end);
   return whole.some((_, at) => part.every((byte, i) => whole[at + i] === byte));
 }
