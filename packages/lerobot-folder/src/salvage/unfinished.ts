@@ -7,7 +7,7 @@ import { STATS_PATH } from "../read/documents.ts";
 import type { EpisodeTable } from "../read/episode-entries.ts";
 import { type Folder, INFO_PATH } from "../read/folder.ts";
 import type { FolderPaths } from "../read/layout.ts";
-import { isLitter, STAGED } from "../read/other-files.ts";
+import { isLitter } from "../read/other-files.ts";
 import type { FoundEpisode } from "../read/placement.ts";
 
 // LeRobot saves an episode in this order: its tasks, its rows, each camera's video, its entry in
@@ -92,7 +92,7 @@ export class RecorderState {
   /** Whether a finding says no more than that the recorder has not finished. */
   explains({ code, message, file, episode }: Finding): boolean {
     if (this.saved === 0 || (episode !== undefined && episode >= this.saved)) return true;
-    if (code === "FILE_LEFT_OUT") return message.includes(STAGED);
+    if (code === "FILE_LEFT_OUT") return message.includes("staged by the recorder");
     if (code === "FILE_UNUSED") return true;
     if (this.#openFiles.size === 0) return false;
     if (episode !== undefined) return code === "EPISODE_NOT_LISTED" && episode > this.#lastListed;
