@@ -8,6 +8,7 @@ import { addFeatureCommands } from "./commands/feature.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addFrameCommand } from "./commands/frame.ts";
 import { addHistoryCommands } from "./commands/history.ts";
+import { addLabelCommand } from "./commands/label.ts";
 import { addPlanCommands } from "./commands/plan.ts";
 import { addRegroupCommands } from "./commands/regroup.ts";
 import { addShowCommand } from "./commands/show.ts";
@@ -46,6 +47,7 @@ export function createProgram(): Command {
   addSqlCommand(program);
   addFrameCommand(program);
   program.commandsGroup("Edit:");
+  addLabelCommand(program);
   addEditCommands(program);
   addFeatureCommands(program);
   addRegroupCommands(program);

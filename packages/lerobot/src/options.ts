@@ -67,6 +67,22 @@ export interface RelabelOptions extends PublishOptions, EpisodeSelection {
   readonly task: string;
 }
 
+/**
+ * A whole number is an integer. `{ parse }` is a word as it is typed on the command line: it is read
+ * as the label's type, or for a new label as a boolean or a number if it is one.
+ */
+export type LabelInput = boolean | number | bigint | string | { readonly parse: string };
+
+/** Takes `from`, or a selection with `set` and `unset`. `unset` alone removes the labels altogether. */
+export interface LabelOptions extends PublishOptions, EpisodeSelection {
+  readonly set?: Readonly<Record<string, LabelInput>> | undefined;
+  readonly unset?: readonly string[] | undefined;
+  /** A CSV, JSON Lines or Parquet file, keyed by `episode_id` or `episode_index`. It may be partial. */
+  readonly from?: string | undefined;
+  /** Format options for `from`, such as `csv.decimal-separator`. */
+  readonly fileOptions?: Readonly<Record<string, string>> | undefined;
+}
+
 export interface IdleOptions {
   /** The numeric features to watch. Default: `observation.state` and `action`. */
   readonly features?: readonly string[] | undefined;
@@ -86,7 +102,10 @@ export interface TrimOptions extends PublishOptions, EpisodeSelection {
   readonly idle?: boolean | IdleOptions | undefined;
 }
 
-/** A new dataset, with listed episodes or with a fraction, from 0 to 1, of those that no part lists. */
+/**
+ * A new dataset, or with `label` a value of that label. It has listed episodes, or a fraction, from
+ * 0 to 1, of those that no part lists.
+ */
 export type SplitPart = { readonly dataset: string } & (
   | { readonly episodes: readonly number[] }
   | { readonly fraction: number }
@@ -95,6 +114,8 @@ export type SplitPart = { readonly dataset: string } & (
 export interface SplitOptions extends PublishOptions {
   /** Decides which episodes a fraction gets. Default: 0. */
   readonly seed?: number | undefined;
+  /** Keeps the split in the dataset as this label, with exact shares. Appends extend it. */
+  readonly label?: string | undefined;
 }
 
 export interface MergeOptions extends PublishOptions {

@@ -270,20 +270,37 @@ export class Warehouse {
     return (await import("./edits/relabel.ts")).relabelEpisodes(this.#ref(ref), settings);
   }
 
+  /** Sets or unsets labels: typed columns of the episodes table. It reads and writes no frame. */
+  async label(ref: string, settings: options.LabelOptions): Promise<Outcome> {
+    checkKeys(settings, {
+      ...PUBLISH,
+      ...SELECTION,
+      set: true,
+      unset: true,
+      from: true,
+      fileOptions: true,
+    });
+    return (await import("./edits/label.ts")).labelEpisodes(this.#ref(ref), settings);
+  }
+
   /** Publishes an old version again, as the head of its branch. */
   async revert(ref: string, settings: options.PublishOptions = {}): Promise<Outcome> {
     checkKeys(settings, PUBLISH);
     return (await import("./edits/revert.ts")).revertTo(this.#ref(ref), settings);
   }
 
-  /** Makes a new dataset of each part. The outcomes are in the order of `parts`. */
+  /** Makes a new dataset of each part. The outcomes are in the order of `parts`; with `label` there is one. */
   async split(
     ref: string,
     parts: readonly options.SplitPart[],
     settings: options.SplitOptions = {},
   ): Promise<Outcome[]> {
-    checkKeys(settings, { ...PUBLISH, seed: true });
+    checkKeys(settings, { ...PUBLISH, seed: true, label: true });
     for (const part of parts) checkKeys<SplitPartKeys>(part, SPLIT_PART);
+    if (settings.label !== undefined) {
+      const { splitByLabel } = await import("./edits/split-label.ts");
+      return [await splitByLabel(this.#ref(ref), settings.label, parts, settings)];
+    }
     const { splitVersion } = await import("./edits/split.ts");
     return splitVersion(await this.opened(ref), parts, (name) => this.#dataset(name), settings);
   }
@@ -301,8 +318,8 @@ export class Warehouse {
   }
 
   /**
-   * Adds features from a Parquet, CSV or JSON Lines file, keyed by `episode_index` and
-   * `frame_index`, or by `episode_index` alone. The file must cover every row of the version.
+   * Adds features from a Parquet, CSV or JSON Lines file, keyed by `episode_id` or `episode_index`,
+   * with or without `frame_index`. The file must cover every row of the version.
    */
   async addFeature(
     ref: string,

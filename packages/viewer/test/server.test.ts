@@ -293,7 +293,7 @@ describe("answers", () => {
       ["arm@1", 20],
       ["arm@2", 9],
     ]) {
-      await warehouse.tag(ref, "best");
+      await warehouse.tag(ref, "best", { force: true });
       expect((await api("episodes/arm@best")).lengths).toEqual([9, length, 7]);
     }
   });

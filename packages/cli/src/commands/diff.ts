@@ -3,6 +3,7 @@ import type { EpisodeChange, EpisodeSummary, VersionDiff } from "@reelhouse/lero
 import type { Command } from "commander";
 import { withExamples } from "../invocation.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
+import { labelJson, labelText } from "./label.ts";
 
 const quoted = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(", ");
 
@@ -16,6 +17,7 @@ function changeText({
   relabelled,
   newVideo,
   newValues,
+  labels,
 }: EpisodeChange): string {
   const cut = trimmed && trimmed.start >= 0 && trimmed.end <= before.length;
   const what = [
@@ -24,9 +26,24 @@ function changeText({
     relabelled && `relabelled from ${quoted(before.tasks)} to ${quoted(after.tasks)}`,
     newVideo.length > 0 && `new video for ${newVideo.join(", ")}`,
     newValues.length > 0 && `new values for ${newValues.join(", ")}`,
+    ...labels.map(
+      (label) => `${label.name} ${labelText(label.before)} -> ${labelText(label.after)}`,
+    ),
   ];
   const was = before.episode === after.episode ? "" : ` (was ${before.episode})`;
   return `episode ${after.episode}${was}: ${what.filter(Boolean).join("; ")}`;
+}
+
+function featureText({
+  name,
+  properties,
+  episodes,
+}: VersionDiff["featureChanges"][number]): string {
+  const what = properties.map(
+    ({ key, before, after }) => `${key} ${JSON.stringify(before)} -> ${JSON.stringify(after)}`,
+  );
+  if (episodes.length > 0) what.push(`other values in ${counted(episodes.length, "episode")}`);
+  return `feature ${name}: ${what.join("; ")}`;
 }
 
 function lines({
@@ -34,6 +51,9 @@ function lines({
   to,
   episodes,
   features,
+  featureChanges,
+  labels,
+  rules,
   tasks,
   files,
   info,
@@ -50,8 +70,11 @@ function lines({
     ...episodes.added.map((episode) => `+ ${episodeText(episode)}`),
     ...episodes.changed.map((change) => `~ ${changeText(change)}`),
     ...(episodes.reordered ? ["~ the order of the episodes"] : []),
-    ...marked("feature", features),
+    ...marked("feature", { ...features, changed: [] }),
     ...features.renamed.map((pair) => `~ feature ${pair.from} renamed to ${pair.to}`),
+    ...featureChanges.map((change) => `~ ${featureText(change)}`),
+    ...marked("label", labels),
+    ...marked("rule:", rules),
     ...marked("task", { added: each(tasks.added), removed: each(tasks.removed) }),
     ...marked("file", files),
     ...marked("info.json:", { changed: info }),
@@ -64,7 +87,7 @@ function lines({
   ];
 }
 
-function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
+function toJson({ from, to, episodes, featureChanges, statsChanged, ...rest }: VersionDiff) {
   const summary = ({ id, episode, length, tasks }: EpisodeSummary) => ({
     episode_id: id,
     episode_index: episode,
@@ -72,7 +95,7 @@ function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
     tasks,
   });
   const changed = episodes.changed.map(
-    ({ before, after, trimmed, relabelled, newVideo, newValues, otherValues }) => ({
+    ({ before, after, trimmed, relabelled, newVideo, newValues, otherValues, labels }) => ({
       before: summary(before),
       after: summary(after),
       trimmed: trimmed ?? null,
@@ -80,6 +103,11 @@ function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
       new_video: newVideo,
       new_values: newValues,
       other_values: otherValues,
+      labels: labels.map((label) => ({
+        ...label,
+        before: labelJson(label.before),
+        after: labelJson(label.after),
+      })),
     }),
   );
   return {
@@ -92,6 +120,7 @@ function toJson({ from, to, episodes, statsChanged, ...rest }: VersionDiff) {
       changed,
     },
     ...rest,
+    feature_changes: featureChanges,
     stats_changed: statsChanged,
   };
 }

@@ -23,7 +23,7 @@ export function addFeatureCommands(program: Command): void {
     .argument("<ref>", REF)
     .argument(
       "<file>",
-      "Parquet, CSV or JSON Lines, keyed by episode_index and frame_index, or by episode_index alone",
+      "Parquet, CSV or JSON Lines, keyed by episode_id or episode_index, with or without frame_index",
     )
     .option("--columns <names>", "the columns to add (default: all but LeRobot's own)", nameList)
     .option("--name <feature>", "the feature's name, for a single column")

@@ -1,4 +1,4 @@
-import type { SplitPart } from "@reelhouse/lerobot";
+import type { SplitOptions, SplitPart } from "@reelhouse/lerobot";
 import { type Command, InvalidArgumentError } from "commander";
 import { episodeList, fraction, namePair, wholeNumber } from "../arguments.ts";
 import { withExamples } from "../invocation.ts";
@@ -16,20 +16,25 @@ function splitPart(text: string, earlier: SplitPart[] = []): SplitPart[] {
 function addSplit(program: Command): void {
   const command = program
     .command("split")
-    .description("make new datasets of parts of a version, without copying video")
+    .description("divide a version into new datasets, without copying video, or into a label")
     .argument("<ref>", REF)
     .argument(
       "<parts...>",
-      "dataset=0-3 by episodes, or dataset=20% of those that no part lists",
+      "name=0-3 by episodes, or name=20% of those that no part lists, and of later ones",
       splitPart,
     )
-    .option("--seed <number>", "decides which episodes a fraction gets (default: 0)", wholeNumber);
-  publishing(command).action((ref: string, parts: SplitPart[], { seed }: { seed?: number }) =>
-    publish(command, (warehouse, options) => warehouse.split(ref, parts, { ...options, seed })),
+    .option("--seed <number>", "decides which episodes a fraction gets (default: 0)", wholeNumber)
+    .option("--label <name>", "keep the split in the dataset, as a label that appends extend");
+  publishing(command).action((ref: string, parts: SplitPart[], { seed, label }: SplitOptions) =>
+    publish(command, async (warehouse, options) => {
+      const outcomes = await warehouse.split(ref, parts, { ...options, seed, label });
+      return (label !== undefined && outcomes[0]) || outcomes;
+    }),
   );
   withExamples(
     command,
     "split pick-place train=80% test=20% --seed 7",
+    "split pick-place train=80% val=20% --label split",
     "split pick-place early=0-3 late=4-5",
   );
 }

@@ -5,6 +5,7 @@ import { withExamples } from "../invocation.ts";
 import { condense } from "../terminal/notice.ts";
 import { columns, localTime } from "../terminal/text.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
+import { labelJson } from "./label.ts";
 
 const ITEMS_SHOWN = 20;
 
@@ -31,12 +32,23 @@ async function describe(reader: VersionReader, withEpisodes: boolean) {
     source_revision: reader.sourceRevision ?? null,
     bytes,
     features: Object.fromEntries(reader.features.map(({ name, ...feature }) => [name, feature])),
+    labels: reader.labels,
     tasks,
     scores,
     files: files.map(({ path, size }) => ({ path, size })),
     findings: reader.findings,
-    episodes: episodes?.map(({ episode, id, length, tasks }: EpisodeInfo) => {
-      return { episode_index: episode, episode_id: id, length, tasks };
+    episodes: episodes?.map(({ episode, id, length, tasks, labels }: EpisodeInfo) => {
+      const values = reader.labels.map(
+        ({ name }) =>
+          [name, labelJson(Object.hasOwn(labels, name) ? (labels[name] ?? null) : null)] as const,
+      );
+      return {
+        episode_index: episode,
+        episode_id: id,
+        length,
+        tasks,
+        labels: Object.fromEntries(values),
+      };
     }),
   };
 }
@@ -67,7 +79,14 @@ function lines({ version }: VersionReader, shown: Awaited<ReturnType<typeof desc
     one.length,
     one.episode_id,
     one.tasks.join(" | "),
+    ...shown.labels.map(({ name }) => String(one.labels[name] ?? "")),
   ]);
+  const labels = shown.labels.map(({ name, type, column }) => [
+    name,
+    type,
+    column === name ? "" : `${column} in Paimon`,
+  ]);
+  const header = ["EPISODE", "FRAMES", "ID", "TASKS", ...shown.labels.map(({ name }) => name)];
   const all = Number.POSITIVE_INFINITY;
   return [
     refOf(version),
@@ -75,6 +94,7 @@ function lines({ version }: VersionReader, shown: Awaited<ReturnType<typeof desc
       Object.entries(facts).flatMap(([name, text]) => (text ? [[`  ${name}`, text]] : [])),
     ),
     ...section("Features", columns(features), all),
+    ...section("Labels", columns(labels), all),
     ...section("Tasks", columns(shown.tasks.map((text, number) => [number, text]))),
     ...section(
       "Scores",
@@ -95,11 +115,7 @@ function lines({ version }: VersionReader, shown: Awaited<ReturnType<typeof desc
       ]),
       all,
     ),
-    ...section(
-      "Episodes",
-      episodes ? columns([["EPISODE", "FRAMES", "ID", "TASKS"], ...episodes]) : [],
-      all,
-    ),
+    ...section("Episodes", episodes ? columns([header, ...episodes]) : [], all),
   ];
 }
 

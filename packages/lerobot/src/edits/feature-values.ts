@@ -24,12 +24,7 @@ import { Bool, type Data, DataType } from "apache-arrow";
 import type { AddFeatureOptions } from "../options.ts";
 import { checkKnown, checkNewName } from "../version/feature-names.ts";
 import type { FeatureFile } from "./feature-file.ts";
-
-/** pandas saves its row labels unless told not to. An unnamed first CSV column reads as `column_1`. */
-function isRowLabels({ rows }: FeatureFile, column: string): boolean {
-  if (/^(__index_level_\d+__|Unnamed: 0)$/.test(column)) return true;
-  return column === "column_1" && rows.schema.fields[0]?.name === column;
-}
+import { isRowLabels } from "./keyed-file.ts";
 
 export interface NewFeature {
   readonly name: string;

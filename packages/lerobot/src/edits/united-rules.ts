@@ -5,8 +5,10 @@ import {
   type RuleList,
   renameRules,
   ruleIds,
+  shareOf,
   withRules,
 } from "../layout/rules.ts";
+import { unitedShare } from "../layout/shares.ts";
 import type { Content } from "../version/content.ts";
 import type { Renames } from "../version/features.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -22,6 +24,18 @@ const RULES_OF_SHAPE = [
   "task",
   "file",
 ];
+
+/** A merge of parts takes what any of them would. Each split label is extended as the first has it. */
+function splitRules(lists: readonly RuleList[]): RuleBody[] {
+  const shares = lists.flatMap((list) => [shareOf(list)].filter((share) => share !== undefined));
+  const share = unitedShare(shares);
+  const isPart = shares.length > 0 && share.every((bands) => bands.length > 0);
+  const labels = lists.flatMap(({ standing }) =>
+    standing.filter((rule) => rule.kind === "split_label"),
+  );
+  const firsts = labels.filter((rule) => labels.find(({ label }) => label === rule.label) === rule);
+  return [...(isPart ? [{ kind: "share", share } as const] : []), ...firsts];
+}
 
 /** The rules of a dataset that is merged of `versions`: theirs, and then what the merge itself did. */
 export function unitedRules(
@@ -57,6 +71,7 @@ export function unitedRules(
   return withRules(
     { standing: [...standing.values()], past },
     ...[...blocked].map((feature): RuleBody => ({ kind: "values", feature })),
+    ...splitRules(lists),
     ...renameRules(renames),
     ...removed.map((feature): RuleBody => ({ kind: "remove", feature })),
     ...[...robots].map((from): RuleBody => ({ kind: "robot_type", from, to: info.robotType })),

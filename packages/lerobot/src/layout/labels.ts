@@ -76,6 +76,11 @@ export function labelChanges(before: Labels = new Map(), after: Labels = new Map
   );
 }
 
+/** A value as programs get it: an integer is a bigint only where a number would round it. */
+export function plainLabel(value: LabelValue): LabelValue {
+  return typeof value === "bigint" && Number.isSafeInteger(Number(value)) ? Number(value) : value;
+}
+
 export function labelColumn({ name, type }: Field, values: readonly (LabelValue | null)[]): Data {
   const floats = labelTypeOf(type) === "float";
   const cells = values.map((value) =>

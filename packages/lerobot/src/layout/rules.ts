@@ -1,9 +1,12 @@
 import { hash } from "node:crypto";
 import { some } from "@reelhouse/io/words";
 import * as z from "zod/mini";
+import { describeShare, percent, type Share } from "./shares.ts";
 
 const names = z.readonly(z.array(z.string()));
 const positions = z.readonly(z.array(z.number()));
+
+const bands = z.readonly(z.array(z.object({ seed: z.number(), from: z.number(), to: z.number() })));
 
 /** A feature's name is the one that it has after the rules before. */
 const BODY = z.discriminatedUnion("kind", [
@@ -30,6 +33,15 @@ const BODY = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("task"), from: z.string(), to: z.string() }),
   /** A file that was removed. */
   z.object({ kind: z.literal("file"), path: z.string() }),
+  /** The dataset is a part of a split, and these are the episodes that it takes. */
+  z.object({ kind: z.literal("share"), share: z.readonly(z.array(bands)) }),
+  /** New episodes get one of these parts' names as their `label`. */
+  z.object({
+    kind: z.literal("split_label"),
+    label: z.string(),
+    seed: z.number(),
+    shares: z.array(z.tuple([z.string(), z.number()])),
+  }),
 ]);
 
 export const RULE_LIST = z.object({
@@ -139,6 +151,17 @@ export function formerNames({ standing }: RuleList): Map<string, string> {
   return names;
 }
 
+/** The episodes that the dataset takes, if it is a part of a split. */
+export function shareOf({ standing }: RuleList): Share | undefined {
+  return standing.find((rule) => rule.kind === "share")?.share;
+}
+
+/** The list with this share, or none, in the place of its own. */
+export function withShare(list: RuleList, share: Share | undefined): RuleList {
+  const others = withoutRules(list, ({ kind }) => kind === "share");
+  return share ? withRules(others, { kind: "share", share }) : others;
+}
+
 /** What the rule does to a folder, as one line. */
 export function describeRule(rule: RuleBody): string {
   const quoted = (text: string | null) => JSON.stringify(text);
@@ -161,5 +184,11 @@ export function describeRule(rule: RuleBody): string {
       return `rename the task ${quoted(rule.from)} to ${quoted(rule.to)}`;
     case "file":
       return `leave out the file ${rule.path}`;
+    case "share":
+      return `take ${describeShare(rule.share)} of the new episodes, as a part of a split`;
+    case "split_label": {
+      const shares = rule.shares.map(([part, fraction]) => `${part}=${percent(fraction)}`);
+      return `extend the label ${rule.label} as ${shares.join(" ")} (seed ${rule.seed})`;
+    }
   }
 }

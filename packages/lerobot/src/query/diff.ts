@@ -1,12 +1,21 @@
 import { formatJson, isImage, taskColumns } from "@reelhouse/lerobot-folder/model";
 import { featureType } from "../layout/compatibility.ts";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
-import { formerNames } from "../layout/rules.ts";
+import {
+  type Labels,
+  labelChanges,
+  labelFields,
+  labelTypeOf,
+  plainLabel,
+} from "../layout/labels.ts";
+import { describeRule, formerNames } from "../layout/rules.ts";
 import { cameraKeys } from "../layout/slots.ts";
+import { readLabels } from "../read/labels.ts";
 import { storedScores } from "../read/scores.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import { rulesOf } from "../version/rules.ts";
 import type { DatasetVersion } from "../version/version.ts";
+import { changedProperties, type FeatureChange } from "./changed-features.ts";
 import { changedValues } from "./changed-values.ts";
 
 export interface EpisodeSummary {
@@ -17,7 +26,14 @@ export interface EpisodeSummary {
   readonly tasks: readonly string[];
 }
 
-/** An episode that both versions have, with other content. */
+/** Null where the episode does not have the label. */
+export interface LabelChange {
+  readonly name: string;
+  readonly before: boolean | number | bigint | string | null;
+  readonly after: boolean | number | bigint | string | null;
+}
+
+/** An episode that both versions have, with other content or labels. */
 export interface EpisodeChange {
   readonly before: EpisodeSummary;
   readonly after: EpisodeSummary;
@@ -30,6 +46,7 @@ export interface EpisodeChange {
   readonly newValues: readonly string[];
   /** Whether there are any of those. */
   readonly otherValues: boolean;
+  readonly labels: readonly LabelChange[];
 }
 
 export interface NameChanges {
@@ -53,6 +70,12 @@ export interface VersionDiff {
   readonly features: NameChanges & {
     readonly renamed: readonly { readonly from: string; readonly to: string }[];
   };
+  /** What differs in the features that both have: their descriptions, and their values. */
+  readonly featureChanges: readonly FeatureChange[];
+  /** The columns. One that has `changed` has another type. */
+  readonly labels: NameChanges;
+  /** The standing edits, as `rules` words them. */
+  readonly rules: Omit<NameChanges, "changed">;
   readonly tasks: Omit<NameChanges, "changed">;
   readonly files: NameChanges;
   /** The keys of `info.json` that differ, beside the features, totals and splits. */
@@ -101,7 +124,18 @@ function diffFeatures(from: OpenedVersion, to: OpenedVersion): VersionDiff["feat
   };
 }
 
-type Entry = EpisodeEntry & { readonly episode: number };
+type Entry = EpisodeEntry & { readonly episode: number; readonly labels: Labels | undefined };
+
+function changedLabels(before: Entry, after: Entry): LabelChange[] {
+  return [...labelChanges(before.labels, after.labels)].map(([name, value]) => {
+    const was = before.labels?.get(name);
+    return {
+      name,
+      before: was === undefined ? null : plainLabel(was),
+      after: value === null ? null : plainLabel(value),
+    };
+  });
+}
 
 const summarise = ({ id, episode, length, tasks }: Entry): EpisodeSummary => ({
   id,
@@ -114,7 +148,7 @@ function changeOf(
   before: Entry,
   after: Entry,
   features: VersionDiff["features"],
-  columns: Readonly<Record<"changed" | "labels" | "images", readonly string[]>>,
+  columns: Readonly<Record<"changed" | "tasks" | "images", readonly string[]>>,
 ): EpisodeChange | undefined {
   const start = after.trimmedFrames - before.trimmedFrames;
   const trimmed =
@@ -138,10 +172,12 @@ function changeOf(
   // A trim changes the digest of the images too, and no edit replaces them.
   const newImages = trimmed ? [] : columns.images.filter(hasOtherPictures);
   const newValues = [...new Set([...columns.changed, ...newImages])].filter(
-    (name) => !(relabelled && columns.labels.includes(name)),
+    (name) => !(relabelled && columns.tasks.includes(name)),
   );
   const otherValues = newValues.length > 0;
-  if (!trimmed && !relabelled && newVideo.length === 0 && !otherValues) return undefined;
+  const labels = changedLabels(before, after);
+  if (!trimmed && !relabelled && newVideo.length + labels.length === 0 && !otherValues)
+    return undefined;
   return {
     before: summarise(before),
     after: summarise(after),
@@ -150,6 +186,7 @@ function changeOf(
     newVideo,
     newValues,
     otherValues,
+    labels,
   };
 }
 
@@ -158,8 +195,15 @@ async function diffEpisodes(
   to: OpenedVersion,
   features: VersionDiff["features"],
 ) {
-  const byId = async (version: OpenedVersion) =>
-    new Map((await version.entries()).map((entry, episode) => [entry.id, { ...entry, episode }]));
+  const byId = async (version: OpenedVersion) => {
+    const [entries, labels] = await Promise.all([version.entries(), readLabels(version)]);
+    return new Map(
+      entries.map((entry, episode) => [
+        entry.id,
+        { ...entry, episode, labels: labels.get(entry.id) },
+      ]),
+    );
+  };
   const [before, after] = await Promise.all([byId(from), byId(to)]);
   const pairs = [...after.values()].flatMap((entry) => {
     const old = before.get(entry.id);
@@ -172,11 +216,12 @@ async function diffEpisodes(
     unlike.map(([old, entry]) => [old.episode, entry.episode]),
     new Map(features.renamed.map((pair) => [pair.from, pair.to])),
   );
-  const labels = taskColumns(to.info);
+  const tasks = taskColumns(to.info);
+  const values = new Map(unlike.map(([{ id }], at) => [id, columns[at]]));
   const images = cameraKeys(to.info).filter((camera) => isImage(to.info, camera));
-  const changed = unlike.flatMap(
-    ([old, entry], at) =>
-      changeOf(old, entry, features, { changed: columns[at] ?? [], labels, images }) ?? [],
+  const changed = pairs.flatMap(
+    ([old, entry]) =>
+      changeOf(old, entry, features, { changed: values.get(old.id) ?? [], tasks, images }) ?? [],
   );
   return {
     added: [...after.values()].filter(({ id }) => !before.has(id)).map(summarise),
@@ -197,9 +242,40 @@ async function namedParts(version: OpenedVersion) {
   const keys = [...version.info.json].filter(([key]) => !/^(features|splits|total_\w+)$/.test(key));
   return {
     files,
+    labels: new Map(
+      labelFields(version.episodeSchema).map(({ name, type }) => [name, `${labelTypeOf(type)}`]),
+    ),
+    rules: new Map(rulesOf(version).standing.map((rule) => [rule.id, describeRule(rule)])),
     tasks: new Map(texts.map((text) => [text, ""])),
     info: new Map(keys.map(([key, value]) => [key, formatJson(value)])),
   };
+}
+
+function diffRules(before: ReadonlyMap<string, string>, after: ReadonlyMap<string, string>) {
+  const only = (ours: typeof before, theirs: typeof before) =>
+    [...ours].flatMap(([id, text]) => (theirs.has(id) ? [] : [text]));
+  return { added: only(after, before), removed: only(before, after) };
+}
+
+function featureChanges(
+  from: OpenedVersion,
+  to: OpenedVersion,
+  { added, renamed }: VersionDiff["features"],
+  changed: readonly EpisodeChange[],
+): FeatureChange[] {
+  return [...to.info.features.keys()].flatMap((name) => {
+    if (added.includes(name)) return [];
+    const properties = changedProperties(
+      from,
+      to,
+      name,
+      renamed.find((pair) => pair.to === name)?.from,
+    );
+    const episodes = changed
+      .filter(({ newValues, newVideo }) => newValues.includes(name) || newVideo.includes(name))
+      .map(({ after }) => after.episode);
+    return properties.length + episodes.length > 0 ? [{ name, properties, episodes }] : [];
+  });
 }
 
 export async function diffVersions(from: OpenedVersion, to: OpenedVersion): Promise<VersionDiff> {
@@ -215,6 +291,9 @@ export async function diffVersions(from: OpenedVersion, to: OpenedVersion): Prom
     to: to.describe(),
     episodes,
     features,
+    featureChanges: featureChanges(from, to, features, episodes.changed),
+    labels: compare(before.labels, after.labels),
+    rules: diffRules(before.rules, after.rules),
     tasks: { added, removed },
     files: compare(before.files, after.files),
     info: Object.values(compare(before.info, after.info)).flat(),

@@ -3,8 +3,10 @@ import { checkKeys } from "@reelhouse/io";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { episodeAt, formatJson, videoKeys } from "@reelhouse/lerobot-folder/model";
 import { Field, LargeBinary, type RecordBatch, Schema } from "apache-arrow";
+import { labelFields, labelTypeOf, plainLabel } from "../layout/labels.ts";
 import { SELECTION } from "../option-keys.ts";
 import type { EpisodeSelection } from "../options.ts";
+import { readLabels } from "../read/labels.ts";
 import { readRows } from "../read/rows.ts";
 import { scoresOf, sidecarsOf } from "../read/sidecars.ts";
 import { numbered } from "../version/content.ts";
@@ -32,6 +34,15 @@ export interface EpisodeInfo {
   /** The `index` of its first row. */
   readonly firstRow: number;
   readonly tasks: readonly string[];
+  /** Those that are set. An integer is a bigint only where a number would round it. */
+  readonly labels: Readonly<Record<string, boolean | number | bigint | string>>;
+}
+
+export interface LabelInfo {
+  readonly name: string;
+  readonly type: "boolean" | "integer" | "float" | "text";
+  /** Its name in the Paimon table, which is another for a label that has had another type. */
+  readonly column: string;
 }
 
 export interface ScoreInfo {
@@ -54,6 +65,7 @@ export interface VersionReader {
   readonly fps: number;
   readonly robotType: string | null;
   readonly features: readonly FeatureInfo[];
+  readonly labels: readonly LabelInfo[];
   /** The texts of `info.json` and `stats.json`. */
   readonly infoJson: string;
   readonly statsJson: string | undefined;
@@ -106,6 +118,15 @@ async function describeScores(opened: OpenedVersion): Promise<ScoreInfo[]> {
   });
 }
 
+async function describeEpisodes(opened: OpenedVersion): Promise<EpisodeInfo[]> {
+  const labelled =
+    labelFields(opened.episodeSchema).length > 0 ? await readLabels(opened) : undefined;
+  return numbered(await opened.entries()).map(({ episode, id, length, firstRow, tasks }) => {
+    const labels = [...(labelled?.get(id) ?? [])].map(([name, value]) => [name, plainLabel(value)]);
+    return { episode, id, length, firstRow, tasks, labels: Object.fromEntries(labels) };
+  });
+}
+
 export function readerOf(opened: OpenedVersion): VersionReader {
   const { info, stored, extra } = opened;
   return {
@@ -115,15 +136,19 @@ export function readerOf(opened: OpenedVersion): VersionReader {
     features: [...info.features].map(([name, { dtype, shape, names }]) => {
       return { name, dtype, shape, names: JSON.parse(formatJson(names)) };
     }),
+    labels: labelFields(opened.episodeSchema).map(({ name, type }) => {
+      return {
+        name,
+        type: labelTypeOf(type) ?? "text",
+        column: opened.columns("episodes").get(name) ?? name,
+      };
+    }),
     infoJson: stored.columns.info_json ?? "",
     statsJson: stored.columns.stats_json,
     sourceRevision: stored.columns.source_revision,
     findings: extra.findings,
     tasks: async () => (await opened.vocabularies()).tasks.texts,
-    episodes: async () =>
-      numbered(await opened.entries()).map(({ episode, id, length, firstRow, tasks }) => {
-        return { episode, id, length, firstRow, tasks };
-      }),
+    episodes: () => describeEpisodes(opened),
     files: async () => [...(await sidecarsOf(opened)).files],
     scores: () => describeScores(opened),
     bytes: () => stored.bytes(),
