@@ -22,6 +22,8 @@ export type { FileMemo } from "./read/data-files.ts";
 /** @internal */
 export { Folder, INFO_PATH } from "./read/folder.ts";
 /** @internal */
+export { whyNoOtherFile } from "./read/other-files.ts";
+/** @internal */
 export { RowCursor } from "./read/parquet-rows.ts";
 /** @internal */
 export { conform, RowReader } from "./read/row-reader.ts";

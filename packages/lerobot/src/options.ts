@@ -138,6 +138,13 @@ export interface AddFeatureOptions extends PublishOptions {
   readonly replace?: boolean | undefined;
 }
 
+export interface SetOptions extends PublishOptions {
+  /** Keys to remove. */
+  readonly unset?: readonly string[] | undefined;
+  /** Reads a text as JSON where it is that, as the command does. */
+  readonly parse?: boolean | undefined;
+}
+
 export interface ReplaceVideoOptions extends PublishOptions {
   readonly episode: number;
   readonly camera: string;

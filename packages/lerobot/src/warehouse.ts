@@ -1,4 +1,4 @@
-import { checkKeys, hasMethods, type ObjectStore } from "@reelhouse/io";
+import { type ByteSource, checkKeys, hasMethods, type ObjectStore } from "@reelhouse/io";
 import { openStore } from "@reelhouse/io/node";
 import type { ExportReport } from "@reelhouse/lerobot-folder";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
@@ -29,7 +29,7 @@ import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
 import type { RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 import type { WatchOptions } from "./upkeep/watch.ts";
 import { destinationOf } from "./version/branch.ts";
-import type { Outcome } from "./version/outcome.ts";
+import type { Outcome, StandingEdit } from "./version/outcome.ts";
 import {
   type Dataset,
   type DatasetVersion,
@@ -352,6 +352,100 @@ export class Warehouse {
   ): Promise<Outcome> {
     checkKeys(settings, PUBLISH);
     return (await import("./edits/features.ts")).renameFeature(this.#ref(ref), from, to, settings);
+  }
+
+  /** Names a vector's dimensions: a list, or a text such as `a,b,c`. */
+  async nameDimensions(
+    ref: string,
+    feature: string,
+    names: string | readonly string[],
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    const { nameDimensions } = await import("./edits/dimensions.ts");
+    return nameDimensions(this.#ref(ref), feature, names, settings);
+  }
+
+  /** Keeps and reorders a vector's dimensions: positions and names, or a text such as `0-2,gripper`. */
+  async selectDimensions(
+    ref: string,
+    feature: string,
+    dimensions: string | readonly (number | string)[],
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    const { selectDimensions } = await import("./edits/dimensions.ts");
+    return selectDimensions(this.#ref(ref), feature, dimensions, settings);
+  }
+
+  /** Changes a task's text everywhere. That of another task joins the two. */
+  async renameTask(
+    ref: string,
+    from: string,
+    to: string,
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    return (await import("./edits/rename-task.ts")).renameTask(this.#ref(ref), from, to, settings);
+  }
+
+  /** Sets keys of `info.json` to JSON values. Those that follow from the rows are refused. */
+  async set(
+    ref: string,
+    values: Readonly<Record<string, unknown>>,
+    settings: options.SetOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, { ...PUBLISH, unset: true, parse: true });
+    return (await import("./edits/set-info.ts")).setInfo(this.#ref(ref), values, settings);
+  }
+
+  /** The standing edits that `append` applies, in order. */
+  async rules(ref: string): Promise<StandingEdit[]> {
+    const { listRules, rulesOf } = await import("./version/rules.ts");
+    return listRules(rulesOf(await this.opened(ref)));
+  }
+
+  /** Ends the rules of these numbers. The stored episodes stay as they are. */
+  async removeRules(
+    ref: string,
+    numbers: number | readonly number[],
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    const { removeRules } = await import("./edits/rules.ts");
+    return removeRules(this.#ref(ref), [numbers].flat(), settings);
+  }
+
+  /** A version's other files, such as its card. */
+  async files(ref: string): Promise<{ path: string; size: number }[]> {
+    return (await import("./query/files.ts")).listFiles(await this.opened(ref));
+  }
+
+  /** The bytes of one of `files`. Close the source after use. */
+  async openFile(ref: string, path: string): Promise<ByteSource> {
+    const { findFile } = await import("./query/files.ts");
+    return (await findFile(await this.opened(ref), path)).open();
+  }
+
+  /** Adds or replaces one of `files`. `content` is a local file's path, or the bytes. */
+  async putFile(
+    ref: string,
+    path: string,
+    content: string | Uint8Array,
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    return (await import("./edits/files.ts")).putFile(this.#ref(ref), path, content, settings);
+  }
+
+  /** A later `append` does not bring it back. */
+  async removeFile(
+    ref: string,
+    path: string,
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    return (await import("./edits/files.ts")).removeFile(this.#ref(ref), path, settings);
   }
 
   /** Gives one episode another MP4 for one camera. It must have one frame for each row. */

@@ -80,6 +80,7 @@ export function outcomeJson(outcome: Outcome, dryRun = false) {
     dry_run: dryRun,
     change,
     warnings,
+    ...(outcome.rulesApplied && { rules_applied: outcome.rulesApplied }),
     ...(outcome.episodes && { episodes: touchedJson(outcome.episodes) }),
   };
 }
@@ -92,6 +93,11 @@ export function outcomeText(outcome: Outcome, dryRun = false): string {
   const branch = version.branch === "main" ? "" : ` on ${version.branch}`;
   const names = version.names.length > 0 ? ` as ${version.names.join(", ")}` : "";
   return `published ${refOf(version)}${branch}${names}: ${change} (${totals})`;
+}
+
+export function ruleLines({ rulesApplied = [] }: Outcome, dryRun = false): string[] {
+  const verb = dryRun ? "would apply" : "applied";
+  return rulesApplied.map(({ number, description }) => `${verb} rule ${number}: ${description}`);
 }
 
 /** Adds the options that every publishing command takes. */
@@ -124,7 +130,7 @@ export function publish(
     warn(outcomes.flatMap(({ warnings }) => warnings));
     const json = outcomes.map((outcome) => outcomeJson(outcome, dryRun));
     print(Array.isArray(result) ? json : json[0], () =>
-      outcomes.map((outcome) => outcomeText(outcome, dryRun)),
+      outcomes.flatMap((outcome) => [outcomeText(outcome, dryRun), ...ruleLines(outcome, dryRun)]),
     );
   });
 }

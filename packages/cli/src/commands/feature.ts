@@ -11,10 +11,14 @@ const EXAMPLES = {
   ],
   remove: ["feature remove pick-place observation.images.wrist"],
   rename: ["feature rename pick-place observation.images.cam0 observation.images.front"],
+  names: ["feature names pick-place action pan,lift,elbow,flex,roll,gripper"],
+  select: ["feature select pick-place action 0-2,gripper"],
 };
 
 export function addFeatureCommands(program: Command): void {
-  const feature = program.command("feature").description("add, remove or rename a feature");
+  const feature = program
+    .command("feature")
+    .description("add, remove, rename or reshape a feature");
   withExamples(feature, ...Object.values(EXAMPLES).flat());
 
   const add = feature
@@ -36,7 +40,7 @@ export function addFeatureCommands(program: Command): void {
 
   const remove = feature
     .command("remove")
-    .description("leave features out of the next version")
+    .description("leave features out, also of the folders that are appended later")
     .argument("<ref>", REF)
     .argument("<features...>", "their names");
   publishing(remove).action((ref: string, names: string[]) =>
@@ -54,4 +58,28 @@ export function addFeatureCommands(program: Command): void {
     publish(rename, (warehouse, options) => warehouse.renameFeature(ref, from, to, options)),
   );
   withExamples(rename, ...EXAMPLES.rename);
+
+  const names = feature
+    .command("names")
+    .description("name a vector's dimensions, also in the folders that are appended later")
+    .argument("<ref>", REF)
+    .argument("<feature>", "its name")
+    .argument("<names>", "one for each dimension, as a,b,c or a JSON array");
+  publishing(names).action((ref: string, name: string, list: string) =>
+    publish(names, (warehouse, options) => warehouse.nameDimensions(ref, name, list, options)),
+  );
+  withExamples(names, ...EXAMPLES.names);
+
+  const select = feature
+    .command("select")
+    .description(
+      "keep and reorder a vector's dimensions, also in the folders that are appended later",
+    )
+    .argument("<ref>", REF)
+    .argument("<feature>", "its name")
+    .argument("<dimensions>", "positions, ranges and names, as 0-2,5,gripper or a JSON array");
+  publishing(select).action((ref: string, name: string, list: string) =>
+    publish(select, (warehouse, options) => warehouse.selectDimensions(ref, name, list, options)),
+  );
+  withExamples(select, ...EXAMPLES.select);
 }

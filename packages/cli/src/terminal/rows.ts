@@ -9,7 +9,7 @@ type Rows = AsyncIterable<RecordBatch> & { readonly schema: Schema };
 const NESTED_WIDTH = 72;
 
 /** Resolves to false if the reader has gone, as `head` does. */
-const write = (text: string) =>
+export const writeOut = (text: string | Uint8Array) =>
   new Promise<boolean>((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 
 /** Prints a JSON array a batch at a time, so that it need not fit in memory. */
@@ -18,10 +18,10 @@ export async function printJsonRows(rows: Rows): Promise<void> {
   for await (const batch of rows) {
     const lines = jsonTexts(batch.data).map((line) => `\n  ${printable(line)}`);
     if (lines.length === 0) continue;
-    if (!(await write(separator + lines.join(",")))) return;
+    if (!(await writeOut(separator + lines.join(",")))) return;
     separator = ",";
   }
-  await write(separator === "[" ? "[]\n" : "\n]\n");
+  await writeOut(separator === "[" ? "[]\n" : "\n]\n");
 }
 
 function cellsOf(data: Data): string[] {

@@ -42,11 +42,11 @@ export { episodesNamed } from "./findings.ts";
 /** @internal */
 export { type KeptFrames, withFractionalTimes, withTrimmedRanges } from "./frame-ranges.ts";
 /** @internal */
-export { followedModality, RELATIVE_STATS_PATH } from "./gr00t.ts";
+export { followedModality, MODALITY_PATH, RELATIVE_STATS_PATH, type Selections } from "./gr00t.ts";
 /** @internal */
 export { deriveInfo, isImage, makeFeature, STANDARD_FEATURES, taskColumns } from "./info.ts";
 /** @internal */
-export { formatJson, isJsonObject, jsonNumber } from "./json.ts";
+export { formatJson, isJsonObject, jsonNumber, parseJson, toJson } from "./json.ts";
 /** @internal */
 export { retimeLanguage, TIMED_LANGUAGE } from "./language.ts";
 /** @internal */

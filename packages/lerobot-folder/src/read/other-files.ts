@@ -26,6 +26,28 @@ function reasonToLeaveOut(folder: Folder, path: string): string | undefined {
   return staysInside(path) ? undefined : "with a name that could lead out of a folder";
 }
 
+/** What an export writes itself in either format, and the folders that hold it. */
+const OWN =
+  /^meta$|^(data|videos|meta\/(episodes|(info|stats|reelhouse)\.json|(episodes|episodes_stats|tasks)\.jsonl|(sub)?tasks\.parquet))(\/|$)/i;
+
+/** Why a file at this path would not last through an export and an import, if it would not. */
+export function whyNoOtherFile(path: string): string | undefined {
+  const parts = path.split("/");
+  if (!staysInside(path) || /[\\\p{Cc}\p{Cs}]/u.test(path)) {
+    return "give a path inside the dataset's folder, with / between its parts";
+  }
+  if (parts.some((part) => new TextEncoder().encode(part).length > 255)) {
+    return "a name may have 255 bytes";
+  }
+  if (OWN.test(path)) {
+    return "an export writes that itself; `reelhouse set`, `feature`, `task` and `stats` edit what it holds";
+  }
+  const isLeftOut = [TOOL_STATE, LITTER, STAGING].some((pattern) => pattern.test(path));
+  return isLeftOut || isUnfinishedScore(path)
+    ? "an import takes that for a temporary file, and leaves it out; choose another name"
+    : undefined;
+}
+
 /** The files that the recording does not hold in another form, but for those not worth keeping. */
 export function otherFiles(folder: Folder): RecordedFile[] {
   const kept: RecordedFile[] = [];

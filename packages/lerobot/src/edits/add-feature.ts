@@ -3,17 +3,22 @@ import { ConflictError } from "@reelhouse/io";
 import { some } from "@reelhouse/io/words";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { deriveInfo, type Feature, numbersOf, taskColumns } from "@reelhouse/lerobot-folder/model";
-import { isCamera, parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
+import { isCamera } from "@reelhouse/lerobot-folder/stats";
 import { Field, Schema } from "apache-arrow";
 import { featureType } from "../layout/compatibility.ts";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
+import { nameAfter, type RuleBody } from "../layout/rules.ts";
 import { labelColumns } from "../layout/vocabulary.ts";
 import type { AddFeatureOptions } from "../options.ts";
+import { adopting } from "../publish/draft.ts";
 import { Chosen } from "../query/selection.ts";
 import { settled } from "../read/subset.ts";
 import type { Content, Episode, Patch } from "../version/content.ts";
+import { withoutStats } from "../version/converted-columns.ts";
 import { featureExists } from "../version/feature-names.ts";
+import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
+import { rulesOf } from "../version/rules.ts";
 import type { Ref } from "../version/version.ts";
 import { beginEdit, draftOf, publishEdit } from "./edit.ts";
 import { type FeatureFile, readFeatureFile } from "./feature-file.ts";
@@ -70,17 +75,26 @@ function withFeatures(
   const fields = new Map(content.schema.fields.map((field) => [field.name, field]));
   for (const { name, values } of added) fields.set(name, new Field(name, values.type, true));
   const info = deriveInfo(content.info, { features });
-  const replaced = new Set(added.map(({ name }) => name));
-  const details = content.episodeSchema.fields.filter(
-    ({ name }) => !replaced.has(parseStatsColumn(name)?.feature ?? ""),
+  const details = withoutStats(
+    content.episodeSchema,
+    added.map(({ name }) => name),
   );
   return {
     ...content,
     info,
     schema: new Schema([...fields.values()], content.schema.metadata),
-    episodeSchema: episodeSchemaOf(info, new Schema(details)),
+    episodeSchema: episodeSchemaOf(info, details),
     episodes,
   };
+}
+
+/** A rule for each feature whose name the robot's folders use too, for other values. */
+function valueRules(parent: OpenedVersion, added: readonly NewFeature[]): RuleBody[] {
+  const { standing } = rulesOf(parent);
+  const wasFreed = (name: string) => standing.some((rule) => nameAfter([rule], name) !== name);
+  return added
+    .filter(({ name }) => parent.info.features.has(name) || wasFreed(name))
+    .map(({ name }) => ({ kind: "values", feature: name }));
 }
 
 /** Adds a file's columns as features. The file is held in memory; no stored file is rewritten. */
@@ -128,6 +142,9 @@ export async function addFeature(
     const labels = [content, result].flatMap(({ info }) => taskColumns(info));
     const namesTasks = added.some(({ name }) => labels.includes(name));
     const listed = namesTasks ? await settled(await withTaskLists(result)) : result;
-    return { ...(await draftOf(parent, listed, change)), warnings };
+    return adopting(
+      { ...(await draftOf(parent, listed, change)), warnings },
+      ...valueRules(parent, added),
+    );
   });
 }

@@ -1,5 +1,5 @@
 import { NotFoundError } from "@reelhouse/io";
-import { withFractionalTimes } from "@reelhouse/lerobot-folder/model";
+import { type Selections, withFractionalTimes } from "@reelhouse/lerobot-folder/model";
 import type { PublishOptions } from "../options.ts";
 import { type Draft, lineageOf } from "../publish/draft.ts";
 import { type Change, type NoChange, publishChange } from "../publish/publish.ts";
@@ -34,17 +34,19 @@ async function inheritedFrom(parent: OpenedVersion) {
   };
 }
 
-/** A version with this content, and otherwise like `parent`, whose features had these `renames`. */
+/** A version with this content, and otherwise like `parent`, whose features had these `renames` and `selections`. */
 export async function draftOf(
   parent: OpenedVersion,
   content: Content,
   change: string,
   renames?: Renames,
+  selections?: Selections,
 ): Promise<Draft> {
   const { filesChange, scores, relative, warnings } = await followWithStats(
     parent,
     content,
     renames,
+    selections,
   );
   const trims = content.episodes.some(({ resized }) => resized);
   return {

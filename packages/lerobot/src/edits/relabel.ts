@@ -1,22 +1,44 @@
-import { InvalidInputError } from "@reelhouse/io";
+import { nearest } from "@reelhouse/io/words";
+import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { episodeAt, episodesNamed, taskColumns } from "@reelhouse/lerobot-folder/model";
 import { Vocabulary } from "../layout/vocabulary.ts";
 import type { RelabelOptions } from "../options.ts";
+import { adopting } from "../publish/draft.ts";
 import { Chosen, requireSelection } from "../query/selection.ts";
 import { settled } from "../read/subset.ts";
 import type { Episode } from "../version/content.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
+import { checkTask } from "./rename-task.ts";
 import { textsNamed, withTaskLists } from "./task-lists.ts";
+
+/** The texts that no row has any more, and that were each the only one of their episodes. */
+function textsReplaced(before: readonly ReadonlySet<string>[], after: Vocabulary): string[] {
+  const shared = new Set(before.flatMap((texts) => (texts.size > 1 ? [...texts] : [])));
+  const all = new Set(before.flatMap((texts) => [...texts]));
+  return [...all].filter((text) => !shared.has(text) && after.numberOf(text) === undefined);
+}
+
+/**
+ * Choosing episodes by their text corrects the text. Choosing them otherwise corrects those episodes,
+ * and the next with that text may well deserve it.
+ */
+function choosesByText({ episodes, withTask, where }: RelabelOptions, text: string): boolean {
+  if (episodes !== undefined) return false;
+  return where === undefined ? withTask === text : /\btasks?\b/i.test(where);
+}
+
+function typoWarning(from: string, to: string): Warning[] {
+  if (nearest(to, [from], 3) === undefined) return [];
+  const message = `episodes that are appended later keep the task ${JSON.stringify(from)}`;
+  const hint = "`reelhouse task rename` corrects a text for them too";
+  return [{ code: "TASK_MAY_RETURN", message, hint }];
+}
 
 export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promise<Outcome> {
   const { task } = options;
-  if (typeof task !== "string" || task.trim() === "" || /\p{Cs}/u.test(task)) {
-    throw new InvalidInputError("TASK_INVALID", "the new task is empty, or is not valid text", {
-      hint: "say what the robot does in these episodes",
-    });
-  }
+  checkTask(task);
   requireSelection(options, "relabel");
   const editing = await beginEdit(ref, options);
   const chosen = await Chosen.of(editing.seen, options);
@@ -41,6 +63,13 @@ export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promis
     };
     const change = `relabelled ${episodesNamed([...changed.keys()])} as ${JSON.stringify(task)}`;
     const listed = annotated ? await withTaskLists(relabelled) : relabelled;
-    return draftOf(parent, await settled(listed), change);
+    const draft = await draftOf(parent, await settled(listed), change);
+    const gone = textsReplaced(current, draft.vocabularies.tasks);
+    const corrected = gone.filter((text) => choosesByText(options, text));
+    const warnings = gone.flatMap((text) =>
+      corrected.includes(text) ? [] : typoWarning(text, task),
+    );
+    const rules = corrected.map((from) => ({ kind: "task" as const, from, to: task }));
+    return adopting({ ...draft, warnings }, ...rules);
   });
 }

@@ -22,10 +22,14 @@ async function withTask(version: OpenedVersion, task: string): Promise<number[]>
   const entries = await version.entries();
   const numbers = entries.flatMap(({ tasks }, number) => (tasks.includes(task) ? [number] : []));
   if (numbers.length > 0) return numbers;
+  throw await taskNotFound(version, task);
+}
+
+export async function taskNotFound(version: OpenedVersion, task: string) {
   const texts = (await version.vocabularies()).tasks.texts;
   const near = nearest(task, texts);
   const quoted = texts.map((text) => JSON.stringify(text));
-  throw new InvalidInputError(
+  return new InvalidInputError(
     "TASK_NOT_FOUND",
     `no episode of ${version.ref} has the task ${JSON.stringify(task)}`,
     {

@@ -1,5 +1,6 @@
+import { InvalidInputError } from "@reelhouse/io";
 import { some } from "@reelhouse/io/words";
-import type { RelativeAction, Warning } from "@reelhouse/lerobot-folder/model";
+import type { RelativeAction, Selections, Warning } from "@reelhouse/lerobot-folder/model";
 import {
   type ActionStats,
   checkChunkFits,
@@ -75,17 +76,39 @@ export function renameRelative(relative: RelativeAction | undefined, renames: Re
   );
 }
 
+/** The joints that stay absolute follow their dimensions. */
+function selectRelative(relative: RelativeAction, { info }: Content, selections: Selections) {
+  const positions = selections.get(relative.action);
+  const kept = positions?.flatMap((from, to) => (relative.excluded.includes(from) ? [to] : []));
+  if (countJoints(info.features, relative))
+    return { ...relative, excluded: kept ?? relative.excluded };
+  const { action, state } = relative;
+  throw new InvalidInputError(
+    "RELATIVE_ACTION_UNFIT",
+    `the statistics of ${action} are relative to ${state}, which would have fewer dimensions`,
+    { file: FILE, hint: `select those of ${action} first, or run \`reelhouse stats --absolute\`` },
+  );
+}
+
 /** The kind of action statistics to compute for `content`, which is `version`'s after an edit. */
 export async function followActionStats(
   version: OpenedVersion,
   content: Content,
   renames: Renames,
+  selections?: Selections,
 ) {
   const stats = await actionStatsOf(version);
   const warnings = unexplainedReplaced(stats, version.ref);
   const relative = renameRelative(stats.relative, renames);
   const { features } = content.info;
   if (!stats.relative || !relative || !features.has(relative.action)) return { warnings };
+  if (
+    features.has(relative.state) &&
+    (selections?.has(relative.action) || selections?.has(relative.state))
+  ) {
+    checkChunkFits(relative, content.episodes);
+    return { relative: selectRelative(relative, content, selections), warnings };
+  }
   if (countJoints(features, relative) === countJoints(version.info.features, stats.relative)) {
     checkChunkFits(relative, content.episodes);
     return { relative, warnings };

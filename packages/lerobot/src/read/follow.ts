@@ -1,4 +1,8 @@
-import { followedModality, RELATIVE_STATS_PATH } from "@reelhouse/lerobot-folder/model";
+import {
+  followedModality,
+  RELATIVE_STATS_PATH,
+  type Selections,
+} from "@reelhouse/lerobot-folder/model";
 import type { FilesChange } from "@reelhouse/table-core/versions";
 import { formerNames } from "../layout/rules.ts";
 import type { Content } from "../version/content.ts";
@@ -37,9 +41,15 @@ export async function followEdit(
   version: OpenedVersion,
   content: Content,
   renames: Renames = new Map(),
+  selections?: Selections,
 ) {
   const sidecars = await sidecarsOf(version);
-  const modality = await followedModality(sidecars.files, namesNow(version, content, renames));
+  const modality = await followedModality(
+    sidecars.files,
+    namesNow(version, content, renames),
+    false,
+    selections,
+  );
   const stale = (await keepsMotion(version, content, renames)) ? [] : [RELATIVE_STATS_PATH];
   const kept = sidecars.files.filter(({ path }) => !stale.includes(path));
   const filesChange: FilesChange = {
@@ -60,8 +70,9 @@ export async function followWithStats(
   version: OpenedVersion,
   content: Content,
   renames: Renames = new Map(),
+  selections?: Selections,
 ) {
-  const { relative, warnings } = await followActionStats(version, content, renames);
-  const followed = await followEdit(version, content, renames);
+  const { relative, warnings } = await followActionStats(version, content, renames, selections);
+  const followed = await followEdit(version, content, renames, selections);
   return { ...followed, relative, warnings: [...followed.warnings, ...warnings] };
 }

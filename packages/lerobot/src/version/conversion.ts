@@ -3,6 +3,7 @@ import {
   type Feature,
   type Info,
   jointNames,
+  type Selections,
   withDimensions,
   withJointNames,
 } from "@reelhouse/lerobot-folder/model";
@@ -14,8 +15,7 @@ import type { Renames } from "./features.ts";
 export interface Conversion {
   readonly removed: readonly string[];
   readonly renames: Renames;
-  /** The positions of the dimensions that stay, by the feature's new name. */
-  readonly selections: ReadonlyMap<string, readonly number[]>;
+  readonly selections: Selections;
   /** From a task's text to its new one. */
   readonly texts: ReadonlyMap<string, string>;
   /** Afterwards, but with the former totals. */
@@ -35,6 +35,7 @@ export interface RuleConversion extends Conversion {
 export interface Subject {
   readonly info: Info;
   readonly tasks: readonly string[];
+  readonly files?: readonly { readonly path: string }[];
 }
 
 /** One of the subject's features on its way through the rules. */
@@ -179,7 +180,7 @@ function bestAttempt(info: Info, rules: readonly Rule[], target: Info) {
 
 /** What `rules` do to a subject. With a `target`, it is spared those that it has evidently had. */
 export function conversionOf(
-  { info, tasks }: Subject,
+  { info, tasks, files = [] }: Subject,
   rules: readonly Rule[],
   target?: Info,
 ): RuleConversion {
@@ -194,6 +195,8 @@ export function conversionOf(
       applied.add(rule);
     } else if (rule.kind === "robot_type" && robotType === rule.from) {
       robotType = rule.to;
+      applied.add(rule);
+    } else if (rule.kind === "file" && files.some(({ path }) => path === rule.path)) {
       applied.add(rule);
     }
   }

@@ -12,7 +12,7 @@ import {
   valueBytes,
 } from "@reelhouse/arrow";
 import { InvalidInputError } from "@reelhouse/io";
-import type { Info } from "@reelhouse/lerobot-folder/model";
+import type { Info, Selections } from "@reelhouse/lerobot-folder/model";
 import { parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
 import { type Data, DataType, FixedSizeList, Schema } from "apache-arrow";
 import { storedType } from "../layout/stored-types.ts";
@@ -111,10 +111,7 @@ export function withoutStats(episodeSchema: Schema, features: readonly string[])
 }
 
 /** `schema`, with the types that these selections give. */
-export function selectedSchema(
-  { fields, metadata }: Schema,
-  selections: ReadonlyMap<string, readonly number[]>,
-): Schema {
+export function selectedSchema({ fields, metadata }: Schema, selections: Selections): Schema {
   const selected = fields.map((field) => {
     const count = selections.get(field.name)?.length;
     return count ? field.clone({ type: selectedType(field.type, count) }) : field;

@@ -17,7 +17,10 @@ export function renameKeys<T>(map: ReadonlyMap<string, T>, rename: (key: string)
   return new Map([...map].map(([key, value]) => [rename(key), value]));
 }
 
-function renameFields({ fields, metadata }: Schema, rename: (name: string) => string): Schema {
+export function renameFields(
+  { fields, metadata }: Schema,
+  rename: (name: string) => string,
+): Schema {
   return new Schema(
     fields.map((field) => field.clone({ name: rename(field.name) })),
     metadata,

@@ -14,6 +14,17 @@ export interface TouchedEpisode {
   readonly source?: { readonly name: string; readonly episodeIndex: number };
 }
 
+/** An edit that also holds for what is appended later. */
+export interface StandingEdit {
+  /** Its place in the version's list, from 1. */
+  readonly number: number;
+  /** The same in every version and warehouse. */
+  readonly id: string;
+  /** Such as `remove`, `rename`, `names`, `select`, `values`, `robot_type`, `task` or `file`. */
+  readonly kind: string;
+  readonly description: string;
+}
+
 /** What came of a change. The totals are those after it, also in a dry run. */
 export interface Outcome extends Summary {
   /** False after a dry run, and where there was nothing to change. */
@@ -21,6 +32,8 @@ export interface Outcome extends Summary {
   /** The new version, or else the one that stays the head. None after a dry run on a new dataset. */
   readonly version: DatasetVersion | undefined;
   readonly warnings: readonly Warning[];
+  /** Of an append that adds episodes: the rules that it applied to them, if any. */
+  readonly rulesApplied?: readonly StandingEdit[];
   /** Of a dry run: every episode that it would touch. */
   readonly episodes?: readonly TouchedEpisode[];
   /** Of a published change: 1, and one more for each race that it lost. */

@@ -1,5 +1,6 @@
-import { NO_RULES, type RuleList, renameRules, withRules } from "../layout/rules.ts";
+import { describeRule, NO_RULES, type RuleList, renameRules, withRules } from "../layout/rules.ts";
 import type { OpenedVersion } from "./opened.ts";
+import type { StandingEdit } from "./outcome.ts";
 
 /**
  * A version's rules. One of layout 1 has none as such: it lists its renames, and its frames table
@@ -17,4 +18,10 @@ export function rulesOf(version: Pick<OpenedVersion, "extra" | "info"> | undefin
     .filter(isGone)
     .map((feature) => ({ kind: "remove" as const, feature }));
   return withRules(NO_RULES, ...removals, ...renameRules(renames));
+}
+
+export function listRules({ standing }: RuleList): StandingEdit[] {
+  return standing.map((rule, at) => {
+    return { number: at + 1, id: rule.id, kind: rule.kind, description: describeRule(rule) };
+  });
 }

@@ -1,0 +1,30 @@
+import { NotFoundError } from "@reelhouse/io";
+import { nearest } from "@reelhouse/io/words";
+import { whyNoOtherFile } from "@reelhouse/lerobot-folder";
+import type { RecordedFile } from "@reelhouse/lerobot-folder/model";
+import { sidecarsOf } from "../read/sidecars.ts";
+import type { OpenedVersion } from "../version/opened.ts";
+
+/** A path as the files table has it. */
+export const storedPath = (path: string) => path.replace(/^(\.\/)+/, "");
+
+/** The files that a version holds beside its rows, video and scores, by path. */
+export async function listFiles(version: OpenedVersion): Promise<{ path: string; size: number }[]> {
+  const { files } = await sidecarsOf(version);
+  return files.map(({ path, size }) => ({ path, size })).sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+export async function findFile(version: OpenedVersion, path: string): Promise<RecordedFile> {
+  const { files, scores } = await sidecarsOf(version);
+  const file = files.find((one) => one.path === storedPath(path));
+  if (file) return file;
+  const paths = files.map((one) => one.path);
+  const near = nearest(path, paths);
+  const reason = scores.some((score) => score.path === path)
+    ? "it holds scores, which `reelhouse export` writes"
+    : whyNoOtherFile(storedPath(path));
+  const listing = `\`reelhouse file ls ${version.ref}\` lists its files`;
+  throw new NotFoundError("FILE_NOT_FOUND", `${version.ref} has no file ${path}`, {
+    hint: reason ?? (near === undefined ? listing : `did you mean ${near}?`),
+  });
+}
