@@ -65,7 +65,8 @@ export function commitPlan(ref: Ref, options: CommitOptions): Promise<Outcome> {
         await openSource(location),
         await loadRecord(staging, `survey-${at}`),
       ];
-      const source = await readSource(store, dataset, { ...options, name, salvage }).catch(
+      const saved = header.append && !salvage;
+      const source = await readSource(store, dataset, { ...options, name, salvage, saved }).catch(
         async (error: unknown) => {
           // The folder passed this check when it was planned.
           if (error instanceof CorruptDataError) await unchanged(store, survey.files);

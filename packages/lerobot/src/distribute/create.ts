@@ -35,7 +35,7 @@ async function saveTasks(
     const [hashed, planned = []] = bySource.get(folder) ?? [];
     if (!hashed) continue;
     await saveRecord(staging, `supply-${source}`, recordInput(hashed));
-    const segments = planSegments(hashed, planned, { slots: writer.slots, jobBytes });
+    const segments = await planSegments(hashed, planned, { slots: writer.slots, jobBytes });
     const jobs = segments.flatMap((segment) => segment.jobs);
     const [record, first] = [jobRecorder(writer, hashed, folder.files), saved.length];
     await forEachConcurrently(jobs.entries(), RECORDS_AT_ONCE, async ([at, job]) => {
@@ -64,7 +64,7 @@ export async function createPlan(
   for (const name of locations) {
     const store = await openSource(name);
     if (sources.some(({ files }) => files.location === store.uri(""))) continue;
-    sources.push(await readSource(store, dataset, { ...options, name }));
+    sources.push(await readSource(store, dataset, { ...options, name, saved: append && !salvage }));
   }
   const { branch, parent } = await destinationOf(ref, options);
   const planner = plannerOf(append ? "append" : "import", dataset, sources, options);

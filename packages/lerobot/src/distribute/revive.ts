@@ -3,6 +3,7 @@ import { type Folder, INFO_PATH, RowCursor, RowReader, Videos } from "@reelhouse
 import { parseInfo, type RowAddress } from "@reelhouse/lerobot-folder/model";
 import { Schema, Utf8 } from "apache-arrow";
 import type { CopyJob, JobInput } from "../ingest/copy-job.ts";
+import { ExtractedVideo } from "../ingest/extracts.ts";
 import type { InputRecord, JobRecord, RowsRecord, WriterRecord } from "../ingest/job-record.ts";
 import { readSlots, renamedRows } from "../ingest/recording-rows.ts";
 import { frameSlots } from "../layout/slots.ts";
@@ -81,9 +82,11 @@ export function reviveJob({ work, bytes }: JobRecord, folder: Folder): CopyJob {
   const videos = new Videos(folder);
   const packs = work.packs.map(({ camera, clips }) => ({
     camera,
-    clips: clips.map(({ offset, length, path, frames, ...window }) => {
+    clips: clips.map(({ offset, length, path, frames, extract, ...window }) => {
       const listed = typeof frames === "number" ? frames : Uint32Array.from(frames);
-      return { offset, length, clip: { ...window, video: videos.recorded(path), frames: listed } };
+      const whole = videos.recorded(path);
+      const video = extract ? new ExtractedVideo(whole, extract, extract.size) : whole;
+      return { offset, length, clip: { ...window, video, frames: listed } };
     }),
   }));
   return { kind: "video", bytes, packs };

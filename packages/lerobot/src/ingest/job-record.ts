@@ -5,6 +5,7 @@ import { columnOf } from "../layout/column-map.ts";
 import type { Vocabularies } from "../layout/vocabulary.ts";
 import type { SegmentWriter } from "../publish/frames-writer.ts";
 import type { CopyJob, RowsJob, VideoJob } from "./copy-job.ts";
+import { ExtractedVideo } from "./extracts.ts";
 import type { HashedRecording } from "./hashed-recording.ts";
 import type { SourceFile, SourceFiles } from "./source-files.ts";
 
@@ -40,7 +41,10 @@ function recordVideo({ packs }: VideoJob) {
     camera,
     clips: clips.map(({ offset, length, clip: { video, frames, ...window } }) => {
       const listed = typeof frames === "number" ? frames : [...frames];
-      return { offset, length, path: video.path ?? "", frames: listed, ...window };
+      const extract = video instanceof ExtractedVideo && {
+        extract: { ...video.span, size: video.size },
+      };
+      return { offset, length, path: video.path ?? "", frames: listed, ...window, ...extract };
     }),
   }));
   const paths = recorded.flatMap(({ clips }) => clips.map(({ path }) => path));

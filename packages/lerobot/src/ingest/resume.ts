@@ -1,17 +1,16 @@
 import { createHash } from "node:crypto";
-import { type ObjectStore, ReelhouseError, StorageError } from "@reelhouse/io";
+import { hasCode, type ObjectStore, ReelhouseError, StorageError } from "@reelhouse/io";
 import { openSource } from "@reelhouse/lerobot-folder";
 import type { Staging } from "@reelhouse/table-core/versions";
 import type { AppendOptions } from "../options.ts";
-import type { FramesWriter } from "../publish/frames-writer.ts";
+import { publishChange } from "../publish/publish.ts";
 import { type Destination, destinationOf } from "../version/branch.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
-import type { CopyJob } from "./copy-job.ts";
-import type { HashedRecording } from "./hashed-recording.ts";
 import { type IngestOperation, ingestSources } from "./ingest.ts";
 import { bytesOf, checkTaskBytes, DIRECT, type JobRunner, StagedRunner } from "./runner.ts";
-import { readSource } from "./source.ts";
+import { SourceReader } from "./source-reader.ts";
+import type { WatchMemory } from "./watch-memory.ts";
 
 const JOB_BYTES = 32 << 20;
 /** A twin of this run may end the staging that they share. */
@@ -36,28 +35,39 @@ function isWorthResuming(error: unknown, signal: AbortSignal | undefined): boole
 }
 
 /** Stages a source's jobs where a rerun finds them, unless they are too few to be worth it. */
-class ResumingRunner implements JobRunner {
-  readonly jobBytes: number;
-  staging: Staging | undefined;
+class ResumingRunner {
+  /** Set if the last attempt has used the staging. */
   staged: StagedRunner | undefined;
-  readonly #destination: Destination;
+  #staging: Staging | undefined;
   readonly #operation: string;
+  readonly #jobBytes: number;
 
-  constructor(destination: Destination, location: string, jobBytes: number) {
-    this.#destination = destination;
+  constructor(location: string, jobBytes: number) {
     this.#operation = operationFor(location);
-    this.jobBytes = jobBytes;
+    this.#jobBytes = jobBytes;
   }
 
-  async run(writer: FramesWriter, hashed: HashedRecording, jobs: readonly CopyJob[]) {
-    if (bytesOf(jobs) <= this.jobBytes) return DIRECT.run(writer, hashed, jobs);
-    this.staging ??= await this.#join(writer.work.signal);
-    this.staged ??= new StagedRunner(this.staging, this.jobBytes, true);
-    return this.staged.run(writer, hashed, jobs);
+  /** The runner for one attempt. It finds the jobs that those before it have staged. */
+  to(destination: Destination): JobRunner {
+    const jobBytes = this.#jobBytes;
+    this.staged = undefined;
+    const run: JobRunner["run"] = async (writer, hashed, jobs) => {
+      if (bytesOf(jobs) <= jobBytes) return DIRECT.run(writer, hashed, jobs);
+      this.#staging ??= await this.#join(destination, writer.work.signal);
+      this.staged ??= new StagedRunner(this.#staging, jobBytes, true);
+      return this.staged.run(writer, hashed, jobs);
+    };
+    return { jobBytes, run };
   }
 
-  async #join(signal: AbortSignal | undefined): Promise<Staging> {
-    const [{ dataset, branch, parent }, operation] = [this.#destination, this.#operation];
+  async end(how: "detach" | "abort"): Promise<void> {
+    const staging = this.#staging;
+    this.#staging = undefined;
+    await staging?.[how]();
+  }
+
+  async #join({ dataset, branch, parent }: Destination, signal?: AbortSignal): Promise<Staging> {
+    const operation = this.#operation;
     const rows = await dataset.pending();
     const earlier = rows.find((row) => row.operation === operation && row.branch === branch);
     if (earlier) return dataset.attach(earlier.id, { signal });
@@ -71,30 +81,79 @@ function withResumption(outcome: Outcome, bytes = 0): Outcome {
   return { ...outcome, warnings: [...outcome.warnings, { code: "COPY_RESUMED", message }] };
 }
 
+/** What an append comes to that has no episode to look at. */
+async function nothingSaved(ref: Ref, name: string, options: AppendOptions): Promise<Outcome> {
+  const plan = async () => ({ unchanged: `${name} has no new episode` });
+  return publishChange(await destinationOf(ref, options), { operation: "append", plan }, options);
+}
+
+export interface FolderContext {
+  /** What messages call a store. */
+  readonly name?: string | undefined;
+  /** Of a watch. */
+  readonly memory?: WatchMemory | undefined;
+}
+
 /** Imports or appends one folder in this process. */
 export async function ingestFolder(
   operation: IngestOperation,
   from: string | ObjectStore,
   ref: Ref,
   options: AppendOptions,
+  { name: given, memory }: FolderContext = {},
 ): Promise<Outcome> {
   const jobBytes = checkTaskBytes(options.taskBytes ?? JOB_BYTES);
   // A wrong ref is found before the folder is read. The head is taken after it.
-  await destinationOf(ref, options);
-  const [store, name] = typeof from === "string" ? [await openSource(from), from] : [from];
-  const source = await readSource(store, ref.dataset, { ...options, name, keepRows: true });
-  const destination = await destinationOf(ref, options);
-  for (let attempt = 1; ; attempt++) {
-    const runner = new ResumingRunner(destination, source.files.location, jobBytes);
-    try {
-      const outcome = await ingestSources(operation, destination, [source], runner, options);
-      // Publishing has ended the staging, unless a lost race left nothing to add.
-      await (outcome.published ? runner.staging?.detach() : runner.staging?.abort());
-      return withResumption(outcome, runner.staged?.reusedBytes);
-    } catch (error) {
-      const { staging } = runner;
-      await (isWorthResuming(error, options.signal) ? staging?.detach() : staging?.abort());
-      if (!isStagingEnded(error) || attempt === ATTEMPTS) throw error;
+  const { parent } = await destinationOf(ref, options);
+  const store = typeof from === "string" ? await openSource(from) : from;
+  const name = typeof from === "string" ? from : (given ?? store.uri(""));
+  const appends = operation === "append";
+  // Salvage also rescues an episode whose save was cut short, which a watch must wait for.
+  const saved = appends && (!options.salvage || memory !== undefined);
+  const reading = { ...options, name, saved, results: memory?.results };
+  const reader = new SourceReader(store, ref.dataset, reading);
+  const runner = new ResumingRunner(store.uri(""), jobBytes);
+  const ingestOnce = async () => {
+    const whole = await reader.read();
+    const source = memory ? await memory.unseen(whole) : whole;
+    if (!source) return nothingSaved(ref, name, options);
+    const destination = await destinationOf(ref, options);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await ingestSources(
+          operation,
+          destination,
+          [source],
+          runner.to(destination),
+          options,
+        );
+      } catch (error) {
+        if (!isStagingEnded(error) || attempt === ATTEMPTS) throw error;
+        await runner.end("abort");
+      }
     }
+  };
+  const ingest = async (): Promise<Outcome> => {
+    try {
+      return await ingestOnce();
+    } catch (error) {
+      if (appends && (await reader.isWorthRereading(error))) return ingest();
+      const justStarted = appends && parent && !memory && hasCode(error, "DATASET_EMPTY");
+      if (justStarted) return nothingSaved(ref, name, options);
+      throw error;
+    }
+  };
+  try {
+    const outcome = await ingest();
+    const { staged } = runner;
+    // Publishing has ended the staging that it used.
+    await runner.end(outcome.published && staged ? "detach" : "abort");
+    memory?.settle();
+    return withResumption(outcome, staged?.reusedBytes);
+  } catch (error) {
+    await runner.end(isWorthResuming(error, options.signal) ? "detach" : "abort");
+    throw error;
+  } finally {
+    await reader.close();
   }
 }

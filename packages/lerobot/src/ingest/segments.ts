@@ -1,10 +1,13 @@
+import type { Clip } from "@reelhouse/lerobot-folder/model";
 import { type Slot, slotsOfKind } from "../layout/slots.ts";
 import { type PackPlan, planPacks, separable, videoBytes } from "../publish/packs.ts";
 import type { SegmentSpans } from "../publish/value-files.ts";
 import { countFrames } from "../version/content.ts";
 import type { CopyJob, VideoJob } from "./copy-job.ts";
+import { ClipsToStore } from "./extracts.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { PlannedEpisode } from "./import-plan.ts";
+import type { Source } from "./source.ts";
 import { continues } from "./stored-episodes.ts";
 
 /** A segment ends at the first episode past either size after which every camera changes file. */
@@ -21,6 +24,8 @@ interface SegmentEpisodes {
 export interface SegmentPlan extends SegmentEpisodes {
   readonly segmentSpans: SegmentSpans;
   readonly jobs: readonly CopyJob[];
+  /** For each episode, the clips that the jobs store, by camera. */
+  readonly clips: readonly ReadonlyMap<string, Clip>[];
 }
 
 export interface SegmentOptions {
@@ -32,26 +37,29 @@ export interface SegmentOptions {
   readonly copied?: ReadonlyMap<HashedEpisode, unknown>;
 }
 
-const recordedClips = (episodes: readonly PlannedEpisode[]) =>
-  episodes.flatMap(({ recorded }) => [...recorded.clips.values()]);
+const isNew = ({ recorded, match }: PlannedEpisode, copied: SegmentOptions["copied"]) =>
+  !match && !copied?.has(recorded);
 
 /** An episode between two new ones of one MP4 joins their segment, stored or not. */
 function cutIntoSegments(
   planned: readonly PlannedEpisode[],
-  rowBytes: number,
+  { rowBytes = 0, segmentStarts }: Source,
+  clips: ClipsToStore,
   copied: SegmentOptions["copied"],
 ): SegmentEpisodes[] {
-  const isNew = ({ recorded, match }: PlannedEpisode) => !match && !copied?.has(recorded);
+  const recordedClips = (episodes: readonly PlannedEpisode[]) =>
+    episodes.flatMap(({ recorded }) => [...clips.of(recorded).values()]);
   const groups = separable(planned, (one) =>
-    isNew(one) ? recordedClips([one]).map(({ video }) => video) : [],
+    isNew(one, copied) ? recordedClips([one]).map(({ video }) => video) : [],
   );
   const segments: SegmentEpisodes[] = [];
   let [rows, bytes] = [0, 0];
   let previous: PlannedEpisode | undefined;
   for (const group of groups) {
     const first = group[0] as PlannedEpisode;
-    if (isNew(first)) {
-      if (rows === 0 || rows >= SEGMENT_ROWS || bytes >= SEGMENT_BYTES) {
+    if (isNew(first, copied)) {
+      const isFull = rows >= SEGMENT_ROWS || bytes >= SEGMENT_BYTES;
+      if (rows === 0 || isFull || segmentStarts?.has(first.recorded.episode)) {
         segments.push({ episodes: [], linksVideo: false });
         [rows, bytes] = [0, 0];
       }
@@ -98,17 +106,26 @@ function videoJobs(packs: readonly PackPlan[], jobBytes: number): VideoJob[] {
 }
 
 /** The segments that must be written for a recording's episodes. Those that are stored need none. */
-export function planSegments(
-  { source: { rowBytes = 0 } }: HashedRecording,
+export async function planSegments(
+  hashed: HashedRecording,
   planned: readonly PlannedEpisode[],
   { slots, jobBytes, copied }: SegmentOptions,
-): SegmentPlan[] {
-  return cutIntoSegments(planned, rowBytes, copied).map((segment) => {
+): Promise<SegmentPlan[]> {
+  const { rowBytes = 0 } = hashed.source;
+  const recordedOf = (episodes: readonly PlannedEpisode[]) => episodes.map((one) => one.recorded);
+  const toStore = await ClipsToStore.of(
+    hashed,
+    recordedOf(planned.filter((one) => isNew(one, copied))),
+  );
+  const segments = cutIntoSegments(planned, hashed.source, toStore, copied);
+  await toStore.add(segments.flatMap((one) => (one.linksVideo ? [] : recordedOf(one.episodes))));
+  return segments.map((segment) => {
+    const stored = segment.episodes.map(({ recorded }) => toStore.of(recorded));
     const segmentSpans = spansOf(segment);
     const cameras = segment.linksVideo ? [] : slotsOfKind(slots, "video");
     const packs = cameras.flatMap(({ name: camera }) => {
-      const clips = segment.episodes.flatMap(({ recorded }, at) => {
-        const [clip, span] = [recorded.clips.get(camera), segmentSpans.spans[at]];
+      const clips = stored.flatMap((own, at) => {
+        const [clip, span] = [own.get(camera), segmentSpans.spans[at]];
         return clip && span ? [{ ...span, clip }] : [];
       });
       return planPacks(camera, clips);
@@ -118,6 +135,6 @@ export function planSegments(
     });
     const bytes = Math.ceil(countFrames(episodes) * rowBytes);
     const rows = { kind: "rows", bytes, segmentSpans, episodes } as const;
-    return { ...segment, segmentSpans, jobs: [rows, ...videoJobs(packs, jobBytes)] };
+    return { ...segment, segmentSpans, clips: stored, jobs: [rows, ...videoJobs(packs, jobBytes)] };
   });
 }

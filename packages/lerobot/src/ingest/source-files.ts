@@ -5,12 +5,15 @@ import {
   type ObjectStore,
   overlay,
   ReelhouseError,
+  readChunks,
   StorageError,
   sliceSource,
 } from "@reelhouse/io";
 import { ifSound, type StoredVideo } from "@reelhouse/table-core/versions";
 import type { Dataset } from "../version/version.ts";
 import { isSound } from "./sound-files.ts";
+
+const RECORDER_FILE = /^(data|videos|meta)\/.*\.(parquet|mp4|jsonl?)$/;
 
 /** A file of a source, as it was listed. */
 export interface SourceFile {
@@ -44,6 +47,8 @@ export class SourceFiles {
   readonly #dataset: Dataset;
   readonly #packed = new Map<string, StoredVideo>();
   readonly #soundPacks = new Map<string, Promise<boolean>>();
+  #copies: ObjectStore | undefined;
+  readonly #copied = new Set<string>();
 
   /** With `only`, the folder seems to have no other files, and is not listed. */
   constructor(original: ObjectStore, dataset: Dataset, only?: readonly ObjectInfo[]) {
@@ -52,8 +57,35 @@ export class SourceFiles {
     this.location = original.uri("");
     this.store = overlay(original, {
       list: (folder) => this.#list(only ?? original.list(folder)),
-      open: async (path, size) => (await this.#openPacked(path)) ?? this.#openListed(path, size),
+      open: async (path, size) => {
+        if (this.#copies && this.#copied.has(path)) return this.#copies.open(path, size);
+        return (await this.#openPacked(path)) ?? this.#openListed(path, size);
+      },
     });
+  }
+
+  /**
+   * Has the listing end with a copy of each file that a recorder may be writing: the last of each
+   * series. They are read from there, so that an append may take longer than an episode.
+   */
+  copyOpenFilesTo(copies: ObjectStore): void {
+    this.#copies = copies;
+  }
+
+  async #copyOpenFiles(copies: ObjectStore): Promise<void> {
+    const paths = [...this.listed.keys()].filter((path) => RECORDER_FILE.test(path));
+    const series = (path: string) => path.replace(/(chunk|file|episode)[-_]\d+/g, "$1");
+    for (const path of new Map(paths.sort().map((path) => [series(path), path])).values()) {
+      const source = await this.#openListed(path, this.describe(path).size);
+      const sink = await copies.create(path);
+      try {
+        for await (const chunk of readChunks(source)) await sink.write(chunk);
+        await sink.close();
+      } finally {
+        await Promise.all([source.close(), sink.abort()]);
+      }
+      this.#copied.add(path);
+    }
   }
 
   describe(path: string): SourceFile {
@@ -90,6 +122,7 @@ export class SourceFiles {
       if (info.sha256 && /\.mp4$/i.test(info.path)) videos.push(info);
       yield info;
     }
+    if (this.#copies) await this.#copyOpenFiles(this.#copies);
     if (videos.length === 0) return;
     const stored = await this.#dataset.findVideos(videos.map(({ size }) => size));
     const byChecksum = new Map(stored.map((video) => [video.sha256, video]));

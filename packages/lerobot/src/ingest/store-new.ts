@@ -1,5 +1,7 @@
+import { episodeAt } from "@reelhouse/lerobot-folder/model";
 import type { Segment } from "@reelhouse/table-core/versions";
-import { EpisodeIds } from "../layout/identity/episode.ts";
+import type { FootageWindow } from "../layout/episode-entry.ts";
+import { EpisodeIds, extractHash } from "../layout/identity/episode.ts";
 import { TIMED } from "../layout/identity/rewrites.ts";
 import { frameSlots } from "../layout/slots.ts";
 import type { Draft } from "../publish/draft.ts";
@@ -7,7 +9,7 @@ import { deletedOutside } from "../publish/frames.ts";
 import { type FramesWriter, framesReaderOf } from "../publish/frames-writer.ts";
 import { layersInUse, linkLayers } from "../publish/layers.ts";
 import { rangesOf } from "../read/rows.ts";
-import type { Episode, Patch, StoredRows } from "../version/content.ts";
+import type { Episode, Patch } from "../version/content.ts";
 import type { CopyJob, JobFiles } from "./copy-job.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { ImportPlan, PlannedEpisode } from "./import-plan.ts";
@@ -17,7 +19,7 @@ import { planSegments, type SegmentPlan } from "./segments.ts";
 import type { Match } from "./stored-episodes.ts";
 
 /** Where the episodes lie that have been written. The next attempt after a lost race uses them. */
-export type CopiedEpisodes = Map<HashedEpisode, StoredRows>;
+export type CopiedEpisodes = Map<HashedEpisode, Pick<Episode, "storedRows" | "footage">>;
 
 /** Writes the rows and video that the dataset lacks, and gives the draft with its new episodes. */
 export async function storeNew(
@@ -38,9 +40,9 @@ export async function storeNew(
       const id = ids.take(plannedId ?? hash);
       const { episode, firstRow } = recorded;
       const details = { source: hashed.details, episode, firstRow };
-      const storedRows = copied.get(recorded);
-      if (storedRows) {
-        added.push({ ...entry, id, storedRows, details });
+      const stored = copied.get(recorded);
+      if (stored) {
+        added.push({ ...entry, ...stored, id, details });
         continue;
       }
       added.push({
@@ -67,7 +69,7 @@ async function copyEpisodes(
   copied: CopiedEpisodes,
 ): Promise<void> {
   const options = { slots: writer.slots, jobBytes: runner.jobBytes, copied };
-  const plans = planSegments(hashed, planned, options);
+  const plans = await planSegments(hashed, planned, options);
   const jobs = plans.flatMap((plan) => plan.jobs);
   const written = await runner.run(writer, hashed, jobs);
   hashed.recording.releaseRows?.();
@@ -75,9 +77,36 @@ async function copyEpisodes(
     const [reader, segment] = [framesReaderOf(writer), await segmentOf(writer, plan, written)];
     for (const [at, { recorded, episode, firstRow }] of plan.episodes.entries()) {
       const offset = plan.segmentSpans.spans[at]?.offset ?? 0;
-      copied.set(recorded, { reader, segment, offset, episode, firstRow });
+      const storedRows = { reader, segment, offset, episode, firstRow };
+      copied.set(recorded, { storedRows, footage: storedFootage(hashed, plan, at) });
     }
   }
+}
+
+/** Where the frames of a segment's episode lie in the stored MP4s, which need not be the folder's. */
+function storedFootage(hashed: HashedRecording, plan: SegmentPlan, at: number) {
+  const { recorded, match } = episodeAt(plan.episodes, at);
+  const clips = episodeAt(plan.clips, at);
+  for (const [camera, own] of recorded.clips) {
+    const digest = hashed.clipDigests.get(clips.get(camera) ?? own);
+    if (digest !== undefined) hashed.clipDigests.set(own, digest);
+  }
+  const { footage, pictures, length } = hashed.entryOf(recorded);
+  if (plan.linksVideo) {
+    const linked = match?.episode.footage;
+    const windowOf = (camera: string, own: FootageWindow) => {
+      const stored = linked?.get(camera) ?? own;
+      return stored.hash === own.hash ? own : stored;
+    };
+    return new Map([...footage].map(([camera, own]) => [camera, windowOf(camera, own)]));
+  }
+  if ([...clips].every(([camera, clip]) => clip === recorded.clips.get(camera))) return footage;
+  return new Map(
+    [...clips].map(([camera, { fromTimestamp, toTimestamp }]) => [
+      camera,
+      { hash: extractHash(length, pictures.get(camera)), fromTimestamp, toTimestamp },
+    ]),
+  );
 }
 
 /** Joins the files of a segment's jobs, and the stored packs that it shares. */

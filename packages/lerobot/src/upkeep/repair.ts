@@ -1,13 +1,9 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { NotFoundError, type ObjectStore, UnsupportedError } from "@reelhouse/io";
-import { FileStore, openStore } from "@reelhouse/io/node";
+import { openStore } from "@reelhouse/io/node";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
-import { ifSound } from "@reelhouse/table-core/versions";
-import { ingestFolder } from "../ingest/resume.ts";
 import { type DamagedFile, describeDamage } from "../query/verify.ts";
-import { type Dataset, openDataset } from "../version/version.ts";
+import type { Dataset } from "../version/version.ts";
+import { Reimport } from "./reimport.ts";
 
 export interface RepairOptions extends WorkOptions {
   /** A copy of the warehouse, a recording or an export. It is only read. */
@@ -60,21 +56,12 @@ export async function repairDataset(
 ): Promise<RepairOutcome> {
   const { acceptUnverified, dryRun, signal } = options;
   const from = options.from === undefined ? undefined : await openSource(options.from);
-  let scratch: string | undefined;
-  let imported: Promise<ObjectStore | undefined> | undefined;
-  // An import writes the same bytes each time, so it gives rows and pack indexes that a folder lacks.
-  const importAgain = async () => {
-    if (!from || !(await from.stat("meta/info.json"))) return undefined;
-    scratch = await mkdtemp(join(tmpdir(), "reelhouse-repair-"));
-    const store = new FileStore(scratch);
-    const ref = { dataset: openDataset(store, dataset.name), version: undefined };
-    const work = { signal, onProgress: options.onProgress, salvage: true };
-    return (await ifSound(ingestFolder("import", from, ref, work))) && store;
-  };
+  const again = new Reimport(dataset, from, options);
   try {
     const report = await dataset.repair({
       from,
-      lastResort: () => (imported ??= importAgain()),
+      lastResort: again.whole,
+      furtherResort: again.asAppended,
       acceptUnverified,
       dryRun,
       signal,
@@ -94,6 +81,6 @@ export async function repairDataset(
       unverified: report.unverified.map((path) => store.uri(path)),
     };
   } finally {
-    if (scratch) await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
+    await again.remove();
   }
 }

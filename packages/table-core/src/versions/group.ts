@@ -97,6 +97,8 @@ export interface RepairOptions extends Pick<VerifyOptions, "signal" | "onProgres
   readonly from?: ObjectStore | undefined;
   /** Another such folder, which is costly to make. Asked for only if a file is still damaged. */
   readonly lastResort?: (() => Promise<ObjectStore | undefined>) | undefined;
+  /** One more, for data files alone, which is asked for if `lastResort` lacks one. */
+  readonly furtherResort?: (() => Promise<ObjectStore | undefined>) | undefined;
   /** Takes a lost checksum from the file as it is, though nothing shows that it is undamaged. */
   readonly acceptUnverified?: boolean | undefined;
   readonly dryRun?: boolean | undefined;

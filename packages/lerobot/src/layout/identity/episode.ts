@@ -70,6 +70,11 @@ export function footageHash(clip: Clip, length: number, clipDigest = ""): string
   return twoParts(`${clip.video.size} ${frameOf(clip, 0)} ${length}`, clipDigest);
 }
 
+/** The same for footage that is stored as an extract, and so has no place in the folder's MP4. */
+export function extractHash(length: number, clipDigest = ""): string {
+  return twoParts(`extract ${length}`, clipDigest);
+}
+
 const listed = (digests: Digests) =>
   JSON.stringify([...digests].sort(([a], [b]) => (a < b ? -1 : 1)));
 

@@ -83,7 +83,11 @@ export async function mendData(mending: Mending): Promise<Damage[]> {
   // Another version's partition, or a dataset that was split off, may have the same file.
   const donors = [options.from ?? [], store].flat().map((side) => new Donor(side));
   await restoreAll(donors);
-  const more = damaged().length > 0 && (await options.lastResort?.());
-  if (more) await restoreAll([new Donor(more), ...donors]);
+  for (const resort of [options.lastResort, options.furtherResort]) {
+    const more = damaged().length > 0 && (await resort?.());
+    if (!more) break;
+    donors.unshift(new Donor(more));
+    await restoreAll(donors);
+  }
   return (await listDamage(group, inspection, faults)).damage;
 }
