@@ -9,6 +9,7 @@ import type {
 import type { Command } from "commander";
 import { episodeList } from "../arguments.ts";
 import { changing, type Invocation, invoke } from "../invocation.ts";
+import { labelsJson } from "./label-values.ts";
 
 export const REF = "a dataset, or dataset@ and a sequence number, name, branch or version id";
 export const SOURCE = "a LeRobot folder, s3://bucket/prefix or hf://datasets/owner/name[@revision]";
@@ -59,11 +60,12 @@ const NO_VERSION = {
 };
 
 function touchedJson(episodes: NonNullable<Outcome["episodes"]>) {
-  return episodes.map(({ episodeIndex, episodeId, action, part, source }) => ({
+  return episodes.map(({ episodeIndex, episodeId, action, part, labels, source }) => ({
     episode_index: episodeIndex,
     episode_id: episodeId ?? null,
     action,
     ...(part !== undefined && { part }),
+    ...(labels && { labels: labelsJson(Object.entries(labels)) }),
     ...(source && { source: source.name, source_episode_index: source.episodeIndex }),
   }));
 }

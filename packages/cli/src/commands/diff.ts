@@ -3,7 +3,7 @@ import type { EpisodeChange, EpisodeSummary, VersionDiff } from "@reelhouse/lero
 import type { Command } from "commander";
 import { withExamples } from "../invocation.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
-import { labelJson, labelText } from "./label.ts";
+import { labelJson, labelText } from "./label-values.ts";
 
 const quoted = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(", ");
 

@@ -1,4 +1,4 @@
-import type { EpisodeChange, LabelInput } from "@reelhouse/lerobot";
+import type { LabelInput } from "@reelhouse/lerobot";
 import { type Command, InvalidArgumentError } from "commander";
 import { withExamples } from "../invocation.ts";
 import { publish, publishing, REF, selecting, selectionOf } from "./dataset-command.ts";
@@ -12,16 +12,6 @@ function assignment(text: string, earlier: Assignments = []): Assignments {
   if (earlier.some(([other]) => other === name))
     throw new InvalidArgumentError(`Give ${name} one value.`);
   return [...earlier, [name, verbatim ? value : { parse: value }]];
-}
-
-type Label = EpisodeChange["labels"][number]["after"];
-
-/** An integer that a JSON number would round is given as text. */
-export const labelJson = (value: Label) => (typeof value === "bigint" ? String(value) : value);
-
-export function labelText(value: Label): string {
-  if (value === null) return "unset";
-  return typeof value === "string" ? JSON.stringify(value) : String(value);
 }
 
 interface LabelFlags {

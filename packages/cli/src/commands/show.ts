@@ -5,7 +5,7 @@ import { withExamples } from "../invocation.ts";
 import { condense } from "../terminal/notice.ts";
 import { columns, localTime } from "../terminal/text.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
-import { labelJson } from "./label.ts";
+import { labelsJson } from "./label-values.ts";
 
 const ITEMS_SHOWN = 20;
 
@@ -38,17 +38,9 @@ async function describe(reader: VersionReader, withEpisodes: boolean) {
     files: files.map(({ path, size }) => ({ path, size })),
     findings: reader.findings,
     episodes: episodes?.map(({ episode, id, length, tasks, labels }: EpisodeInfo) => {
-      const values = reader.labels.map(
-        ({ name }) =>
-          [name, labelJson(Object.hasOwn(labels, name) ? (labels[name] ?? null) : null)] as const,
-      );
-      return {
-        episode_index: episode,
-        episode_id: id,
-        length,
-        tasks,
-        labels: Object.fromEntries(values),
-      };
+      const unset = reader.labels.map(({ name }) => [name, null] as const);
+      const all = labelsJson([...unset, ...Object.entries(labels)]);
+      return { episode_index: episode, episode_id: id, length, tasks, labels: all };
     }),
   };
 }

@@ -40,7 +40,12 @@ export { arrowTypeOf } from "./feature-types.ts";
 /** @internal */
 export { episodesNamed } from "./findings.ts";
 /** @internal */
-export { type KeptFrames, withFractionalTimes, withTrimmedRanges } from "./frame-ranges.ts";
+export {
+  holdsFrameRanges,
+  type KeptFrames,
+  withFractionalTimes,
+  withTrimmedRanges,
+} from "./frame-ranges.ts";
 /** @internal */
 export { followedModality, MODALITY_PATH, RELATIVE_STATS_PATH, type Selections } from "./gr00t.ts";
 /** @internal */

@@ -1,4 +1,5 @@
 import { InvalidInputError } from "@reelhouse/io";
+import { holdsFrameRanges } from "@reelhouse/lerobot-folder/model";
 import { entryColumns } from "../layout/episode-entry.ts";
 import {
   type Labels,
@@ -19,7 +20,7 @@ const RESERVED =
 const MAX_NAME_LENGTH = 128;
 
 const INTEGER = /^(0|-?[1-9]\d*)$/;
-const FLOAT = /^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)(e[+-]?\d+)?$/i;
+const FLOAT = /^(?=.*[.e])-?((0|[1-9]\d*)(\.\d+)?|\.\d+)(e[+-]?\d+)?$/i;
 /** Where the label is known to be a number, `+3` and `03` are one too. */
 const NUMERAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
@@ -39,7 +40,7 @@ export function isReserved(name: string, table: Table): boolean {
   if (labels.includes(name)) return false;
   const others = table.episodeSchema.names.map(String).filter((column) => !labels.includes(column));
   const taken = [...entryColumns(table.info), ...others].map((column) => column.toLowerCase());
-  return RESERVED.test(name) || taken.includes(name.toLowerCase());
+  return RESERVED.test(name) || holdsFrameRanges(name) || taken.includes(name.toLowerCase());
 }
 
 /** Refuses the names that cannot become columns beside the table's, and beside each other. */

@@ -1,4 +1,5 @@
 import { buildColumn, getValues, isText } from "@reelhouse/arrow";
+import { holdsFrameRanges } from "@reelhouse/lerobot-folder/model";
 import { parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
 import {
   Bool,
@@ -48,7 +49,7 @@ export function typeOfValue(value: LabelValue): LabelType {
 
 export function labelFields(episodeSchema: Schema): Field[] {
   return episodeSchema.fields.filter(
-    ({ name, type }) => labelTypeOf(type) && !parseStatsColumn(name),
+    ({ name, type }) => labelTypeOf(type) && !parseStatsColumn(name) && !holdsFrameRanges(name),
   );
 }
 

@@ -1,4 +1,4 @@
-import { type Labels, labelChanges } from "../layout/labels.ts";
+import { type Labels, labelChanges, plainLabel } from "../layout/labels.ts";
 import { readLabels } from "../read/labels.ts";
 import type { Episode } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -41,7 +41,12 @@ export async function touchedEpisodes(
     if (!now) return [{ episodeIndex, episodeId: id, action: "removed" }];
     const edited = now.edited || now.resized || now.distrusted || now.newClips || now.labels?.size;
     const changed = edited || now.contentHash !== contentHash;
-    return changed ? [{ episodeIndex, episodeId: id, action: "changed" }] : [];
+    const values = [...(now.labels ?? [])].map(([name, value]) => [
+      name,
+      value === null ? null : plainLabel(value),
+    ]);
+    const labels = values.length > 0 && { labels: Object.fromEntries(values) };
+    return changed ? [{ episodeIndex, episodeId: id, action: "changed", ...labels }] : [];
   });
   const added = planned.flatMap(({ id }, episodeIndex): TouchedEpisode[] =>
     known.has(id) ? [] : [{ episodeIndex, episodeId: id, action: "added" }],

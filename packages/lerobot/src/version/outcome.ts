@@ -10,6 +10,8 @@ export interface TouchedEpisode {
   readonly action: "added" | "changed" | "removed";
   /** Of a split: the dataset, or the value of the label, that it would go to. */
   readonly part?: string;
+  /** The labels that would change, with null for one that would be unset. */
+  readonly labels?: Readonly<Record<string, boolean | number | bigint | string | null>>;
   /** Of an import or an append: its folder, and its number there. */
   readonly source?: { readonly name: string; readonly episodeIndex: number };
 }
