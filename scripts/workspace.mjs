@@ -54,7 +54,8 @@ function install() {
   }
   if (task === "pnpm") return;
   const unattended = ["--config.confirm-modules-purge=false", "--loglevel=error"];
-  run("pnpm", ["install", "--frozen-lockfile", "--prod=false", ...unattended]);
+  const only = task === "bundle" ? ["--filter=reelhouse", "--filter=@reelhouse/cli..."] : [];
+  run("pnpm", ["install", "--frozen-lockfile", "--prod=false", ...only, ...unattended]);
 }
 
 /**
@@ -95,6 +96,15 @@ const tasks = {
   },
   pnpm: () => run("pnpm", args),
   prepare: buildCli,
+  bundle() {
+    const [folder = ""] = args;
+    run(
+      "tsup",
+      ["--silent", "--metafile", "--out-dir", join(folder, "dist")],
+      join(root, "packages", "cli"),
+    );
+    script("complete-bundle", [folder]);
+  },
   interop() {
     buildCli();
     run("vitest", ["run", ...args], join(root, "interop"));

@@ -11,4 +11,6 @@ export { createFile } from "./file/sink.ts";
 export { openFile } from "./file/source.ts";
 export { FileStore } from "./file/store.ts";
 export { openStore } from "./open-store.ts";
+/** @internal */
+export { installHint } from "./optional.ts";
 export { proxiedFetch } from "./remote/proxy.ts";

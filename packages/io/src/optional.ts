@@ -1,4 +1,17 @@
 import { hasCode, NotFoundError } from "./errors.ts";
+import { nodeProcess } from "./node-process.ts";
+
+/**
+ * Says how to install an optional package. The Python package keeps them in a folder of its own,
+ * which it names; `elsewhere` is what to add about an installation that npm made.
+ */
+export function installHint(words: string, elsewhere: string): string {
+  const prefix = nodeProcess()?.env.REELHOUSE_NPM_PREFIX;
+  if (!prefix) return `run \`npm install ${words}\` ${elsewhere}`;
+  const forShell =
+    nodeProcess()?.platform === "win32" ? `"${prefix}"` : `'${prefix.replaceAll("'", "'\\''")}'`;
+  return `run \`npm install --prefix ${/^[\w./-]+$/.test(prefix) ? prefix : forShell} ${words}\``;
+}
 
 /** Awaits the import of an optional peer. If it is absent, says how to install it. */
 export async function optional<T>(loading: Promise<T>, name: string, need: string): Promise<T> {

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type * as Api from "@duckdb/node-api";
 import type * as Bindings from "@duckdb/node-bindings";
 import { NotFoundError } from "@reelhouse/io";
+import { installHint } from "@reelhouse/io/node";
 
 /** DuckDB's classes, and the C functions below them, which move a column's bytes at once. */
 export interface DuckDb {
@@ -21,9 +22,11 @@ export function loadDuckDb(): DuckDb {
   } catch (cause) {
     const absent = cause instanceof Error && cause.message.includes(`module '${PACKAGE}'`);
     const state = absent ? "is not installed" : "does not load on this system";
-    const install = `npm install ${PACKAGE}@${VERSION}`;
     throw new NotFoundError("DUCKDB_MISSING", `SQL needs DuckDB, which ${state}`, {
-      hint: `run \`${install}\` where Reelhouse is installed, with --global if it was installed so`,
+      hint: installHint(
+        `${PACKAGE}@${VERSION}`,
+        "where Reelhouse is installed, with --global if it was installed so",
+      ),
       cause,
     });
   }

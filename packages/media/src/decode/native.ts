@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { checkKeys, hasCode, NotFoundError } from "@reelhouse/io";
+import { installHint } from "@reelhouse/io/node";
 import { statedColour } from "./colour.ts";
 import {
   checkSize,
@@ -16,8 +17,10 @@ import {
 import type { AvCodecContext, AvFrame, AvPacket, AvScaler, NodeAv } from "./node-av.ts";
 import { firstWanted, type Run, readRuns } from "./runs.ts";
 
-export const INSTALL_NATIVE =
-  "run `npm install --ignore-scripts node-av@6` (with -g for a global reelhouse)";
+export const INSTALL_NATIVE = installHint(
+  "--ignore-scripts node-av@6",
+  "(with -g for a global reelhouse)",
+);
 
 const LOG_QUIET = -8;
 const FRAME_CORRUPT = 1;
