@@ -59,9 +59,9 @@ export function duration(text: string): number {
   throw new InvalidArgumentError("Give a time with its unit, such as 90s, 15m, 24h or 7d.");
 }
 
-/** `a,b`. Repeating the option adds to the list. */
+/** `a,b`, where `\,` is a comma in a name. Repeating the option adds to the list. */
 export function nameList(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(",")];
+  return [...earlier, ...text.split(/(?<!\\),/).map((name) => name.replaceAll("\\,", ","))];
 }
 
 /** `old=new`. Repeating the option adds a pair. */

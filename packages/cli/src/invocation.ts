@@ -98,6 +98,8 @@ export async function invoke(
       print(value, lines) {
         bar.clear();
         changeIsMade = changingCommands.has(command) && !command.opts().dryRun;
+        // The caller reads one stream, where this takes its turn among warnings and progress.
+        if (piped) return void process.stderr.write(`${formatJson({ result: value }, 0)}\n`);
         const shown = json ? [formatJson(value)] : lines().map(printable);
         process.stdout.write(shown.map((line) => `${line}\n`).join(""));
       },

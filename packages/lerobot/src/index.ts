@@ -1,6 +1,7 @@
 import type { ObjectStore } from "@reelhouse/io";
 import { checkKeys } from "@reelhouse/io";
 import type { CheckOptions, FolderCheck } from "@reelhouse/lerobot-folder";
+import type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 import type { FrameOptions, FramePicture } from "./query/frame.ts";
 import type { VersionReader } from "./query/reader.ts";
 
@@ -17,10 +18,12 @@ export type {
   Warning,
   WorkOptions,
 } from "@reelhouse/lerobot-folder/model";
+export type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 export type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 export type { StagedTask } from "./distribute/stage.ts";
 export type { NewEpisode } from "./ingest/episode.ts";
 export type * from "./options.ts";
+export type { Checkout, CheckoutOptions } from "./query/checkout.ts";
 export type { EpisodeChange, EpisodeSummary, VersionDiff } from "./query/diff.ts";
 export type { Footage, ImageFootage, VideoFootage } from "./query/footage.ts";
 export type { FrameOptions, FramePicture } from "./query/frame.ts";
@@ -34,6 +37,7 @@ export type {
 } from "./query/reader.ts";
 export type { DamagedFile, Verification } from "./query/verify.ts";
 export type { SqlOptions, SqlResult } from "./sql/query.ts";
+export type { Training, TrainOptions } from "./train/prepare-training.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export type { MendedFile, RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 export type { WatchOptions } from "./upkeep/watch.ts";
@@ -59,4 +63,15 @@ export async function readFrame(
 ): Promise<FramePicture> {
   checkKeys(options, { episode: true, frame: true, camera: true, collator: true, signal: true });
   return (await import("./query/frame.ts")).readFrame(version, options);
+}
+
+/** What this machine's cache holds, last used first. */
+export async function listCache(): Promise<CacheEntry[]> {
+  return (await import("./cache/contents.ts")).listCache();
+}
+
+/** Empties the cache but for what is being made, and returns what it removed. */
+export async function clearCache(options: ClearCacheOptions = {}): Promise<CacheEntry[]> {
+  checkKeys(options, { olderThan: true });
+  return (await import("./cache/contents.ts")).clearCache(options);
 }

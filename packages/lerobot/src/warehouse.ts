@@ -20,11 +20,13 @@ import {
   WORK,
 } from "./option-keys.ts";
 import type * as options from "./options.ts";
+import type { Checkout, CheckoutOptions } from "./query/checkout.ts";
 import type { VersionDiff } from "./query/diff.ts";
 import { type DatasetListing, listDataset } from "./query/listing.ts";
 import type { VersionReader } from "./query/reader.ts";
 import type { Verification } from "./query/verify.ts";
 import type { SqlOptions, SqlResult } from "./sql/query.ts";
+import type { Training, TrainOptions } from "./train/prepare-training.ts";
 import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
 import type { RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 import type { WatchOptions } from "./upkeep/watch.ts";
@@ -168,6 +170,27 @@ export class Warehouse {
       this.opened(ref),
     ]);
     return exportVersion(version, folder, settings);
+  }
+
+  /** A read-only export in the cache, with linked videos. It is made once, however many ask. */
+  async checkout(ref: string, settings: CheckoutOptions = {}): Promise<Checkout> {
+    checkKeys(settings, { ...WORK, format: true, without: true });
+    const { checkoutVersion } = await import("./query/checkout.ts");
+    return checkoutVersion(await this.opened(ref), settings);
+  }
+
+  /**
+   * Prepares a version for the installed LeRobot, and completes the arguments of `lerobot-train`.
+   * If those resume a run, the version is the checkpoint's. Running the command is up to you.
+   */
+  async prepareTraining(
+    ref: string,
+    args: readonly string[],
+    settings: TrainOptions = {},
+  ): Promise<Training> {
+    checkKeys(settings, { ...WORK, without: true, launcher: true });
+    const { prepareTraining } = await import("./train/prepare-training.ts");
+    return prepareTraining(this.#ref(ref), args, settings);
   }
 
   /** A damaged dataset is listed with its `error`. */

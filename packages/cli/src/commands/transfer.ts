@@ -1,7 +1,7 @@
 import { byteSize, counted } from "@reelhouse/io/words";
 import type { ExportOptions } from "@reelhouse/lerobot";
 import type { ExportReport } from "@reelhouse/lerobot-folder";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { withExamples } from "../invocation.ts";
 import {
   publish,
@@ -12,6 +12,7 @@ import {
   selectionOf,
   withWarehouse,
 } from "./dataset-command.ts";
+import { formatOption, withoutOption } from "./folder-options.ts";
 
 const SALVAGE =
   "keep the episodes that can be proved whole, where a damaged folder would be refused";
@@ -80,17 +81,9 @@ function addExport(program: Command): void {
     .description("write a version as a LeRobot folder, whole or not at all")
     .argument("<ref>", REF)
     .argument("<folder>", "a new or empty folder")
-    .addOption(
-      new Option("--format <version>", "v2.1 is for openpi and GR00T")
-        .choices(["v3.0", "v2.1"])
-        .default("v3.0"),
-    )
+    .addOption(formatOption())
     .option("--link", "share the warehouse's video files instead of copying them")
-    .option(
-      "--without <feature>",
-      "leave a feature out; repeatable",
-      (name, earlier: string[] = []) => [...earlier, name],
-    );
+    .addOption(withoutOption());
   selecting(command).action(
     (ref: string, folder: string, { format, link, without }: ExportOptions) =>
       withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {

@@ -39,6 +39,7 @@ const KEYS: Keys<WriteFolderOptions> = {
   signal: true,
   onProgress: true,
   link: true,
+  plainLayout: true,
   cache: true,
   numbers: true,
   logRewrites: true,
@@ -109,14 +110,14 @@ async function writeContent(
   recording: Recording,
   plan: VideoPlan,
   output: Output,
-  { link = false, cache, origin, logRewrites }: WriteFolderOptions,
+  { link = false, plainLayout, cache, origin, logRewrites }: WriteFolderOptions,
   failure: AbortController,
 ): Promise<ExportReport["videos"]> {
   const videos = new VideoExport(
     recording,
     plan,
     output,
-    (video) => link && isLinkable(video, cache),
+    (video) => link && !plainLayout && isLinkable(video, cache),
   );
   await videos.run();
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { readFile, rename, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { translateOsError } from "@reelhouse/io/node";
 import manifest from "../../package.json" with { type: "json" };
@@ -26,7 +26,7 @@ function stampOf(path: string): string | undefined {
   return found && `${found.size} ${found.mtimeMs}`;
 }
 
-/** Makes the files read-only. A hard link is the warehouse's file too, and is so already. */
+/** Makes the files read-only, as linked ones are already. Folders stay so that `rm -r` works. */
 function seal(folder: string): Stamps<unknown>["files"] {
   // GR00T keeps statistics of its own in `meta`. In any other folder, a new file is a change.
   const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter(
@@ -34,7 +34,8 @@ function seal(folder: string): Stamps<unknown>["files"] {
   );
   return paths.map((path) => {
     const found = statSync(join(folder, path));
-    if (found.isFile() && found.nlink === 1) chmodSync(join(folder, path), found.mode & 0o444);
+    if (found.isFile() && found.mode & 0o222 && found.uid === (process.getuid?.() ?? 0))
+      chmodSync(join(folder, path), found.mode & 0o444);
     return [path, stampOf(join(folder, path))];
   });
 }
@@ -94,7 +95,11 @@ export async function cachedFolder<Result>(
 
   for (;;) {
     const found = await readIntact<Result>(entry);
-    if (found) return { folder: join(entry, FILES), result: found.result, built };
+    if (found) {
+      // The time of last use. Another user's cache serves without it.
+      await utimes(entry, new Date(), new Date()).catch(() => {});
+      return { folder: join(entry, FILES), result: found.result, built };
+    }
     if (built) throw new Error(`${entry} changed as soon as it was made`);
     await workOrWait(`${entry}.lock`, make, signal).catch((error: unknown) => {
       throw translateOsError(error, entry);

@@ -30,7 +30,7 @@ function incompleteCameras({ info, episodes }: Content): Obstacle[] {
 export async function exportVersion(
   version: OpenedVersion,
   folder: string,
-  options: ExportOptions,
+  options: ExportOptions & { readonly plainLayout?: boolean },
 ): Promise<ExportReport> {
   const { dataset, stored, info } = version;
   const { without = [], format = "v3.0" } = options;
@@ -61,6 +61,7 @@ export async function exportVersion(
     format,
     encoders,
     link,
+    plainLayout: options.plainLayout,
     signal,
     onProgress,
     origin,
