@@ -5,9 +5,8 @@ import inspect
 import json
 import os
 import subprocess
-import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from ._errors import ReelhouseError, ReelhouseWarning
@@ -20,7 +19,7 @@ _EXAMPLES = 3
 
 
 class _Notices:
-    """What the command says on stderr."""
+    """What the command says beside its results."""
 
     def __init__(self, progress: bool | None) -> None:
         self.bars = ProgressBars(progress)
@@ -28,11 +27,14 @@ class _Notices:
         self.warnings: dict[str, list[dict[str, Any]]] = {}
         self.text: list[str] = []
 
-    def take(self, line: str) -> None:
+    def take(self, line: str) -> Generator[Any, None, None]:
+        """Yields the line's result, if it is one."""
         notice = None
         with contextlib.suppress(ValueError):
             notice = json.loads(line)
         match notice:
+            case {"result": result}:
+                yield result
             case {"progress": dict(progress)}:
                 self.bars.update(*(progress[key] for key in ("phase", "done", "total", "unit")))
             case {"warning": dict(warning)}:
@@ -47,7 +49,8 @@ class _Notices:
         frame, level = inspect.currentframe(), 1
         while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "reelhouse":
             frame, level = frame.f_back, level + 1
-        for first, *others in self.warnings.values():
+        kinds, self.warnings = self.warnings, {}
+        for first, *others in kinds.values():
             # Every loss stays listed.
             listed = others if first.get("severity") == "dropped" else others[:_EXAMPLES]
             details = [*first.get("details", ()), *(other["message"] for other in listed)]
@@ -73,58 +76,67 @@ def _fields(notice: dict[str, Any]) -> dict[str, Any]:
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     """Lets the command clean up. A second Ctrl-C ends it at once."""
+    # `communicate` would close stdin, which the command takes for that second one.
+    stdin, child.stdin = child.stdin, None
     try:
         child.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            # It may still be writing to stderr. Closing stdin would signal it a second time.
-            stdin, child.stdin = child.stdin, None
-            try:
-                child.communicate(timeout=_CLEANUP_SECONDS)
-            finally:
-                child.stdin = stdin
+            child.communicate(timeout=_CLEANUP_SECONDS)
     finally:
+        child.stdin = stdin
         child.kill()
         child.wait()
 
 
-def run(args: Sequence[str], *, progress: bool | None = None) -> Any:
-    """Runs `reelhouse --json` with these arguments, and returns its parsed result.
+def results(
+    args: Sequence[str], *, progress: bool | None = None, endless: bool = False
+) -> Generator[Any, None, None]:
+    """Runs `reelhouse --json` with these arguments, and yields each result that it prints.
 
     Give an option as `--name=value`, and the other arguments after `--`, so that no text of the
-    user's is taken for an option.
+    user's is taken for an option. Closing the generator stops the command. The warnings of an
+    endless command are given as they come, and those of any other at its end.
     """
     notices = _Notices(progress)
-    request = json.dumps(list(args)).encode() + b"\n"
     with (
-        tempfile.TemporaryFile() as output,
         contextlib.closing(notices.bars),
         subprocess.Popen(
             [*program(), "--piped"],
             stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             env=environment(),
             # A terminal's Ctrl-C reaches it through this process only, as a notebook's does.
             start_new_session=os.name == "posix",
         ) as child,
     ):
-        assert child.stdin and child.stderr
+        assert child.stdin and child.stdout
         try:
             pipe = child.stdin.fileno()
             with contextlib.suppress(BrokenPipeError), open(pipe, "wb", closefd=False) as stdin:
-                stdin.write(request)
-            for line in child.stderr:
-                notices.take(line.decode(errors="replace"))
+                stdin.write(json.dumps(list(args)).encode() + b"\n")
+            for line in child.stdout:
+                for result in notices.take(line.decode(errors="replace")):
+                    notices.bars.close()
+                    yield result
+                if endless:
+                    notices.warn()
             status = child.wait()
         except BaseException:
             _stop(child)
             raise
-        output.seek(0)
-        printed = output.read()
     notices.warn()
-    if status == 0:
-        return json.loads(printed) if printed else None
-    error = notices.failure(status)
-    with contextlib.suppress(ValueError):
-        error.result = json.loads(printed)
-    raise error
+    if status != 0:
+        raise notices.failure(status)
+
+
+def run(args: Sequence[str], *, progress: bool | None = None) -> Any:
+    """The one result of a command."""
+    result = None
+    try:
+        for printed in results(args, progress=progress):
+            result = printed
+    except ReelhouseError as error:
+        error.result = result
+        raise
+    return result

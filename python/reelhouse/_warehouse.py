@@ -1,28 +1,118 @@
-"""The commands as methods."""
+"""`Warehouse`, with the commands that bring data in and out, and look at it."""
 
-import os
-from typing import Any
+from __future__ import annotations
 
-from ._command import run
+import builtins
+from typing import TYPE_CHECKING, Literal
+
+from . import results as r
+from ._arguments import Names, Publishing, Selection, StrPath, each
+from ._base import Watch
+from ._command import results
+from ._edits import EditCommands
+from ._errors import ReelhouseError
+from ._tables import TableCommands
+from ._training import TrainingCommands
+from ._upkeep import UpkeepCommands
+from ._viewer import Viewer
+
+if TYPE_CHECKING:
+    import pyarrow
+    from typing_extensions import Unpack
 
 
-class Warehouse:
-    """The datasets in a folder or under `s3://bucket/prefix`."""
+class Warehouse(TrainingCommands, EditCommands, UpkeepCommands, TableCommands):
+    """The datasets in a folder or under `s3://bucket/prefix`.
 
-    def __init__(
-        self, location: str | os.PathLike[str] | None = None, *, progress: bool | None = None
-    ) -> None:
-        if location is None:
-            location = os.environ.get("REELHOUSE_WAREHOUSE") or "warehouse"
-        given = os.fspath(location)
-        self.location = given if "://" in given else os.path.abspath(given)
-        self.progress = progress
+    Each command is a method, and each option a keyword. A ref is `dataset`, or `dataset@` and a
+    sequence number, name, branch or version id. What publishes takes `message`, `tag`, `branch`
+    and `dry_run`; episodes are chosen with `episodes`, `task` or `where`. A failure raises
+    `ReelhouseError`, and like Ctrl-C leaves the last version as it was.
+    """
 
-    def _run(self, command: str, /, *arguments: object, **options: object) -> Any:
-        words = [f"--warehouse={self.location}", *command.split()]
-        for name, value in options.items():
-            flag = "--" + name.replace("_", "-")
-            for one in value if isinstance(value, list | tuple) else [value]:
-                if one is not None and one is not False:
-                    words.append(flag if one is True else f"{flag}={one}")
-        return run([*words, "--", *map(str, arguments)], progress=self.progress)
+    def import_(
+        self, source: StrPath, dataset: str, *, salvage: bool = False, **options: Unpack[Publishing]
+    ) -> r.Outcome:
+        """Publishes a version equal to a LeRobot folder, reusing what is stored."""
+        return self._publish("import", source, dataset, salvage=salvage, **options)
+
+    def append(
+        self,
+        source: StrPath,
+        dataset: str,
+        *,
+        salvage: bool = False,
+        restore: bool = False,
+        changed: Literal["keep", "update", "add"] | None = None,
+        watch: Watch = False,
+        **options: Unpack[Publishing],
+    ) -> r.Outcome:
+        """Adds a folder's episodes that the dataset lacks."""
+        given = {"salvage": salvage, "restore": restore, "changed": changed, **options}
+        if watch:
+            return self._watch(watch, "append", source, dataset, **given)
+        return self._publish("append", source, dataset, **given)
+
+    def export(
+        self,
+        ref: str,
+        folder: StrPath,
+        *,
+        format: r.Format = "v3.0",
+        link: bool = False,
+        without: Names = (),
+        **selection: Unpack[Selection],
+    ) -> r.Export:
+        """Writes a version as a LeRobot folder, whole or not at all."""
+        given = {"format": format, "link": link, "without": each(without), **selection}
+        return r.Export(self._run("export", ref, folder, **given))
+
+    def check(self, source: StrPath) -> r.FolderCheck:
+        """Diagnoses a LeRobot folder. Damage comes as findings, not as an exception."""
+        try:
+            return r.FolderCheck(self._run("check", source))
+        except ReelhouseError as error:
+            if error.result is None:
+                raise
+            return r.FolderCheck(error.result)
+
+    def list(self) -> builtins.list[r.Listing]:
+        """The datasets of the warehouse."""
+        return list(map(r.Listing, self._run("list")))
+
+    def log(self, ref: str, *, limit: int | None = None) -> builtins.list[r.Version]:
+        """Newest first: for a dataset the versions of all branches, and for a ref its ancestry."""
+        return list(map(r.Version, self._run("log", ref, limit=limit)))
+
+    def tag(self, ref: str, name: str, *, force: bool = False) -> r.Version:
+        """Names a version. `force` takes the name from another."""
+        return r.Version(self._run("tag", ref, name, force=force))
+
+    def untag(self, dataset: str, name: str) -> None:
+        """Removes a name. Its version stays."""
+        self._run("tag", dataset, name, delete=True)
+
+    def show(self, ref: str, *, episodes: bool = False) -> r.Summary:
+        """A version's features, tasks, duration and size, and if asked its episodes."""
+        return r.Summary(self._run("show --episodes" if episodes else "show", ref))
+
+    def diff(self, from_: str, to: str) -> r.Diff:
+        """Compares two versions. Episodes are matched by identity, not by number."""
+        return r.Diff(self._run("diff", from_, to))
+
+    def sql(self, ref: str, query: str) -> pyarrow.Table:
+        """Queries a version's `frames`, `episodes`, `tasks` and `versions` with DuckDB."""
+        return self._table("sql", ref, query)
+
+    def frame(
+        self, ref: str, *, episode: int, output: StrPath, frame: int = 0, camera: str | None = None
+    ) -> r.Picture:
+        """Saves one frame as a PNG."""
+        return r.Picture(
+            self._run("frame", ref, episode=episode, frame=frame, camera=camera, output=output)
+        )
+
+    def view(self, ref: str | None = None, *, port: int | None = None) -> Viewer:
+        """Starts the web page, and returns at once."""
+        words = self._words("view", *([] if ref is None else [ref]), port=port)
+        return Viewer(results(words, endless=True))
