@@ -5,7 +5,7 @@ import { Chosen, requireSelection } from "../query/selection.ts";
 import { subset } from "../read/subset.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
-import { beginEdit, draftOf, knownIds, publishEdit } from "./edit.ts";
+import { beginEdit, draftOf, publishEdit } from "./edit.ts";
 
 export async function deleteEpisodes(ref: Ref, options: DeleteOptions): Promise<Outcome> {
   requireSelection(options, "delete");
@@ -25,12 +25,6 @@ export async function deleteEpisodes(ref: Ref, options: DeleteOptions): Promise<
         },
       );
     }
-    const draft = await draftOf(
-      parent,
-      await subset(content, kept),
-      `deleted ${episodesNamed(numbers)}`,
-    );
-    const ids = knownIds(content.episodes.filter((_, number) => doomed.has(number)));
-    return { ...draft, deletedIds: new Set([...draft.deletedIds, ...ids]) };
+    return draftOf(parent, await subset(content, kept), `deleted ${episodesNamed(numbers)}`);
   });
 }

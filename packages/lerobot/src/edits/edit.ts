@@ -5,6 +5,7 @@ import { type Draft, lineageOf } from "../publish/draft.ts";
 import { type Change, type NoChange, publishChange } from "../publish/publish.ts";
 import { actionStatsOf } from "../read/action-stats.ts";
 import { followWithStats } from "../read/follow.ts";
+import { knownOf } from "../read/known.ts";
 import { sidecarsOf } from "../read/sidecars.ts";
 import { type Destination, destinationOf } from "../version/branch.ts";
 import type { Content, Episode } from "../version/content.ts";
@@ -29,7 +30,7 @@ export async function beginEdit(ref: Ref, options: PublishOptions): Promise<Edit
 async function inheritedFrom(parent: OpenedVersion) {
   return {
     lineage: lineageOf(parent),
-    deletedIds: await parent.deletedIds(),
+    known: await knownOf(parent),
     formerStats: [parent.stored.columns.stats_json],
   };
 }
@@ -82,13 +83,6 @@ export async function copyOf(version: OpenedVersion, change: string): Promise<Dr
     sourceRevision: stored.columns.source_revision,
     followWarnings: warnings,
   };
-}
-
-/** The ids by which an append would know these episodes: as first stored, and as they are now. */
-export function knownIds(episodes: readonly Episode[]): string[] {
-  return episodes.flatMap(({ id, contentHash }) =>
-    id.startsWith(contentHash) ? [id] : [id, contentHash],
-  );
 }
 
 /** `content`, with the episodes of these numbers replaced. */

@@ -13,6 +13,7 @@ import {
   sameLabel,
 } from "../layout/labels.ts";
 import type { LabelOptions } from "../options.ts";
+import { knownOf } from "../read/known.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import {
   episodesOfRows,
@@ -77,13 +78,13 @@ function labelOfCell(name: string, cell: LabelValue | null, type: LabelType | un
 /** Each row's episode id, for the rows that have `values`. Those of deleted episodes have none. */
 async function idsOfRows(file: KeyedFile, version: OpenedVersion, ids: string[], values: Labels[]) {
   const { numbers, strayIds } = episodesOfRows(file, ids);
-  const deleted = strayIds.size > 0 ? await version.deletedIds() : new Set<string>();
+  const known = strayIds.size > 0 ? await knownOf(version) : undefined;
   const [problems, gone] = [[] as string[], new Set<string>()];
   const found = values.map((labels, row) => {
     const [number = Number.NaN, stray] = [numbers[row], strayIds.get(row)];
     const id = ids[number];
     if (id !== undefined || labels.size === 0) return id;
-    if (stray !== undefined && deleted.has(stray)) gone.add(stray);
+    if (stray !== undefined && known?.stateOf(stray) === "deleted") gone.add(stray);
     else if (stray !== undefined)
       problems.push(`row ${row + 1}: no episode has ${unknownId(stray)}`);
     else if (Number.isNaN(number)) problems.push(`row ${row + 1} names no episode`);

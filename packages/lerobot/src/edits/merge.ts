@@ -17,11 +17,13 @@ import {
 } from "../layout/compatibility.ts";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
 import { EpisodeIds } from "../layout/identity/episode.ts";
+import { KnownEpisodes } from "../layout/identity/known.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import { unionOf } from "../layout/vocabulary.ts";
 import type { MergeOptions } from "../options.ts";
 import { kindReplaced } from "../read/action-stats.ts";
 import { followWithStats } from "../read/follow.ts";
+import { knownOf } from "../read/known.ts";
 import { type Content, countFrames } from "../version/content.ts";
 import { checkRenames, renameStats } from "../version/feature-names.ts";
 import { type Renames, removeFeatures, renameContent, uniteFeatures } from "../version/features.ts";
@@ -208,17 +210,13 @@ export async function mergeVersions(
       hint: "`reelhouse delete` removes a repeat",
     });
   }
-  const present = new Set(content.episodes.map(({ id }) => id));
-  const deleted = (await Promise.all(versions.map((version) => version.deletedIds()))).flatMap(
-    (ids) => [...ids],
-  );
   const merged = {
     dataset,
     content,
     change: `merged ${some(versions.map(({ ref }) => ref))}`,
     rules: unitedRules(versions, content, renames, uncommon),
     ...(await unitedSidecars(inputs, content, renames)),
-    deletedIds: new Set(deleted.filter((id) => !present.has(id))),
+    known: KnownEpisodes.union(await Promise.all(versions.map(knownOf))),
     formerStats: versions.map(({ stored }) => renameStats(stored.columns.stats_json, renames)),
     warnings,
   };

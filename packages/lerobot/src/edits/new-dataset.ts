@@ -18,7 +18,7 @@ export interface NewDataset
     | "files"
     | "scores"
     | "actionStats"
-    | "deletedIds"
+    | "known"
     | "formerStats"
     | "warnings"
     | "followWarnings"

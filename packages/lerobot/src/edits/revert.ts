@@ -1,5 +1,7 @@
+import { ifSound } from "@reelhouse/table-core/versions";
 import type { PublishOptions } from "../options.ts";
 import { publishChange } from "../publish/publish.ts";
+import { knownOf } from "../read/known.ts";
 import { destinationOf } from "../version/branch.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
@@ -15,9 +17,14 @@ export async function revertTo(
   const branch = options.branch ?? old.stored.branch;
   const from = (await dataset.heads()).has(branch) ? branch : old.stored.id;
   const destination = await destinationOf({ dataset, version: from }, { ...options, branch });
-  const plan = async (parent: OpenedVersion | undefined) =>
-    parent?.stored.id === old.stored.id && parent.stored.branch === branch
-      ? { unchanged: `${old.ref} is the head already` }
-      : copyOf(old, `reverted to version ${old.stored.sequence}`);
+  const plan = async (parent: OpenedVersion | undefined) => {
+    if (parent?.stored.id === old.stored.id && parent.stored.branch === branch) {
+      return { unchanged: `${old.ref} is the head already` };
+    }
+    const draft = await copyOf(old, `reverted to version ${old.stored.sequence}`);
+    // Exports of the versions in between must still be known.
+    const later = parent && (await ifSound(knownOf(parent)));
+    return later ? { ...draft, known: draft.known.withFormsOf(later) } : draft;
+  };
   return publishChange(destination, { operation: "revert", needsSameHead: true, plan }, options);
 }

@@ -6,12 +6,12 @@ import type { SplitOptions, SplitPart } from "../options.ts";
 import { lineageOf } from "../publish/draft.ts";
 import { selectEpisodes } from "../query/selection.ts";
 import { followWithStats } from "../read/follow.ts";
+import { knownOf } from "../read/known.ts";
 import { subset } from "../read/subset.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
 import { scoresOfEpisodes } from "../version/scores.ts";
 import type { Dataset } from "../version/version.ts";
-import { knownIds } from "./edit.ts";
 import { type NewDataset, publishNew } from "./new-dataset.ts";
 
 function invalid(message: string, hint: string, code = "SPLIT_INVALID"): InvalidInputError {
@@ -85,8 +85,6 @@ export async function splitVersion(
   const content = await source.content();
   const newDatasets: NewDataset[] = [];
   for (const [at, numbers] of (await shareOut(source, parts, options.seed ?? 0)).entries()) {
-    const own = new Set(numbers);
-    const others = knownIds(content.episodes.filter((_, number) => !own.has(number)));
     const part = await subset(content, numbers);
     const splits = new Map([["train", `0:${numbers.length}`]]);
     const { files, scores, relative, warnings } = await followWithStats(source, part);
@@ -100,7 +98,7 @@ export async function splitVersion(
       scores: scoresOfEpisodes(scores, ids),
       actionStats: { relative, unexplained: [] },
       warnings,
-      deletedIds: new Set([...(await source.deletedIds()), ...others]),
+      known: await knownOf(source),
       formerStats: [source.stored.columns.stats_json],
     });
   }

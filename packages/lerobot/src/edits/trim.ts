@@ -46,7 +46,7 @@ const SAME_TIME = 1e-4;
 const LARGE_SHARE = 0.25;
 
 /** Timestamps start again at 0. Nominal ones are made afresh, so that no rounding piles up. */
-function restarted(stored: Data, fps: number, start: number): Data {
+export function restarted(stored: Data, fps: number, start: number): Data {
   const times = numbersOf(stored);
   const nominal = times.every(
     (time, row) => Math.abs(time - (start + row) / fps) < SAME_TIME * Math.max(1, time / 100),
@@ -101,7 +101,7 @@ async function cutEpisodes(content: Content, cuts: readonly Cut[]): Promise<Epis
 }
 
 /** The cut episodes with the tasks, windows and picture digests of the rows that they keep. */
-async function described(content: Content, episodes: readonly Episode[], work: WorkOptions) {
+export async function described(content: Content, episodes: readonly Episode[], work: WorkOptions) {
   const images = slotsOfKind(frameSlots(content), "image");
   const { texts } = content.vocabularies.tasks;
   const labels = taskColumns(content.info);

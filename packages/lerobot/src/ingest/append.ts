@@ -2,15 +2,16 @@ import { typesEqual } from "@reelhouse/arrow";
 import { counted, some } from "@reelhouse/io/words";
 import { RELATIVE_STATS_PATH } from "@reelhouse/lerobot-folder/model";
 import { copyOf } from "../edits/edit.ts";
+import type { Answer } from "../layout/identity/form.ts";
 import { companionSlots, frameSlots, type Slot } from "../layout/slots.ts";
 import { lineageOf } from "../publish/draft.ts";
 import type { NoChange } from "../publish/publish.ts";
 import { actionStatsOf, unexplainedReplaced } from "../read/action-stats.ts";
+import { followEdit } from "../read/follow.ts";
 import { sidecarsOf } from "../read/sidecars.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Dataset } from "../version/version.ts";
-import { BranchEpisodes, type Recognition } from "./branch-episodes.ts";
-import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
+import type { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import {
   filesOf,
@@ -20,61 +21,53 @@ import {
   provenanceOf,
   recordedOf,
 } from "./import-plan.ts";
-import { repeatsAmong } from "./repeats.ts";
 import { joinScores } from "./scores.ts";
 import { endOf, misfits, refuseDifferences, type Shape, unitedShape } from "./shape.ts";
+import { type SortedEpisodes, sortEpisodes } from "./sort-episodes.ts";
 import { indexesOf } from "./stored-episodes.ts";
-import { featureWarnings, sourceWarnings, statsWarnings } from "./warnings.ts";
+import { updateEpisodes } from "./update.ts";
+import { featureWarnings, statsWarnings } from "./warnings.ts";
 
-/** Each recording's episodes that the branch lacks, and the shape that the version has with them. */
-async function episodesToAppend(
-  recordings: readonly HashedRecording[],
-  parent: OpenedVersion,
-  restore: boolean,
-) {
+/** The episodes to add or to update, and the shape that the version has with them. */
+async function episodesToAppend(sorted: SortedEpisodes, parent: OpenedVersion, restore: boolean) {
   const { info, schema, episodeSchema, dataset } = parent;
-  let shape: Shape = { info, schema, episodeSchema, vocabularies: await parent.vocabularies() };
-  const branch = await BranchEpisodes.of(parent);
-  const repeats = await repeatsAmong(recordings);
-  const warnings = sourceWarnings(recordings, repeats.size);
-  const indexFor = indexesOf(parent, restore);
-  const recognised = new Map<HashedEpisode, Recognition>();
-  const isFresh = (episode: HashedEpisode) => {
-    const status = recognised.get(episode)?.status ?? "new";
-    return !repeats.has(episode) && (status === "new" || (status === "deleted" && restore));
+  const updated =
+    sorted.updates.length > 0
+      ? await updateEpisodes(parent, sorted.updates, sorted.known)
+      : undefined;
+  const { episodes: _, ...start } = updated?.content ?? {
+    ...{ info, schema, episodeSchema, episodes: [] },
+    vocabularies: await parent.vocabularies(),
   };
-  const newEpisodes = new Map<HashedRecording, PlannedEpisode[]>();
-  for (const hashed of recordings) {
-    const { recording } = hashed;
-    refuseDifferences(misfits(shape.info, recording.info), dataset.name, recording.name);
-    const index = await indexFor(hashed);
-    const candidates = await index.candidatesOf(hashed, branch.ids);
-    for (const [episode, found] of branch.recognise(hashed, candidates)) {
-      recognised.set(episode, found);
-    }
-    const fresh = hashed.episodes.filter(isFresh);
+  let shape: Shape = start;
+  const warnings = [...(updated?.warnings ?? [])];
+  const indexFor = indexesOf(parent, restore);
+  const newEpisodes = new Map<HashedRecording, PlannedEpisode[]>(updated?.refilmed);
+  for (const [hashed, identities] of sorted.fresh) {
+    const [{ recording }, fresh] = [hashed, [...identities.keys()]];
     if (fresh.length === 0) continue;
-    const matches = await index.match(hashed, [...candidates].filter(isFresh));
-    const idOf = (episode: HashedEpisode) => recognised.get(episode)?.id;
-    newEpisodes.set(hashed, planEpisodes(fresh, endOf(shape), matches, idOf));
+    // Only now: an export of a version that had other features brings nothing, and is no fault.
+    refuseDifferences(misfits(shape.info, recording.info), dataset.name, recording.name);
+    const matches = await (await indexFor(hashed)).match(hashed, fresh);
+    const planned = planEpisodes(fresh, endOf(shape), matches, (one) => identities.get(one) ?? {});
+    const refilmed = newEpisodes.get(hashed) ?? [];
+    // Recordings store their new episodes in their own order.
+    newEpisodes.delete(hashed);
+    newEpisodes.set(
+      hashed,
+      [...refilmed, ...planned].sort((a, b) => a.recorded.episode - b.recorded.episode),
+    );
     warnings.push(...featureWarnings(shape.info, dataset.name, recording));
     shape = unitedShape(shape, hashed, fresh);
   }
+  return { newEpisodes, shape, updated, warnings };
+}
 
-  let deletedIds = await parent.deletedIds();
-  const returning = new Set(
-    [...recognised.values()].flatMap(({ status, id }) => (status === "deleted" ? id : [])),
-  );
-  if (returning.size > 0 && restore) {
-    deletedIds = new Set([...deletedIds].filter((id) => !returning.has(id)));
-  } else if (returning.size > 0) {
-    warnings.push({
-      code: "EPISODES_WERE_DELETED",
-      message: `left out ${counted(returning.size, "episode")} that had been deleted from the dataset`,
-      hint: "--restore brings deleted episodes back",
-    });
-  }
-  return { newEpisodes, shape, deletedIds, repeats, recognised, warnings };
+/** Such as `added 2 episodes, and updated 1 episode`. */
+function changeOf(counts: Readonly<Record<string, number | undefined>>): string {
+  return Object.entries(counts)
+    .flatMap(([verb, count]) => (count ? `${verb} ${counted(count, "episode")}` : []))
+    .join(", and ");
 }
 
 /** Whether the parent's files can stay as they are: no column of theirs has had to widen. */
@@ -88,35 +81,47 @@ export async function planAppend(
   recordings: readonly HashedRecording[],
   parent: OpenedVersion,
   restore: boolean,
+  answer?: Answer,
 ): Promise<ImportPlan | NoChange> {
-  const selected = await episodesToAppend(recordings, parent, restore);
-  const { newEpisodes, shape, deletedIds, repeats, recognised, warnings } = selected;
+  const sorted = await sortEpisodes(recordings, parent, restore, answer);
+  const { repeats, recognised } = sorted;
+  const selected = await episodesToAppend(sorted, parent, restore);
+  const { newEpisodes, shape, updated } = selected;
+  const warnings = [...sorted.warnings, ...selected.warnings];
   const added = recordedOf(newEpisodes);
   const sidecars = await sidecarsOf(parent);
   const hasScores = recordings.some(({ recording }) => recording.scores?.length);
-  const { scores, rescored, ...joined } = await joinScores(
+  const { scores, rescored, known, ...joined } = await joinScores(
     recordings,
     { added, repeats, recognised },
     sidecars.scores,
     hasScores ? await parent.entries() : [],
+    sorted.known,
   );
   warnings.push(...joined.warnings);
-  const scored = rescored > 0 ? [`scored ${counted(rescored, "episode")}`] : [];
-  if (added.length === 0 && rescored > 0) {
-    return { ...(await copyOf(parent, scored.join())), newEpisodes, scores, warnings };
+  const change = changeOf({
+    added: added.length,
+    updated: updated?.count,
+    "ignored the changes to": sorted.ignored,
+    scored: rescored,
+  });
+  if (added.length === 0 && !updated && change) {
+    return { ...(await copyOf(parent, change)), newEpisodes, scores, known, warnings };
   }
-  if (added.length === 0) {
+  if (!change) {
     const names = some(recordings.map(({ recording }) => recording.name));
     const unchanged = `${names} ${recordings.length > 1 ? "have" : "has"} no new episode`;
     return { unchanged, warnings };
   }
 
   const extendable =
+    !updated &&
     keepsTypes(frameSlots(parent), frameSlots(shape)) &&
     keepsTypes(companionSlots(parent.episodeSchema), companionSlots(shape.episodeSchema));
   const before = await actionStatsOf(parent);
   const { relative } = before;
   const paths = new Set(sidecars.files.map(({ path }) => path));
+  const followed = updated?.removed.length ? await followEdit(parent, updated.content) : undefined;
   const stated = recordings.flatMap(({ recording }) => [
     recording.statsText,
     recording.formerStatsText,
@@ -125,15 +130,18 @@ export async function planAppend(
     ...shape,
     ...provenanceOf(newEpisodes),
     ...(extendable && { base: { version: parent } }),
-    change: [`added ${counted(added.length, "episode")}`, ...scored].join(", and "),
-    episodes: extendable ? [] : (await parent.content()).episodes,
+    change,
+    episodes: extendable ? [] : (updated?.content ?? (await parent.content())).episodes,
     newEpisodes,
     scores,
     lineage: lineageOf(parent),
     files: {
       from: parent.stored,
       without: [...sidecars.hidden, RELATIVE_STATS_PATH],
-      files: filesOf(newEpisodes, false).filter(({ path }) => !paths.has(path)),
+      files: [
+        ...(followed?.filesChange.files ?? []),
+        ...filesOf(newEpisodes, false).filter(({ path }) => !paths.has(path)),
+      ],
     },
     actionStats: { relative, unexplained: [] },
     followWarnings: [
@@ -141,7 +149,7 @@ export async function planAppend(
       ...unexplainedReplaced(before, parent.ref),
       ...statsWarnings(newEpisodes.keys(), relative),
     ],
-    deletedIds,
+    known,
     formerStats: [parent.stored.columns.stats_json, ...stated],
     warnings,
   };
@@ -152,7 +160,7 @@ export async function planFirstAppend(
   recordings: readonly HashedRecording[],
   dataset: Dataset,
 ): Promise<ImportPlan> {
-  const plan = await planImport(recordings, undefined);
+  const plan = await planImport(recordings, undefined, dataset);
   const created = {
     code: "DATASET_CREATED",
     message: `there was no dataset ${dataset.name}, so this starts it`,

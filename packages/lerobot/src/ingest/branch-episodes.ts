@@ -1,57 +1,185 @@
-import { EpisodeIds } from "../layout/identity/episode.ts";
-import type { OpenedVersion } from "../version/opened.ts";
-import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
+import { addTo, groupBy } from "@reelhouse/io";
+import { EpisodeIds, rowHash } from "../layout/identity/episode.ts";
+import { differingSlots, type EpisodeForm } from "../layout/identity/form.ts";
+import type { EpisodeState, KnownEpisodes } from "../layout/identity/known.ts";
+import { type KnownForm, type Likeness, MotionIndex } from "../layout/identity/motion.ts";
+import { TIMED } from "../layout/identity/rewrites.ts";
+import { imagePathSlot } from "../layout/slots.ts";
+import { featuresLeftOut } from "./exported.ts";
+import { formsOf, type HashedEpisode, type HashedRecording } from "./hashed-recording.ts";
 
-/** What a branch knows of a recorded episode. */
-export interface Recognition {
-  readonly status: "present" | "deleted" | "new";
-  /** The id that it has on the branch, had there, or would get. */
-  readonly id: string;
-  /** Of the recorded episode. An edit may have given the branch's another. */
-  readonly contentHash: string;
+/** How a recorded episode differs from the known one that has its motion. */
+export interface Difference {
+  /** The episode as its folder holds it. */
+  readonly form: EpisodeForm;
+  /** Under the folder's names. */
+  readonly slots: readonly string[];
+  /** Other known episodes that it may just as well be. */
+  readonly rivals: readonly string[];
 }
 
-/** The episodes that a branch has, and those that were deleted from it. An append adds neither. */
+/** The known episode that a recorded one is, or may be. */
+export interface Recognition {
+  readonly id: string;
+  readonly state: EpisodeState;
+  /** The content that it equals, or is nearest to. None if only the id is remembered. */
+  readonly form: EpisodeForm | undefined;
+  readonly difference?: Difference;
+}
+
+export type Recognised = ReadonlyMap<HashedEpisode, Recognition>;
+
+/** A known form with the motion of the recorded form `own`. */
+interface Candidate extends KnownForm {
+  readonly own: EpisodeForm;
+  readonly slots: readonly string[];
+}
+
+export interface RecogniseOptions {
+  /** Whether an episode that is `absent` can be the one that a folder has changed. */
+  readonly withAbsent?: boolean;
+  /** An export may rewrite the timestamps, so by default they alone are no difference. */
+  readonly byTimestamps?: boolean;
+}
+
+const ORDER: readonly EpisodeState[] = ["present", "deleted", "absent"];
+
+/** Each episode's nearest form, unless another episode differs in only a part of the same slots. */
+function nearest(candidates: readonly Candidate[]): Candidate[] {
+  const each = [...groupBy(candidates, ({ id }) => id).values()].map((forms) =>
+    forms.reduce((best, one) => (one.slots.length < best.slots.length ? one : best)),
+  );
+  const kinds = [...new Map(each.map(({ slots }) => [slots.join("\n"), slots])).values()];
+  const isNearer = (a: readonly string[], b: readonly string[]) =>
+    a.length < b.length && a.every((slot) => b.includes(slot));
+  return each.filter(({ slots }) => !kinds.some((other) => isNearer(other, slots)));
+}
+
+/** `known`, with all that the `wider` knowledge has on the contents of the recognised episodes. */
+export function withHistories(known: KnownEpisodes, wider: KnownEpisodes, recognised: Recognised) {
+  return known.with([...recognised.values()].map(({ id }) => [id, { forms: wider.get(id).forms }]));
+}
+
+/** The episodes that a branch knows, by their contents and by their motion. */
 export class BranchEpisodes {
-  readonly #present: ReadonlySet<string>;
-  readonly #deleted: ReadonlySet<string>;
-  /** An edited episode is also known by what it holds now. */
-  readonly #idByContent: ReadonlyMap<string, string>;
+  readonly #known: KnownEpisodes;
+  readonly #byContent = new Map<string, Pick<Recognition, "id" | "form">[]>();
+  readonly #ids = new EpisodeIds();
+  readonly #rowHashes: ReadonlySet<string>;
+  readonly #byMotion: MotionIndex;
 
-  private constructor(ids: string[], contents: string[], deleted: ReadonlySet<string>) {
-    const twins = new EpisodeIds();
-    this.#present = new Set(ids);
-    this.#deleted = deleted;
-    this.#idByContent = new Map(contents.map((hash, at) => [twins.take(hash), String(ids[at])]));
-  }
-
-  static async of(head: OpenedVersion): Promise<BranchEpisodes> {
-    const [ids = [], contents = []] = await head.entryTexts(["episode_id", "content_hash"]);
-    return new BranchEpisodes(ids.map(String), contents.map(String), await head.deletedIds());
-  }
-
-  /** Present or deleted. */
-  get ids(): string[] {
-    return [...this.#present, ...this.#deleted];
-  }
-
-  /** Takes one recording's episodes in order, so that twins meet twins. Their clips must be digested. */
-  recognise(hashed: HashedRecording, episodes: Iterable<HashedEpisode>) {
-    const [byId, byContent] = [new EpisodeIds(), new EpisodeIds()];
-    const recognise = (episode: HashedEpisode): Recognition => {
-      const entry = hashed.entryOf(episode);
-      const { contentHash } = entry;
-      const id = byId.take(hashed.sourceHash(episode, entry));
-      const edited = this.#idByContent.get(byContent.take(contentHash));
-      if (this.#present.has(id)) return { status: "present", id, contentHash };
-      if (edited !== undefined) return { status: "present", id: edited, contentHash };
-      return { status: this.#deleted.has(id) ? "deleted" : "new", id, contentHash };
-    };
-    const recognised = new Map<HashedEpisode, Recognition>();
-    for (const episode of episodes) {
-      const former = episode.beforeRewrites && recognise(episode.beforeRewrites);
-      recognised.set(episode, former && former.status !== "new" ? former : recognise(episode));
+  constructor(known: KnownEpisodes) {
+    const all: KnownForm[] = [];
+    for (const state of ORDER) {
+      for (const id of known.idsIn(state)) {
+        this.#ids.take(id);
+        const [first = id] = id.split("-");
+        // An id is the hash of a first content, of which nothing else may be left.
+        if (state !== "absent" && !known.formOf(id, first)) {
+          addTo(this.#byContent, first, { id, form: undefined });
+        }
+        for (const form of known.get(id).forms) {
+          const one = { id, form };
+          addTo(this.#byContent, form.contentHash, one);
+          all.push(one);
+        }
+      }
     }
+    this.#known = known;
+    this.#rowHashes = new Set([...this.#byContent.keys()].map(rowHash));
+    this.#byMotion = new MotionIndex(all);
+  }
+
+  /** Those of a recording's episodes that are known. It reads the video of no others. */
+  async recognise(hashed: HashedRecording, options: RecogniseOptions = {}): Promise<Recognised> {
+    if (this.#byContent.size === 0) return new Map();
+    const formsNow = (episode: HashedEpisode) =>
+      formsOf(episode)
+        .map((one) => hashed.sourceForm(one))
+        .reverse();
+    const mayBeKnown = (form: EpisodeForm) =>
+      this.#rowHashes.has(rowHash(form.contentHash)) ||
+      this.#byMotion.has(form, "motion") ||
+      this.#byMotion.has(form, "pose");
+    const candidates = hashed.episodes.filter((episode) => formsNow(episode).some(mayBeKnown));
+    await hashed.digestClips(candidates);
+
+    const recognised = new Map<HashedEpisode, Recognition>();
+    const unequal = new Map<HashedEpisode, EpisodeForm[]>();
+    const twins = new Map<string, number>();
+    for (const episode of candidates) {
+      const forms = formsNow(episode);
+      const hash = forms.find(({ contentHash }) => this.#byContent.has(contentHash))?.contentHash;
+      if (hash === undefined) {
+        unequal.set(episode, forms);
+        continue;
+      }
+      // Twins meet twins. One more is a new episode, unless an answer has tied them all to one.
+      const [holders = [], twin = 0] = [this.#byContent.get(hash), twins.get(hash)];
+      twins.set(hash, twin + 1);
+      const found = holders[twin] ??
+        holders.find(({ form }) => form?.answer && form.answer !== "add") ?? {
+          id: this.#ids.take(hash),
+          form: holders[0]?.form,
+        };
+      recognised.set(episode, { ...found, state: this.#known.stateOf(found.id) });
+    }
+    this.#recogniseUnequal(hashed, unequal, recognised, options);
     return recognised;
+  }
+
+  #recogniseUnequal(
+    hashed: HashedRecording,
+    unequal: ReadonlyMap<HashedEpisode, readonly EpisodeForm[]>,
+    recognised: Map<HashedEpisode, Recognition>,
+    { withAbsent, byTimestamps }: RecogniseOptions,
+  ): void {
+    const known = this.#known;
+    const equalled = new Set([...recognised.values()].map(({ id }) => id));
+    const taken = new Set(equalled);
+    const leftOut = featuresLeftOut(hashed.source).flatMap((name) => [name, imagePathSlot(name)]);
+    const candidatesOf = (forms: readonly EpisodeForm[], likeness: Likeness) =>
+      forms.flatMap((own) =>
+        this.#byMotion.find(own, likeness).map((one): Candidate => {
+          const isAbsent = (slot: string) => leftOut.includes(slot) && !own.slots.includes(slot);
+          const slots = differingSlots(one.form, own).filter((slot) => !isAbsent(slot));
+          return { ...one, own, slots };
+        }),
+      );
+    const place = (episode: HashedEpisode, { id, form }: Candidate, difference?: Difference) => {
+      taken.add(id);
+      const state = known.stateOf(id);
+      recognised.set(episode, { id, state, form, ...(difference && { difference }) });
+    };
+    const placeChanged = (episode: HashedEpisode, all: readonly Candidate[]) => {
+      const near = nearest(all.filter(({ id }) => withAbsent || known.stateOf(id) !== "absent"));
+      const missed = near.filter(({ id }) => !equalled.has(id));
+      const open = missed.length > 0 ? missed : near;
+      const one = open.find(({ id }) => !taken.has(id)) ?? open[0];
+      if (!one) return;
+      const rivals = open.filter(({ form }) => form.contentHash !== one.form.contentHash);
+      const form = hashed.sourceForm(episode);
+      place(episode, one, { form, slots: one.slots, rivals: rivals.map(({ id }) => id) });
+    };
+
+    for (const [episode, forms] of unequal) {
+      const alike = [...candidatesOf(forms, "motion"), ...candidatesOf(forms, "footage")];
+      const ruled = hashed.entryOf(episode).contentHash;
+      const isSame = ({ form, slots }: Candidate) =>
+        form.contentHash === ruled || slots.every((slot) => !byTimestamps && TIMED.includes(slot));
+      const posed = leftOut.length > 0 && alike.length === 0 ? candidatesOf(forms, "pose") : [];
+      const same = [...alike.filter(isSame), ...posed.filter(({ slots }) => slots.length === 0)];
+      const one = same.find(({ id }) => !taken.has(id)) ?? same[0];
+      if (one) place(episode, one);
+      else placeChanged(episode, alike);
+    }
+    // A tool that has changed the episodes that move has changed the still ones too.
+    if (![...recognised.values()].some(({ difference }) => difference)) return;
+    const placed = new Set(taken);
+    for (const [episode, forms] of unequal) {
+      if (recognised.has(episode)) continue;
+      const posed = candidatesOf(forms, "pose").filter(({ id }) => !placed.has(id));
+      if (posed.some(({ id }) => !taken.has(id))) placeChanged(episode, posed);
+    }
   }
 }

@@ -9,14 +9,24 @@ import { continues, type Match } from "./stored-episodes.ts";
 /** Each use of a stored segment beyond the first costs a file of its length. */
 const MAX_USES = 8;
 
-/** An episode to add, at the position that it will have. */
-export interface PlannedEpisode extends Position {
+/** Which episode a recorded one is to be. */
+export interface Identity {
+  /** The id of a known episode. A new one is named by its hash, once that is complete. */
+  readonly id?: string | undefined;
+  /** The frames of that episode that trims have cut from its start. */
+  readonly start?: number | undefined;
+  /** Set for a new episode that has the motion of a known one. */
+  readonly answer?: "add" | undefined;
+}
+
+/** An episode to store, at the position that it will have. */
+export interface PlannedEpisode extends Position, Identity {
   readonly recorded: HashedEpisode;
   readonly length: number;
   /** The stored episode whose files it can use. */
   readonly match: Match | undefined;
-  /** Its id, unless another takes that first. Without one, its hash names it once that is complete. */
-  readonly id: string | undefined;
+  /** Set if it only brings new pictures for the episode at its position, which starts at `offset`. */
+  readonly refilms?: { readonly cameras: readonly string[]; readonly offset: number };
 }
 
 /**
@@ -44,19 +54,20 @@ export function planEpisodes(
   episodes: readonly HashedEpisode[],
   start: Position,
   matches: ReadonlyMap<HashedEpisode, Match>,
-  idOf: (episode: HashedEpisode) => string | undefined,
+  identityOf: (episode: HashedEpisode) => Identity,
 ): PlannedEpisode[] {
   const scattered = scatteredSegments(episodes.map((episode) => matches.get(episode)));
   const planned = episodes.map((recorded) => {
     const found = matches.get(recorded);
     const match = scattered.has(found?.episode.storedRows.segment) ? undefined : found;
-    return { recorded, length: recorded.length, match, id: idOf(recorded) };
+    return { recorded, length: recorded.length, match, ...identityOf(recorded) };
   });
   return numbered(planned, start);
 }
 
+/** Those that are added. */
 export const recordedOf = (newEpisodes: NewEpisodes): HashedEpisode[] =>
-  [...newEpisodes.values()].flat().map(({ recorded }) => recorded);
+  [...newEpisodes.values()].flat().flatMap(({ recorded, refilms }) => (refilms ? [] : recorded));
 
 /** What a version keeps of where its new episodes came from. */
 export function provenanceOf(newEpisodes: NewEpisodes): Pick<Draft, "sourceRevision" | "findings"> {

@@ -1,10 +1,16 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { counted } from "@reelhouse/io/words";
+import { ifSound } from "@reelhouse/table-core/versions";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
+import { KnownEpisodes } from "../layout/identity/known.ts";
 import { NO_RULES } from "../layout/rules.ts";
 import { lineageOf } from "../publish/draft.ts";
 import { describeActionStats } from "../read/action-stats.ts";
+import { knownOf } from "../read/known.ts";
 import type { OpenedVersion } from "../version/opened.ts";
+import type { Dataset } from "../version/version.ts";
+import { BranchEpisodes, withHistories } from "./branch-episodes.ts";
+import { knownOfExport, knownOfOtherBranches } from "./exported.ts";
 import type { HashedRecording } from "./hashed-recording.ts";
 import {
   filesOf,
@@ -15,7 +21,7 @@ import {
   recordedOf,
 } from "./import-plan.ts";
 import { repeatsAmong } from "./repeats.ts";
-import { joinScores } from "./scores.ts";
+import { joinScores, scoresAsFormer } from "./scores.ts";
 import { endOf, misfits, refuseDifferences, type Shape, unitedShape } from "./shape.ts";
 import { indexesOf } from "./stored-episodes.ts";
 import { featureWarnings, sourceWarnings, statsWarnings } from "./warnings.ts";
@@ -31,6 +37,7 @@ async function episodesToImport(
   first: HashedRecording,
   recordings: readonly HashedRecording[],
   parent: OpenedVersion | undefined,
+  dataset: Dataset | undefined,
 ) {
   const { name, info, schema } = first.recording;
   const episodeSchema = episodeSchemaOf(info, first.recording.episodeSchema);
@@ -39,6 +46,11 @@ async function episodesToImport(
   const warnings = sourceWarnings(recordings, repeats.size);
   const indexFor = indexesOf(parent, true);
   const newEpisodes = new Map<HashedRecording, PlannedEpisode[]>();
+  const before = parent && (await ifSound(knownOf(parent)));
+  const others = parent && (await knownOfOtherBranches(parent));
+  let known = before?.withPresentAs("absent") ?? KnownEpisodes.NONE;
+  let related = false;
+  const used = new Set<string>();
   for (const hashed of recordings) {
     const fresh = hashed.episodes.filter((episode) => !repeats.has(episode));
     const start = hashed === first ? { episode: 0, firstRow: 0 } : endOf(shape);
@@ -51,20 +63,29 @@ async function episodesToImport(
       warnings.push(...featureWarnings(shape.info, name, recording));
       shape = unitedShape(shape, hashed, fresh);
     }
-    const index = await indexFor(hashed);
-    const candidates = await index.candidatesOf(hashed);
-    const matches = await index.match(
-      hashed,
-      fresh.filter((episode) => candidates.has(episode)),
+    const exported = dataset && (await knownOfExport(hashed.source, dataset));
+    if (exported) known = KnownEpisodes.union([known, exported.withPresentAs("absent")]);
+    const all = others ? known.withFormsOf(others) : known;
+    const recognised = await new BranchEpisodes(all).recognise(hashed, { withAbsent: true });
+    known = withHistories(known, all, recognised);
+    related ||= exported !== undefined || recognised.size > 0;
+    const equalled = new Set(
+      [...recognised.values()].flatMap((one) => (one.difference ? [] : one.id)),
     );
+    const matches = await (await indexFor(hashed)).match(hashed, fresh);
     const planned = planEpisodes(fresh, start, matches, (episode) => {
-      // An export that comes back is the same episode, however it had been edited.
-      const match = matches.get(episode);
-      return match?.kind === "content" ? match.episode.id : undefined;
+      // An export that comes back is the same episode, however it has been edited.
+      const { id, form, difference } = recognised.get(episode) ?? {};
+      if (!id || used.has(id)) return {};
+      if (difference && (difference.rivals.length > 0 || equalled.has(id))) return {};
+      used.add(id);
+      return { id, start: form?.start };
     });
     newEpisodes.set(hashed, planned);
   }
-  return { newEpisodes, shape, repeats, warnings };
+  // Other recordings altogether start the dataset anew.
+  if (!related) known = known.with(known.idsIn("deleted").map((id) => [id, { state: "absent" }]));
+  return { newEpisodes, shape, repeats, known, warnings };
 }
 
 /**
@@ -74,15 +95,18 @@ async function episodesToImport(
 export async function planImport(
   recordings: readonly HashedRecording[],
   parent: OpenedVersion | undefined,
+  dataset = parent?.dataset,
 ): Promise<ImportPlan> {
   const [first] = recordings;
   if (!first) throw noSources();
-  const { newEpisodes, shape, repeats, warnings } = await episodesToImport(
+  const { newEpisodes, shape, repeats, known, warnings } = await episodesToImport(
     first,
     recordings,
     parent,
+    dataset,
   );
   const joined = await joinScores(recordings, { added: recordedOf(newEpisodes), repeats });
+  const replaced = parent && joined.scores.length > 0 ? await ifSound(scoresAsFormer(parent)) : [];
   const { infoText, statsText, formerLengths } = first.recording;
   const { relative, unexplained } = first.actionStats;
   if (relative && formerLengths) {
@@ -113,7 +137,7 @@ export async function planImport(
     ]),
     lineage: { ...lineageOf(parent), rules: NO_RULES },
     files: { files: filesOf(newEpisodes, isAlone && !salvaged) },
-    deletedIds: new Set(),
+    known: known.with(replaced ?? []),
     warnings,
   };
 }

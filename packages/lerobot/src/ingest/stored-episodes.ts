@@ -2,6 +2,7 @@ import { videoKeys } from "@reelhouse/lerobot-folder/model";
 import { ifSound, type Version } from "@reelhouse/table-core/versions";
 import { type EpisodeEntry, footageColumn } from "../layout/episode-entry.ts";
 import { rowHash } from "../layout/identity/episode.ts";
+import { ONLY_ADD } from "../read/known.ts";
 import type { Episode } from "../version/content.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Dataset } from "../version/version.ts";
@@ -10,8 +11,6 @@ import { SoundEpisodes } from "./sound-files.ts";
 
 /** Versions older than these are not searched: a miss only costs space. */
 const MAX_VERSIONS = 32;
-/** These keep every episode of their parent as it is. */
-const ONLY_ADD = ["append", "compact", "stats"];
 /** These lose episodes without counting them as deleted. */
 const REPLACE = ["import", "revert"];
 
@@ -103,29 +102,18 @@ class StoredEpisodeIndex {
     ] as const;
   }
 
-  /**
-   * The episodes that may be stored, or have one of `ids`, as far as their rows tell. It digests
-   * their clips, and reads no other video.
-   */
-  async candidatesOf(hashed: HashedRecording, ids: readonly string[] = []) {
-    const ofIds = new Set(ids.map(rowHash));
-    const mayBeKnown = (episode: HashedEpisode) => {
-      const entry = hashed.entryOf(episode);
-      return (
-        this.#keysOf(entry).some((key) => this.#rowKeys.has(rowKey(key))) ||
-        ofIds.has(rowHash(hashed.sourceHash(episode, entry)))
-      );
-    };
-    const isEmpty = this.#rowKeys.size === 0 && ofIds.size === 0;
-    const candidates = isEmpty
-      ? []
-      : hashed.episodes.filter((one) => formsOf(one).some(mayBeKnown));
+  /** Those of `episodes` that may be stored, as far as their rows tell. It reads no other video. */
+  async #candidatesAmong(hashed: HashedRecording, episodes: readonly HashedEpisode[]) {
+    if (this.#rowKeys.size === 0) return [];
+    const mayBeStored = (episode: HashedEpisode) =>
+      this.#keysOf(hashed.entryOf(episode)).some((key) => this.#rowKeys.has(rowKey(key)));
+    const candidates = episodes.filter((one) => formsOf(one).some(mayBeStored));
     await hashed.digestClips(candidates);
-    return new Set(candidates);
+    return candidates;
   }
 
-  /** Takes one recording's candidates in order, so that twins meet twins. */
-  async match(hashed: HashedRecording, candidates: Iterable<HashedEpisode>) {
+  /** Takes one recording's episodes in order, so that twins meet twins. */
+  async match(hashed: HashedRecording, episodes: readonly HashedEpisode[]) {
     const twins = new Map<string, number>();
     const sound = new SoundEpisodes(hashed.signal);
     const find = (entry: EntryWithoutId) =>
@@ -146,7 +134,7 @@ class StoredEpisodeIndex {
       return own;
     };
     const matches = new Map<HashedEpisode, Match>();
-    for (const episode of candidates) {
+    for (const episode of await this.#candidatesAmong(hashed, episodes)) {
       const match = await matchOf(episode);
       if (match) matches.set(episode, match);
     }

@@ -3,6 +3,7 @@ import type { ActionStats } from "@reelhouse/lerobot-folder/stats";
 import type { FilesChange, Segment } from "@reelhouse/table-core/versions";
 import type { ColumnMap } from "../layout/column-map.ts";
 import type { ExtraMetadata } from "../layout/extra-metadata.ts";
+import type { KnownEpisodes } from "../layout/identity/known.ts";
 import type { LabelPatch } from "../layout/labels.ts";
 import { type RuleBody, type RuleList, withRules } from "../layout/rules.ts";
 import type { Content, Episode } from "../version/content.ts";
@@ -56,7 +57,8 @@ export interface Draft extends Content {
   readonly scores: readonly Score[];
   /** Of the statistics that the version will have. */
   readonly actionStats: ActionStats;
-  readonly deletedIds: ReadonlySet<string>;
+  /** As it was before. Writing adds the episodes, and counts those that have gone as deleted. */
+  readonly known: KnownEpisodes;
   /** Texts to keep exactly. Without them, the JSON is made from `info` and the rows. */
   readonly infoText?: string | undefined;
   readonly statsText?: string | undefined;

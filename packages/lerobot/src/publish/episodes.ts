@@ -157,7 +157,8 @@ export class EpisodesWriter {
   async #refresh(episodes: readonly Numbered[], total: number) {
     const [draft, { work }] = [this.#draft, this.#writer];
     const block = await DetailBlock.read(draft, episodes);
-    const isUnhashed = ({ edited }: Numbered) => edited;
+    const isUnhashed = ({ edited, id, contentHash }: Numbered) =>
+      edited || !draft.known.formOf(id, contentHash);
     const names = episodes.some(isUnhashed) ? hashedSlots(draft) : numericKeys(draft.info);
     const current: Numbered[] = [];
     for await (const [episode, values] of readValues(draft, episodes, names)) {

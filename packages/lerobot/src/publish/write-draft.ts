@@ -12,13 +12,13 @@ import {
 import type { FramesChange, Written } from "@reelhouse/table-core/versions";
 import { type ExtraMetadata, encodeExtraMetadata, fingerprint } from "../layout/extra-metadata.ts";
 import { countFrames, type Numbered, numbered } from "../version/content.ts";
-import { DELETED_IDS } from "../version/opened.ts";
-import { encodeSummary, type Pending, type RowColumn, type Summary } from "../version/version.ts";
+import { encodeSummary, type RowColumn, type Summary } from "../version/version.ts";
 import { writeVocabulary } from "./companions.ts";
 import type { Draft } from "./draft.ts";
 import { EpisodesWriter } from "./episodes.ts";
 import { composeFrames } from "./frames.ts";
 import type { FramesWriter } from "./frames-writer.ts";
+import { writeKnown } from "./known.ts";
 import { writeScoresTable } from "./scores.ts";
 import { withFormerCameras, writeSummaries } from "./statistics.ts";
 
@@ -34,14 +34,6 @@ async function writeFrames(
   const added = await composeFrames(writer, episodes, base !== undefined);
   if (base && !base.segments) return { append: added };
   return { segments: [...(base?.segments ?? []), ...added] };
-}
-
-async function writeDeletedIds(pending: Pending, { deletedIds, base }: Draft) {
-  if (deletedIds.size === 0) return undefined;
-  if (base && deletedIds === (await base.version.deletedIds())) {
-    return pending.keepAttachment(base.version.stored, DELETED_IDS);
-  }
-  return pending.writeAttachment(new TextEncoder().encode([...deletedIds].sort().join("\n")));
 }
 
 /** The columns in which this version's files may hold values that it does not show. */
@@ -117,17 +109,19 @@ export async function writeDraft(
   const frames = await writeFrames(writer, draft, episodes);
   const episodesWriter = new EpisodesWriter(writer, draft);
   const { scores } = draft;
-  const [episodesTable, tasksTable, subtasksTable, scoresTable, files, deletedIds] = await settle([
+  const [episodesTable, tasksTable, subtasksTable, scoresTable, files] = await settle([
     episodesWriter.write(episodes),
     writeVocabulary(writer, draft, draft.vocabularies.tasks),
     writeVocabulary(writer, draft, draft.vocabularies.subtasks),
     writeScoresTable(writer, draft, scores),
     pending.writeFiles(draft.files),
-    writeDeletedIds(pending, draft),
   ]);
   const companions = [episodesTable, tasksTable, subtasksTable, scoresTable];
   const added = { rows: countFrames(episodes), summary: episodesWriter.summary };
-  const { attachments, sizes, stats } = await writeSummaries(pending, draft, added);
+  const [{ attachments, sizes, stats }, known] = await settle([
+    writeSummaries(pending, draft, added),
+    writeKnown(writer, draft, episodesWriter.forms),
+  ]);
 
   const columns = rowOf(draft, stats, {
     columns: {
@@ -149,7 +143,7 @@ export async function writeDraft(
     frames,
     partitions: companions.flatMap((companion) => companion?.partition ?? []),
     files,
-    attachments: deletedIds ? new Map([[DELETED_IDS, deletedIds], ...attachments]) : attachments,
+    attachments: new Map([...known, ...attachments]),
     row: { columns, summaryJson: encodeSummary(summaryOf(draft)) },
   };
   return { written, warnings: contradictionWarnings(draft, stats) };

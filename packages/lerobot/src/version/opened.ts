@@ -31,8 +31,6 @@ import { type Dataset, describeVersion, type RowColumn } from "./version.ts";
 
 export type TableName = keyof ExtraMetadata["columns"];
 
-export const DELETED_IDS = "deleted-ids";
-
 const PARTS_AT_ONCE = 8;
 
 async function collect(batches: AsyncIterable<RecordBatch>): Promise<RecordBatch> {
@@ -134,12 +132,6 @@ export class OpenedVersion {
       this.ref,
       `it has ${entries.length} of its ${info.totalEpisodes} episodes`,
     );
-  });
-
-  /** The ids of the episodes that were deleted on the way to this version. */
-  readonly deletedIds = once(async (): Promise<ReadonlySet<string>> => {
-    const bytes = await this.stored.readAttachment(DELETED_IDS);
-    return new Set(bytes?.length ? new TextDecoder().decode(bytes).split("\n") : []);
   });
 
   readonly details = once(async (): Promise<DetailSource> => {

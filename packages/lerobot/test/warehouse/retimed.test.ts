@@ -34,7 +34,7 @@ describe("an export with encoded clips", () => {
       join(folder, `videos/chunk-000/${TOP}/episode_000000.mp4`),
       labelledMp4(labels(9, 4)),
     );
-    expect((await warehouse.append(folder, "d")).change).toBe("added 1 episode");
+    await expect(warehouse.append(folder, "d")).rejects.toMatchObject({ code: "EPISODES_DIFFER" });
   });
 });
 
@@ -59,7 +59,7 @@ describe("an export with rewritten timestamps", () => {
     await warehouse.import(folder, "d");
     expect((await warehouse.diff("d@4", "d")).episodes.unchanged).toBe(3);
     expect((await warehouse.append(again.folder, "d")).published).toBe(false);
-    expect((await warehouse.append(source, "d")).change).toBe("added 1 episode");
+    expect(codes(await warehouse.append(source, "d"))).toEqual(["EPISODES_WERE_DELETED"]);
   });
 
   it("does not bring back an episode that was deleted since, unless it is restored", async () => {
@@ -85,7 +85,7 @@ describe("an export with rewritten timestamps", () => {
     }
   });
 
-  it("is new where its content is, whatever its record says", async () => {
+  it("is changed where its content is, whatever its record says", async () => {
     const { warehouse, exported, record, ids } = await labWith("1:4,2:5");
     const { folder } = await exported("d", { format: "v2.1" });
     await warehouse.import(folder, "elsewhere");
@@ -94,7 +94,8 @@ describe("an export with rewritten timestamps", () => {
 
     const video = join(folder, `videos/chunk-000/${TOP}/episode_000000.mp4`);
     writeFileSync(video, labelledMp4(labels(9, 4)));
-    expect((await warehouse.append(folder, "d", { dryRun: true })).change).toBe("added 1 episode");
+    const refusal = { code: "EPISODES_DIFFER", details: [expect.stringContaining(TOP)] };
+    await expect(warehouse.append(folder, "d")).rejects.toMatchObject(refusal);
 
     const path = join(folder, "meta/reelhouse.json");
     const origin = JSON.parse(readFileSync(path, "utf8"));
@@ -102,6 +103,6 @@ describe("an export with rewritten timestamps", () => {
       origin.rewritten_timestamps[key] = "0".repeat(32);
     }
     writeFileSync(path, JSON.stringify(origin));
-    expect((await warehouse.append(folder, "d")).change).toBe("added 2 episodes");
+    await expect(warehouse.append(folder, "d")).rejects.toMatchObject(refusal);
   });
 });

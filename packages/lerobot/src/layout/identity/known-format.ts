@@ -5,6 +5,9 @@ import type { KnownById } from "./known.ts";
 /** The attachments `known-0`, `known-1`, …. Where several have an episode, the last one counts. */
 export const knownPieceName = (at: number) => `known-${at}`;
 
+/** The key of an export's `meta/reelhouse.json` that holds one such piece, in base64. */
+export const KNOWN_KEY = "known_episodes";
+
 const MAX_BYTES = 500 << 20;
 
 const [text, count] = [z.string(), z.int().check(z.nonnegative())];

@@ -51,9 +51,13 @@ export function beforeRewrites<E extends Rewritten>(
   const before = new Map<E, E>();
   if (!timestamps && !clips) return before;
   const twins = new Map<string, number>();
+  // An edit of the export's rows leaves its clips as they are.
+  const anyClips = new Map(
+    [...(clips?.values() ?? [])].flatMap((one) => (isJsonObject(one) ? [...one] : [])),
+  );
   for (const episode of episodes) {
     const key = rowsDigest(episode.values);
-    const formerClips = clips?.get(key);
+    const formerClips = clips && (clips.get(key) ?? anyClips);
     if (isJsonObject(formerClips)) before.set(episode, { ...episode, formerClips });
     const [digests, twin] = [timestamps?.get(key), twins.get(key) ?? 0];
     const recorded = typeof digests === "string" && digests.split(" ")[twin];

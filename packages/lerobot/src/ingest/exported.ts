@@ -1,0 +1,50 @@
+import { CorruptDataError } from "@reelhouse/io";
+import { ifSound, listGroups } from "@reelhouse/table-core/versions";
+import { KnownEpisodes } from "../layout/identity/known.ts";
+import { decodeKnown, KNOWN_KEY } from "../layout/identity/known-format.ts";
+import { knownOf, knownWithoutRows } from "../read/known.ts";
+import { OpenedVersion } from "../version/opened.ts";
+import { type Dataset, openDataset } from "../version/version.ts";
+import type { Source } from "./source.ts";
+
+/** The features that an export was told to leave out. */
+export function featuresLeftOut({ exportRecord }: Source): string[] {
+  const names = exportRecord?.get("without");
+  return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
+}
+
+/** An export of layout 1 only names its version, which this warehouse may have. */
+async function knownOfNamed({ exportRecord }: Source, { store }: Dataset) {
+  const [name, id] = [exportRecord?.get("dataset"), exportRecord?.get("version_id")];
+  if (typeof name !== "string" || !(await listGroups(store)).includes(name)) return undefined;
+  const dataset = openDataset(store, name);
+  const version = (await dataset.versions()).find((one) => one.id === id);
+  return version && knownOf(await OpenedVersion.open(dataset, version));
+}
+
+/** What the version that a source was exported from knew, if it is an export. */
+export async function knownOfExport(source: Source, dataset: Dataset) {
+  const stated = source.exportRecord?.get(KNOWN_KEY);
+  if (stated === undefined) return ifSound(knownOfNamed(source, dataset));
+  try {
+    return new KnownEpisodes(decodeKnown(Buffer.from(`${stated}`, "base64"), true));
+  } catch (cause) {
+    const { name } = source.recording;
+    throw new CorruptDataError("EXPORT_RECORD_DAMAGED", `${KNOWN_KEY} of ${name} cannot be read`, {
+      file: "meta/reelhouse.json",
+      hint: "export again; without that key the folder is read, but says nothing of deleted episodes",
+      cause,
+    });
+  }
+}
+
+/** The contents that episodes have had on the dataset's other branches. */
+export async function knownOfOtherBranches({ dataset, stored }: OpenedVersion) {
+  let all = KnownEpisodes.NONE;
+  for (const head of (await dataset.heads()).values()) {
+    if (head.id === stored.id) continue;
+    const other = await ifSound(OpenedVersion.open(dataset, head).then(knownWithoutRows));
+    if (other) all = all.withFormsOf(other);
+  }
+  return all;
+}
