@@ -1,14 +1,14 @@
 import { batchFromColumns, buildColumn, schemaFromJson } from "@reelhouse/arrow";
 import { type Folder, INFO_PATH, RowCursor, RowReader, Videos } from "@reelhouse/lerobot-folder";
-import { parseInfo, type RowAddress } from "@reelhouse/lerobot-folder/model";
-import { Schema, Utf8 } from "apache-arrow";
+import { parseInfo, type Recording, type RowAddress } from "@reelhouse/lerobot-folder/model";
+import { Utf8 } from "apache-arrow";
+import { convertedRows } from "../ingest/converted-recording.ts";
 import type { CopyJob, JobInput } from "../ingest/copy-job.ts";
 import { ExtractedVideo } from "../ingest/extracts.ts";
 import type { InputRecord, JobRecord, RowsRecord, WriterRecord } from "../ingest/job-record.ts";
-import { readSlots, renamedRows } from "../ingest/recording-rows.ts";
+import { readSlots } from "../ingest/recording-rows.ts";
 import { frameSlots } from "../layout/slots.ts";
 import { type Vocabularies, Vocabulary } from "../layout/vocabulary.ts";
-import { renameFeatures } from "../version/features.ts";
 
 // The mirror of ingest/job-record.ts.
 
@@ -42,6 +42,23 @@ function addressOf(episode: RowsRecord["episodes"][number]): RowAddress {
   };
 }
 
+function converted(
+  own: Pick<Recording, "info" | "schema" | "readRows">,
+  { conversion }: InputRecord,
+) {
+  if (!conversion) return own;
+  const { info, removed, renames, selections, texts, ownTasks } = conversion;
+  const maps = {
+    renames: new Map(renames),
+    selections: new Map(selections),
+    texts: new Map(texts),
+  };
+  return convertedRows(
+    { ...own, tasks: ownTasks },
+    { ...maps, removed, info: parseInfo(info, INFO_PATH) },
+  );
+}
+
 /** Reads the rows of a job's episodes, and knows no others. */
 export function reviveInput(
   record: InputRecord,
@@ -49,7 +66,7 @@ export function reviveInput(
   folder: Folder,
   signal: AbortSignal | undefined,
 ): Omit<JobInput, "source"> {
-  const [own, renames] = [featuresOf(record), new Map(record.renames)];
+  const own = featuresOf(record);
   const addresses: RowAddress[] = [];
   for (const episode of work.kind === "rows" ? work.episodes : []) {
     addresses[episode.number] = addressOf(episode);
@@ -63,10 +80,10 @@ export function reviveInput(
     own.info,
     signal,
   );
-  const recording = {
-    ...renameFeatures({ ...own, episodeSchema: new Schema([]) }, renames),
-    readRows: renamedRows((episodes, columns) => reader.read(episodes, columns), renames),
-  };
+  const recording = converted(
+    { ...own, readRows: (episodes, columns) => reader.read(episodes, columns) },
+    record,
+  );
   return {
     vocabularies: reviveVocabularies(record),
     clipDigests: new Map(),

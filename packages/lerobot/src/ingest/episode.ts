@@ -3,10 +3,12 @@ import { openFile } from "@reelhouse/io/node";
 import { recordingOfEpisode, type VideoOpener } from "@reelhouse/lerobot-folder";
 import type { Feature, FeatureDescription } from "@reelhouse/lerobot-folder/model";
 import type { RecordBatch, Table } from "apache-arrow";
+import { nameAfter } from "../layout/rules.ts";
 import type { AppendOptions } from "../options.ts";
 import type { Destination } from "../version/branch.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
+import { rulesOf } from "../version/rules.ts";
 import { ingestSources } from "./ingest.ts";
 import { DIRECT } from "./runner.ts";
 
@@ -34,6 +36,13 @@ function openerOf(camera: string, video: NonNullable<NewEpisode["videos"]>[strin
   return video instanceof Uint8Array ? () => bytesSource(video, camera) : video;
 }
 
+/** Whether rows may hold something else under this name than the dataset does, which rules then turn into it. */
+function isReshaped(head: OpenedVersion | undefined, name: string): boolean {
+  return rulesOf(head).standing.some(
+    (rule) => (rule.kind === "select" && rule.feature === name) || nameAfter([rule], name) !== name,
+  );
+}
+
 export async function appendEpisode(
   destination: Destination,
   episode: NewEpisode,
@@ -45,7 +54,8 @@ export async function appendEpisode(
     throw wrongArgument("Arrow rows", episode?.rows, hint);
   }
   const { dataset, parent } = destination;
-  const info = parent && (await OpenedVersion.open(dataset, parent)).info;
+  const head = parent && (await OpenedVersion.open(dataset, parent));
+  const info = head?.info;
   const { rows, task, videos = {}, fps = info?.fps, robotType = info?.robotType, stats } = episode;
   if (fps === undefined) {
     throw new InvalidInputError(
@@ -58,7 +68,7 @@ export async function appendEpisode(
   }
   const given = new Set([...rows.schema.names, ...Object.keys(videos)]);
   const features = new Map<string, Feature | FeatureDescription>([
-    ...[...(info?.features ?? [])].filter(([name]) => given.has(name)),
+    ...[...(info?.features ?? [])].filter(([name]) => given.has(name) && !isReshaped(head, name)),
     ...Object.entries(episode.features ?? {}),
   ]);
   const openers = new Map(

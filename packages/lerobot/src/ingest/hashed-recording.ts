@@ -24,11 +24,12 @@ import { type EpisodeForm, episodeForm, movingDigests } from "../layout/identity
 import { digestPackets } from "../layout/identity/packets.ts";
 import { beforeRewrites, type Rewritten } from "../layout/identity/rewrites.ts";
 import { ImagesDigest } from "../layout/identity/values.ts";
-import { frameSlots, renameSlot, type Slot, slotsOfKind } from "../layout/slots.ts";
+import { frameSlots, type Slot, slotsOfKind } from "../layout/slots.ts";
 import { type Vocabularies, vocabulariesOf } from "../layout/vocabulary.ts";
 import type { DetailSource } from "../version/content.ts";
-import { type Renames, renameKeys } from "../version/features.ts";
-import { inverse, joinSlots, readSlots, renamedRecording } from "./recording-rows.ts";
+import type { RuleConversion } from "../version/conversion.ts";
+import { columnChanges, convertedRecording, convertKeys } from "./converted-recording.ts";
+import { joinSlots, readSlots } from "./recording-rows.ts";
 import type { Source } from "./source.ts";
 
 const VIDEOS_AT_ONCE = 4;
@@ -39,6 +40,8 @@ export interface HashedEpisode extends RecordedEpisode, Position, Rewritten {
   readonly images: Digests;
   /** See `movingDigests`. */
   readonly moving: readonly string[];
+  /** If rules apply to it: the episode as its folder holds it. */
+  readonly recorded?: HashedEpisode;
   /** If an export retimed or encoded it: the same episode with the digests that it had before. */
   readonly beforeRewrites?: HashedEpisode;
 }
@@ -48,13 +51,13 @@ export const formsOf = (episode: HashedEpisode): HashedEpisode[] =>
   episode.beforeRewrites ? [episode, episode.beforeRewrites] : [episode];
 
 /**
- * A source's recording under the dataset's names for its features. Its rows have been hashed. Its
+ * A source's recording as the dataset's rules make it. Its rows have been hashed. Its
  * video is hashed while it is copied, or before that by `digestClips`.
  */
 export class HashedRecording {
   readonly source: Source;
   readonly recording: Recording;
-  readonly renames: Renames;
+  readonly conversion: RuleConversion;
   readonly vocabularies: Vocabularies;
   readonly details: DetailSource;
   readonly episodes: HashedEpisode[] = [];
@@ -63,12 +66,16 @@ export class HashedRecording {
   readonly #work: WorkOptions;
   readonly #recogniser: StatsRecogniser;
 
-  private constructor(source: Source, renames: Renames, work: WorkOptions) {
-    const recording = renamedRecording(source.recording, renames);
+  private constructor(
+    source: Source,
+    conversion: RuleConversion,
+    recording: Recording,
+    work: WorkOptions,
+  ) {
     this.source = source;
     this.clipDigests = source.clipDigests ?? new Map();
     this.recording = recording;
-    this.renames = renames;
+    this.conversion = conversion;
     this.vocabularies = vocabulariesOf(recording);
     this.details = {
       vocabularies: this.vocabularies,
@@ -88,24 +95,52 @@ export class HashedRecording {
   }
 
   /** Reads every row once, and no video. */
-  static async of(source: Source, renames: Renames, work: WorkOptions): Promise<HashedRecording> {
-    const hashed = new HashedRecording(source, renames, work);
-    const episodes = await hashed.#hashRows();
-    const former = beforeRewrites(episodes, source.exportRecord);
-    for (const episode of episodes) {
-      const before = former.get(episode);
-      hashed.episodes.push(before ? { ...episode, beforeRewrites: before } : episode);
+  static async of(
+    source: Source,
+    conversion: RuleConversion,
+    work: WorkOptions,
+  ): Promise<HashedRecording> {
+    const recording = await convertedRecording(source.recording, conversion);
+    const hashed = new HashedRecording(source, conversion, recording, work);
+    const changed = await hashed.#hashRows();
+    const former = beforeRewrites([...changed.keys()], source.exportRecord);
+    for (const [recorded, digests] of changed) {
+      const [episode, before] = [hashed.#converted(recorded, digests), former.get(recorded)];
+      hashed.episodes.push(
+        before ? { ...episode, beforeRewrites: hashed.#converted(before, digests) } : episode,
+      );
     }
     return hashed;
   }
 
-  async #hashRows(): Promise<HashedEpisode[]> {
-    const { source, recording, renames, vocabularies } = this;
-    const episodes: HashedEpisode[] = [];
+  #converted(recorded: HashedEpisode, changed: Digests): HashedEpisode {
+    const { source, recording, conversion } = this;
+    if (recording === source.recording) return recorded;
+    return {
+      ...recorded,
+      ...recording.episodes[recorded.episode],
+      values: new Map([...convertKeys(recorded.values, conversion), ...changed]),
+      images: convertKeys(recorded.images, conversion),
+      recorded,
+    };
+  }
+
+  /** Each episode as the folder holds it, with the digests of the values that the rules change. */
+  async #hashRows(): Promise<Map<HashedEpisode, Digests>> {
+    const { conversion } = this;
+    const { recording } = this.source;
+    const vocabularies = vocabulariesOf(recording);
+    const changes = [...columnChanges(conversion, recording.tasks)];
+    const episodes = new Map<HashedEpisode, Digests>();
     const slots = frameSlots(recording);
     const [valueSlots, imageSlots] = [slotsOfKind(slots, "values"), slotsOfKind(slots, "image")];
     const total = recording.episodes.length;
-    const parts = this.read([...recording.episodes.keys()], [...valueSlots, ...imageSlots]);
+    const parts = readSlots(
+      recording,
+      [...recording.episodes.keys()],
+      [...valueSlots, ...imageSlots],
+      this.signal,
+    );
     let firstRow = 0;
     for (const [episode, recorded] of recording.episodes.entries()) {
       const digests = new Map(imageSlots.map((slot) => [slot, new ImagesDigest(recorded.length)]));
@@ -123,13 +158,18 @@ export class HashedRecording {
         if (found) images.set(slot.name, found);
       }
       const whole = (held.length === 1 && held[0]) || joinSlots(held, valueSlots);
-      const motion = this.#recogniser.features.map(
-        (name) => [name, slotOf(whole, renames.get(name) ?? name)] as const,
-      );
-      if (motion.length > 0) this.#recogniser.add(numericRows(source.recording, motion));
+      const motion = this.#recogniser.features.map((name) => [name, slotOf(whole, name)] as const);
+      if (motion.length > 0) this.#recogniser.add(numericRows(recording, motion));
       const values = digestColumns(whole, recording.info, vocabularies);
       const moving = movingDigests(whole, values, recording.info);
-      episodes.push({ ...recorded, episode, firstRow, values, images, moving });
+      const renamed = convertKeys(whole, conversion);
+      const changed = changes.map(
+        ([name, change]) => [name, change(slotOf(renamed, name))] as const,
+      );
+      episodes.set(
+        { ...recorded, episode, firstRow, values, images, moving },
+        digestColumns(changed, conversion.info, this.vocabularies),
+      );
       firstRow += recorded.length;
       this.#work.onProgress?.({
         phase: "reading rows",
@@ -142,7 +182,8 @@ export class HashedRecording {
   }
 
   async *#readImages(episode: number, slot: Slot) {
-    for await (const part of this.read([episode], [slot])) yield slotOf(part, slot.name);
+    const parts = readSlots(this.source.recording, [episode], [slot], this.signal);
+    for await (const part of parts) yield slotOf(part, slot.name);
   }
 
   /** As `readSlots`. */
@@ -150,11 +191,11 @@ export class HashedRecording {
     return readSlots(this.recording, episodes, slots, this.#work.signal);
   }
 
-  /** Reads the packets of these episodes' clips, unless that has been done. */
+  /** Reads the packets of these episodes' clips, unless that has been done. Those of a camera that a rule removes count towards the id. */
   async digestClips(episodes: readonly HashedEpisode[]): Promise<void> {
     const unread = new Map<RecordedVideo, { clip: Clip; length: number }[]>();
     let [done, total] = [0, 0];
-    for (const { clips, length } of episodes) {
+    for (const { clips, length } of episodes.map((one) => one.recorded ?? one)) {
       for (const clip of clips.values()) {
         if (this.clipDigests.has(clip)) continue;
         unread.get(clip.video)?.push({ clip, length }) ??
@@ -195,18 +236,16 @@ export class HashedRecording {
     };
   }
 
-  /** The content hash under the source's own names, from which the episode's id comes. */
+  /** The content hash of what the folder holds, from which the episode's id comes. */
   sourceHash(episode: HashedEpisode, entry: Omit<EpisodeEntry, "id">): string {
     return this.sourceForm(episode, entry).contentHash;
   }
 
   /** The episode as its folder holds it. */
   sourceForm(episode: HashedEpisode, entry = this.entryOf(episode)): EpisodeForm {
-    if (this.renames.size === 0) return episodeForm(entry, episode.values, episode.moving);
-    const original = inverse(this.renames);
-    const restore = (digests: Digests) => renameKeys(digests, (slot) => renameSlot(slot, original));
-    const [values, pictures] = [restore(episode.values), restore(entry.pictures)];
-    const own = { ...entry, pictures, contentHash: contentHash(values, pictures) };
-    return episodeForm(own, values, episode.moving);
+    const { recorded } = episode;
+    return recorded
+      ? this.sourceForm(recorded)
+      : episodeForm(entry, episode.values, episode.moving);
   }
 }

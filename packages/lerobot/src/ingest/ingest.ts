@@ -1,20 +1,17 @@
 import { typeDifferences } from "../layout/compatibility.ts";
 import type { AppendOptions } from "../options.ts";
-import { lineageOf } from "../publish/draft.ts";
 import { type Change, publishChange } from "../publish/publish.ts";
 import type { Destination } from "../version/branch.ts";
-import { conversionOf } from "../version/conversion.ts";
-import { type Renames, renameFeatures } from "../version/features.ts";
-import type { OpenedVersion } from "../version/opened.ts";
+import type { RuleConversion } from "../version/conversion.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Dataset } from "../version/version.ts";
 import { planAppend, planFirstAppend } from "./append.ts";
 import { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import type { ImportPlan } from "./import-plan.ts";
-import { rulesHad } from "./rules.ts";
+import { conversionFor, rulesAfterImport, targetOf } from "./rules.ts";
 import type { JobRunner } from "./runner.ts";
-import { misfits, refuseDifferences } from "./shape.ts";
+import { refuseDifferences } from "./shape.ts";
 import type { Source } from "./source.ts";
 import { type CopiedEpisodes, storeNew } from "./store-new.ts";
 
@@ -29,30 +26,10 @@ import { type CopiedEpisodes, storeNew } from "./store-new.ts";
 
 export type IngestOperation = "import" | "append";
 
-/** Refuses a source that cannot join `parent`. Gives the dataset's names for its features. */
-function checkSource(
-  operation: IngestOperation,
-  { recording, exportRecord }: Source,
-  parent: OpenedVersion | undefined,
-): Renames {
-  if (operation === "import") {
-    const found = parent ? typeDifferences(parent.info, recording.info) : [];
-    refuseDifferences(found, parent?.dataset.name ?? "", recording.name);
-    return new Map();
-  }
-  const had = rulesHad(exportRecord);
-  const rules = lineageOf(parent).rules.standing.filter(
-    ({ id, kind }) => kind === "rename" && !had.includes(id),
-  );
-  const { renames } = conversionOf(recording, rules, parent?.info);
-  const found = parent ? misfits(parent.info, renameFeatures(recording, renames).info) : [];
-  refuseDifferences(found, parent?.dataset.name ?? "", recording.name);
-  return renames;
-}
+const keyOf = ({ applied, unmet, uncertain }: RuleConversion) =>
+  [applied, unmet, uncertain].map((rules) => rules.map(({ id }) => id)).join(" ");
 
-const sameRenames = (a: Renames, b: Renames) => JSON.stringify([...a]) === JSON.stringify([...b]);
-
-/** Plans on any head, and writes nothing. A source is hashed again only if its renames change. */
+/** Plans on any head, and writes nothing. A source is hashed again only if other rules apply to it. */
 export function plannerOf(
   operation: IngestOperation,
   dataset: Dataset,
@@ -61,18 +38,24 @@ export function plannerOf(
 ): Change<ImportPlan>["plan"] {
   const recordings: HashedRecording[] = [];
   return async (parent) => {
-    const checked = sources.map((source) => ({
-      source,
-      renames: checkSource(operation, source, parent),
-    }));
-    for (const [at, { source, renames }] of checked.entries()) {
-      const earlier = recordings[at];
-      if (earlier && sameRenames(earlier.renames, renames)) continue;
-      recordings[at] = await HashedRecording.of(source, renames, options);
+    for (const { recording } of operation === "import" ? sources : []) {
+      const found = parent ? typeDifferences(parent.info, recording.info) : [];
+      refuseDifferences(found, dataset.name, recording.name);
     }
-    if (operation === "import") return planImport(recordings, parent);
-    if (!parent) return planFirstAppend(recordings, dataset);
-    return planAppend(recordings, parent, options.restore === true);
+    const appends = operation === "append" && parent;
+    let target = appends ? await targetOf(parent) : undefined;
+    for (const [at, source] of sources.entries()) {
+      const [earlier, conversion] = [recordings[at], conversionFor(source, target)];
+      if (!earlier || keyOf(earlier.conversion) !== keyOf(conversion)) {
+        recordings[at] = await HashedRecording.of(source, conversion, options);
+      }
+      // The folders after an import's first are appended to it.
+      target ??= { ...source.recording, rules: rulesAfterImport(source, parent).rules };
+    }
+    if (appends) return planAppend(recordings, parent, options.restore === true);
+    return operation === "import"
+      ? planImport(recordings, parent)
+      : planFirstAppend(recordings, dataset);
   };
 }
 

@@ -25,12 +25,20 @@ export function recordWriter({ info, schema, columns, vocabularies }: SegmentWri
   return { info: formatInfo(info), schema: schemaToJson(schema), columns: [...columns], ...texts };
 }
 
-export function recordInput({ source, renames, vocabularies }: HashedRecording) {
-  const { info, schema, addresses } = source.recording;
+export function recordInput({ source, conversion, vocabularies }: HashedRecording) {
+  const { info, schema, addresses, tasks } = source.recording;
+  const { removed, renames, selections, texts, applied } = conversion;
   return {
     info: formatInfo(info),
     schema: schemaToJson(schema),
-    renames: [...renames],
+    conversion: applied.length > 0 && {
+      info: formatInfo(conversion.info),
+      removed,
+      renames: [...renames],
+      selections: [...selections],
+      texts: [...texts],
+      ownTasks: tasks,
+    },
     taskNumbers: [...(addresses?.taskNumbers ?? [])],
     ...textsOf(vocabularies),
   };

@@ -1,26 +1,7 @@
 import { concat } from "@reelhouse/arrow";
 import type { Recording } from "@reelhouse/lerobot-folder/model";
-import { renameEpisodeColumn } from "../layout/episode-schema.ts";
 import { type SlotValues, toSlots } from "../layout/feature-columns.ts";
 import { imagePathSlot, type Slot } from "../layout/slots.ts";
-import { type Renames, renameColumns, renameFeatures, renameKeys } from "../version/features.ts";
-
-// A recording's rows as the dataset stores them: under its names for the features, and in slots.
-
-export const inverse = (renames: Renames): Renames =>
-  new Map([...renames].map(([from, to]) => [to, from]));
-
-type ReadRows = Recording["readRows"];
-
-export function renamedRows(readRows: ReadRows, renames: Renames): ReadRows {
-  const original = inverse(renames);
-  return async function* (episodes, columns) {
-    const names = columns?.map((name) => original.get(name) ?? name);
-    for await (const rows of readRows(episodes, names)) {
-      yield renameColumns(rows, (name) => renames.get(name) ?? name);
-    }
-  };
-}
 
 /**
  * Each listed episode's values of `slots`, numbered as in the recording. With an image slot among
@@ -59,22 +40,4 @@ export function joinSlots(parts: readonly SlotValues[], slots: readonly Slot[]):
       return [name, (pieces.length === 1 && pieces[0]) || concat(pieces, type)];
     }),
   );
-}
-
-export function renamedRecording(recording: Recording, renames: Renames): Recording {
-  if (renames.size === 0) return recording;
-  const rename = (name: string) => renames.get(name) ?? name;
-  return {
-    ...recording,
-    ...renameFeatures(recording, renames),
-    episodes: recording.episodes.map((episode) => ({
-      ...episode,
-      clips: renameKeys(episode.clips, rename),
-    })),
-    readRows: renamedRows(recording.readRows, renames),
-    readEpisodeColumns: async (episodes) =>
-      renameColumns(await recording.readEpisodeColumns(episodes), (name) =>
-        renameEpisodeColumn(name, renames),
-      ),
-  };
 }

@@ -1,12 +1,195 @@
-import { isJsonObject, type JsonObject } from "@reelhouse/lerobot-folder/model";
-import { NO_RULES, renameRules, ruleIds, withRules } from "../layout/rules.ts";
+import { InvalidInputError } from "@reelhouse/io";
+import { counted, some } from "@reelhouse/io/words";
+import {
+  isJsonObject,
+  type JsonObject,
+  jsonNumber,
+  type Warning,
+} from "@reelhouse/lerobot-folder/model";
+import { openParquet } from "@reelhouse/parquet";
+import { typeDifferences } from "../layout/compatibility.ts";
+import {
+  describeRule,
+  NO_RULES,
+  nameAfter,
+  type Rule,
+  type RuleList,
+  renameRules,
+  ruleIds,
+  withRules,
+} from "../layout/rules.ts";
+import { conversionOf, type RuleConversion, type Subject } from "../version/conversion.ts";
+import type { OpenedVersion } from "../version/opened.ts";
+import type { StandingEdit } from "../version/outcome.ts";
+import { listRules, rulesOf } from "../version/rules.ts";
+import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
+import type { Source } from "./source.ts";
+
+const RECORD = "meta/reelhouse.json";
 
 /** The ids of the rules that an export says that its rows have had. One of layout 1 lists renames. */
-export function rulesHad(exportRecord: JsonObject | undefined): string[] {
+function rulesHad(exportRecord: JsonObject | undefined): string[] {
   const [ids, renames] = [exportRecord?.get("rules"), exportRecord?.get("renamed_features")];
   if (Array.isArray(ids)) return ids.filter((id) => typeof id === "string");
   const pairs = isJsonObject(renames)
     ? [...renames].map(([from, to]) => [from, `${to}`] as const)
     : [];
   return ruleIds(withRules(NO_RULES, ...renameRules(pairs)));
+}
+
+/** The episodes from this number on were recorded into an export, and have not had its rules. */
+const firstRecorded = ({ exportRecord }: Source) =>
+  jsonNumber(exportRecord?.get("total_episodes")) ?? Number.POSITIVE_INFINITY;
+
+/** What a source's episodes will follow. */
+export interface Target extends Subject {
+  readonly rules: RuleList;
+}
+
+export async function targetOf(parent: OpenedVersion): Promise<Target> {
+  const { texts } = (await parent.vocabularies()).tasks;
+  return { info: parent.info, tasks: texts, rules: rulesOf(parent) };
+}
+
+/** What the target's rules do to a source. Without a target, nothing. */
+export function conversionFor(source: Source, target: Target | undefined): RuleConversion {
+  const { recording, exportRecord } = source;
+  if (!target) return conversionOf(recording, []);
+  const had = new Set(rulesHad(exportRecord));
+  const isResumed = recording.episodes.length > firstRecorded(source);
+  const needs = (rule: Rule) =>
+    !had.has(rule.id) || (isResumed && rule.kind === "task" && !target.tasks.includes(rule.from));
+  return conversionOf(recording, target.rules.standing.filter(needs), target.info);
+}
+
+/** Whether the footer of the folder's first data file is that of an export. */
+async function isExport({ recording, files }: Source): Promise<boolean> {
+  const path = recording.addresses?.episodes[0]?.rows.file.path;
+  if (!files || path === undefined || recording.addresses?.episodes[0]?.rows.file.damage)
+    return false;
+  const source = await files.store.open(path);
+  const parquet = await openParquet(source, { statistics: false }).finally(() => source.close());
+  return parquet.metadata.has("huggingface") && /^reelhouse/.test(parquet.createdBy ?? "");
+}
+
+function numbered(parent: OpenedVersion, rules: readonly Rule[]): StandingEdit[] {
+  return listRules(rulesOf(parent)).filter(({ id }) => rules.some((rule) => rule.id === id));
+}
+
+function refusal(code: string, message: string, file: string, rules: StandingEdit[], hint: string) {
+  const details = rules.map(({ number, description }) => `rule ${number}: ${description}`);
+  return new InvalidInputError(code, message, {
+    file,
+    details,
+    hint: `nothing was written; ${hint}`,
+  });
+}
+
+const removal = ({ dataset, stored }: OpenedVersion, rules: StandingEdit[]) => {
+  const ref = stored.branch === "main" ? dataset.name : `${dataset.name}@${stored.branch}`;
+  return `\`reelhouse rules ${ref} --remove ${rules.map(({ number }) => number).join()}\``;
+};
+
+function refuseUnmet(
+  parent: OpenedVersion,
+  hashed: HashedRecording,
+  unmet: readonly Rule[],
+  count: number,
+) {
+  if (unmet.length === 0) return;
+  const { name, info } = hashed.recording;
+  const rules = numbered(parent, unmet);
+  const { standing } = rulesOf(parent);
+  const features = [
+    ...new Set(
+      unmet.flatMap(
+        (rule) =>
+          (rule.kind === "values" &&
+            nameAfter(standing.slice(standing.indexOf(rule)), rule.feature)) ||
+          [],
+      ),
+    ),
+  ];
+  const retyped = typeDifferences(parent.info, info).filter(({ subject }) =>
+    features.includes(subject),
+  );
+  const first = retyped.map(
+    ({ subject, theirs }) =>
+      `give ${subject} the folder's type ${theirs} again, with \`reelhouse undo\` or \`feature add --replace --dtype\`; then `,
+  );
+  throw refusal(
+    "VALUES_REPLACED",
+    `${counted(count, "episode")} of ${name} would keep their own ${some(features)}, which a file has replaced in ${parent.dataset.name}`,
+    name,
+    rules,
+    `${first.join("")}run ${removal(parent, rules)}, append again, and run \`reelhouse feature add --replace\` with values for every episode. \`feature select\` reorders dimensions for later episodes too`,
+  );
+}
+
+/** Refuses to take these episodes from the folder if the rules cannot be met, or might be met twice. */
+export async function checkRules(
+  parent: OpenedVersion,
+  hashed: HashedRecording,
+  episodes: readonly HashedEpisode[],
+): Promise<void> {
+  if (episodes.length === 0) return;
+  const { source, conversion } = hashed;
+  const { name } = source.recording;
+  refuseUnmet(parent, hashed, conversion.unmet, episodes.length);
+
+  const recorded = episodes.filter(({ episode }) => episode >= firstRecorded(source));
+  if (recorded.length > 0) {
+    const own = conversionFor({ ...source, exportRecord: undefined }, await targetOf(parent));
+    refuseUnmet(parent, hashed, own.unmet, recorded.length);
+    const open = numbered(
+      parent,
+      own.uncertain.filter((rule) => !conversion.applied.includes(rule)),
+    );
+    if (open.length > 0) {
+      const message = `${counted(recorded.length, "episode")} were recorded into the export ${name}, and nothing tells whether they need a rule that it has had`;
+      const hint = `append them from a folder of their own; if they are like the export's, set total_episodes in ${RECORD} to ${source.recording.episodes.length}`;
+      throw refusal("RULE_UNCERTAIN", message, name, open, hint);
+    }
+  }
+
+  if (source.exportRecord) return;
+  const { texts } = (await parent.vocabularies()).tasks;
+  const reused = conversion.applied.filter(
+    (rule) => rule.kind === "task" && texts.includes(rule.from),
+  );
+  const open = numbered(parent, [...conversion.uncertain, ...reused]);
+  if (open.length === 0 || !(await isExport(source))) return;
+  const message = `${name} is an export without its ${RECORD}, and nothing else tells which rules it has had`;
+  const all = JSON.stringify({ rules: ruleIds(rulesOf(parent)) });
+  const hint = `put that file back, or write it: ${all} if the folder has had every rule, and {} if none`;
+  throw refusal("RULE_UNCERTAIN", message, name, open, hint);
+}
+
+/** The rules that changed what these recordings add to `parent`. */
+export function rulesApplied(parent: OpenedVersion, recordings: Iterable<HashedRecording>) {
+  return numbered(
+    parent,
+    [...recordings].flatMap(({ conversion }) => conversion.applied),
+  );
+}
+
+/**
+ * An import equals its folder, so only the rules that the folder has had can stand: those of the
+ * dataset that an export lists. Its other ids are remembered, so that no dataset repeats them.
+ */
+export function rulesAfterImport({ exportRecord }: Source, parent: OpenedVersion | undefined) {
+  const had = rulesHad(exportRecord);
+  const before = rulesOf(parent).standing;
+  const standing = before.filter(({ id }) => had.includes(id));
+  const rules: RuleList = {
+    standing,
+    past: had.filter((id) => !standing.some((rule) => rule.id === id)),
+  };
+  const ended = before.filter((rule) => !standing.includes(rule)).map(describeRule);
+  const warning: Warning = {
+    code: "RULES_ENDED",
+    message: `the version equals its folder, so later appends no longer ${some(ended.map((text) => `"${text}"`))}`,
+    hint: "`reelhouse append` keeps the rules, and applies them",
+  };
+  return { rules, warnings: ended.length > 0 ? [warning] : [] };
 }

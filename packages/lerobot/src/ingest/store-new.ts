@@ -32,6 +32,9 @@ export async function storeNew(
   const added: Episode[] = [];
   for (const [hashed, planned] of newEpisodes) {
     await copyEpisodes(writer, runner, hashed, planned, copied);
+    // The video of a camera that a rule removes is not copied, but counts towards the id.
+    if (hashed.conversion.removed.length > 0)
+      await hashed.digestClips(planned.map(({ recorded }) => recorded));
     const retimings = await readRetimings(hashed, planned);
     for (const { recorded, match, id: plannedId } of planned) {
       // Copying has digested the clips, so the hashes are complete now.
