@@ -3,6 +3,7 @@ import type { ObjectStore } from "./store.ts";
 /** A store that is `store`, except for the methods given. */
 export function overlay(store: ObjectStore, methods: Partial<ObjectStore>): ObjectStore {
   return {
+    syncsOnWrite: store.syncsOnWrite,
     uri: (path) => store.uri(path),
     open: (path, size) => store.open(path, size),
     read: (path) => store.read(path),

@@ -33,6 +33,8 @@ export interface CreateOptions {
 export interface ObjectStore {
   /** The commit that a store of a versioned repository is pinned to. */
   readonly revision?: string;
+  /** Set where a file is durable once it is there, so that no power cut can leave it damaged. */
+  readonly syncsOnWrite?: boolean | undefined;
   /** The absolute path or URI of `path`, as other programs would name it. */
   uri(path: string): string;
   /** Opens a file for ranged reads. A known `size` may spare a remote store a request. */

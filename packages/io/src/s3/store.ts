@@ -24,6 +24,7 @@ import { objectSource } from "./source.ts";
 
 /** A store at `s3://bucket/prefix`. The prefix is taken as typed, without percent-decoding. */
 export class S3Store implements ObjectStore {
+  readonly syncsOnWrite = true;
   readonly #client: S3Client;
   readonly #uploads: Permits;
   readonly #creator: ExclusiveCreator;

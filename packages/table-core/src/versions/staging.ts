@@ -20,6 +20,8 @@ export interface PendingRow {
   readonly parentId: string | undefined;
   readonly branch: string;
   readonly operation: string;
+  /** Of a transfer: the version that it receives. */
+  readonly arrivalId?: string | undefined;
 }
 
 /**

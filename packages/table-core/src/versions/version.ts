@@ -14,6 +14,12 @@ export interface VersionNode {
   readonly secondParentId?: string | undefined;
 }
 
+/** An ancestor that the warehouse does not hold. */
+export interface AbsentVersion extends VersionNode {
+  /** Set if it was never here. Unlike a dropped one, it may still arrive. */
+  readonly skipped?: true | undefined;
+}
+
 /** The small columns of a `READY` row. Listing these never reads the caller's columns. */
 export interface Version extends VersionNode {
   /** From 1, one counter for all branches, never used twice. */

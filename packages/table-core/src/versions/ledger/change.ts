@@ -1,18 +1,19 @@
 import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import type { PendingRow } from "../staging.ts";
-import type { VersionNode } from "../version.ts";
+import type { AbsentVersion } from "../version.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Change, type LedgerIndex, versionsIn } from "./ledger-index.ts";
 import { nodeOf, type VersionRow } from "./row.ts";
 
 /** What one commit does to the table. An empty one still takes the next snapshot. */
 export interface LedgerChange {
-  readonly reserve?: PendingRow;
+  /** Each takes the place of any pending row of its id. */
+  readonly reserve?: readonly PendingRow[];
   readonly ready?: readonly VersionRow[];
   /** The ids of pending or ready versions. */
   readonly remove?: readonly string[];
   /** Ancestors that this warehouse will not hold. Those that it knows already are passed over. */
-  readonly dropped?: readonly VersionNode[];
+  readonly dropped?: readonly AbsentVersion[];
 }
 
 export type IndexedLedger = Ledger & { readonly index: LedgerIndex };
@@ -41,10 +42,11 @@ export function applyChange(ledger: IndexedLedger, change: LedgerChange): Ledger
   const { index } = ledger;
   const versions = (change.ready ?? []).map(({ version }) => version);
   const removed = change.remove ?? [];
-  const ended = new Set([...removed, ...versions.map(({ id }) => id)]);
+  const reserved = change.reserve ?? [];
+  const ended = new Set([...removed, ...[...versions, ...reserved].map(({ id }) => id)]);
   return {
     lastSequence: Math.max(index.lastSequence, ...versions.map(({ sequence }) => sequence)),
-    pending: index.pending.filter(({ id }) => !ended.has(id)).concat(change.reserve ?? []),
+    pending: index.pending.filter(({ id }) => !ended.has(id)).concat(reserved),
     pages: index.pages,
     recent: [
       ...index.recent,

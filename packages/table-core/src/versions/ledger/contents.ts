@@ -36,6 +36,8 @@ export interface FramesRecord {
  * a partition's files from here, so they never search a companion table's manifests.
  */
 export interface Contents {
+  /** Of a version that a transfer brought: the id that starts the names of its manifests here. */
+  readonly writerId?: string | undefined;
   readonly frames: FramesRecord;
   readonly partitions: readonly PartitionRecord[];
   readonly attachments: readonly (StoredObject & { readonly name: string })[];
@@ -67,6 +69,7 @@ export function decodeContents(text: string, file: string): Contents {
   const json = Fields.parse(new TextEncoder().encode(text), file, "contents_json");
   const frames = json.record("frames");
   return {
+    writerId: json.optional("writerId", json.fileName),
     frames: {
       schemaId: frames.count("schemaId"),
       schemaDigest: frames.string("schemaDigest"),

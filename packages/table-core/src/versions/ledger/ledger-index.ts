@@ -5,15 +5,16 @@ import { putFile, type TableHandle, type TableLocation } from "../../spec/table/
 import { mergeStart } from "../../spec/tiers.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
 import type { PendingRow } from "../staging.ts";
-import type { Version, VersionNode } from "../version.ts";
+import type { AbsentVersion, Version } from "../version.ts";
 import { records } from "./contents.ts";
 import {
-  decodeNode,
+  decodeDropped,
   decodeReservation,
   decodeVersion,
   encodeDropped,
   encodeReservation,
   encodeVersion,
+  isAbsent,
 } from "./row.ts";
 
 const INDEX_PROPERTY = "reelhouse.ledger";
@@ -27,7 +28,7 @@ const MAX_PAGE_CHANGES = 16_384;
  * A version as it now is, or what is left of a dropped one, which under layout 1 was nothing. Later
  * changes replace earlier ones.
  */
-export type Change = readonly [id: string, version: Version | VersionNode | undefined];
+export type Change = readonly [id: string, version: Version | AbsentVersion | undefined];
 
 export const isReady = (version: Change[1]): version is Version =>
   version !== undefined && "sequence" in version;
@@ -63,8 +64,8 @@ function encodeChange([id, version]: Change) {
 
 function decodeChange(json: Fields): Change {
   const id = json.string(VERSION_ID);
-  if (json.string("status") !== "DROPPED") return [id, decodeVersion(json)];
-  return [id, json.optional("format_version", json.count) ? decodeNode(json) : undefined];
+  if (!isAbsent(json.string("status"))) return [id, decodeVersion(json)];
+  return [id, json.optional("format_version", json.count) ? decodeDropped(json) : undefined];
 }
 
 /** The properties of a snapshot that has this index. */
@@ -138,7 +139,7 @@ export async function spillIndex(attempt: TableHandle, index: LedgerIndex): Prom
 
 export function versionsIn({ pages, recent }: LedgerIndex) {
   const ready = new Map<string, Version>();
-  const dropped = new Map<string, VersionNode>();
+  const dropped = new Map<string, AbsentVersion>();
   for (const changes of [...pages.map((page) => page.changes), recent]) {
     for (const [id, version] of changes) {
       if (isReady(version)) {

@@ -3,7 +3,7 @@ import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import { alongFirstParents, ancestorsOf, parentsOf, type VersionGraph } from "../graph.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
 import type { PendingRow } from "../staging.ts";
-import type { Version, VersionNode } from "../version.ts";
+import type { AbsentVersion, Version } from "../version.ts";
 
 /** The small columns of the versions table at one snapshot. Every decision is made on one. */
 export interface Ledger {
@@ -11,20 +11,46 @@ export interface Ledger {
   /** The highest sequence ever given, whether or not its version is still there. */
   readonly lastSequence: number;
   readonly ready: ReadonlyMap<string, Version>;
-  readonly dropped: ReadonlyMap<string, VersionNode>;
+  readonly dropped: ReadonlyMap<string, AbsentVersion>;
   readonly pending: ReadonlyMap<string, PendingRow>;
 }
 
-export const newestFirst = (ledger: Ledger): Version[] =>
-  [...ledger.ready.values()].sort((a, b) => b.sequence - a.sequence);
+const bySequence = (ledger: Ledger): Version[] =>
+  [...ledger.ready.values()].sort((a, b) => a.sequence - b.sequence);
+
+/** The ids of a version's parents, whether or not the warehouse holds it. */
+export function parentsIn({ ready, dropped }: Ledger, id: string): string[] {
+  const node = ready.get(id) ?? dropped.get(id);
+  return node ? parentsOf(node) : [];
+}
+
+const orders = new WeakMap<Ledger, readonly Version[]>();
+
+/** By sequence, except that a version that arrived after its descendants comes before them. */
+export function oldestFirst(ledger: Ledger): readonly Version[] {
+  const known = orders.get(ledger);
+  if (known) return known;
+  const order: Version[] = [];
+  const seen = new Set<string>();
+  for (const { id } of bySequence(ledger)) {
+    const path = seen.has(id) ? [] : [id];
+    for (let at = path.at(-1); at !== undefined; at = path.at(-1)) {
+      seen.add(at);
+      const parent = parentsIn(ledger, at).find((other) => !seen.has(other));
+      const version = parent === undefined && ledger.ready.get(path.pop() ?? "");
+      if (parent !== undefined) path.push(parent);
+      if (version) order.push(version);
+    }
+  }
+  orders.set(ledger, order);
+  return order;
+}
+
+export const newestFirst = (ledger: Ledger): Version[] => oldestFirst(ledger).toReversed();
 
 export function headsOf(ledger: Ledger): Map<string, Version> {
   const heads = new Map<string, Version>();
-  for (const version of ledger.ready.values()) {
-    if (version.sequence > (heads.get(version.branch)?.sequence ?? 0)) {
-      heads.set(version.branch, version);
-    }
-  }
+  for (const version of oldestFirst(ledger)) heads.set(version.branch, version);
   return heads;
 }
 
@@ -64,7 +90,17 @@ export function resolveRef(
       ? (heads.get(ref) ?? ledger.ready.get(ref) ?? versionNamed(ledger, ref))
       : [...ledger.ready.values()].find((version) => version.sequence === sequence);
   if (found) return found;
-  if (sequence && sequence <= ledger.lastSequence) throw versionDropped(group, sequence);
+  const passed = sequence && sequence <= ledger.lastSequence;
+  // An arrival may have jumped over the number.
+  const skips = [...ledger.dropped.values()].some(({ skipped }) => skipped);
+  if (passed && !skips) throw versionDropped(group, sequence);
+  if (passed || ledger.dropped.get(ref)?.skipped) {
+    const cause = passed ? "it was never copied here, or was dropped" : "it was never copied here";
+    throw new NotFoundError("VERSION_NOT_FOUND", `${group} has no version ${ref}: ${cause}`, {
+      file,
+      hint: "choose a version from the log, or pull the whole history, without --latest",
+    });
+  }
   const names = newestFirst(ledger).flatMap((version) => version.names);
   const known = [...heads.keys(), ...names].slice(0, 20).join(", ");
   const cause = isVersionId(ref) ? ": it was dropped, or never published" : "";
@@ -84,7 +120,7 @@ export function graphOf(ledger: Ledger): VersionGraph {
   const graph = new Map(nodes.map((node) => [node.id, parentsOf(node)]));
   const isEnd = (id: string) => !ledger.dropped.has(id);
   const older = new Map<string, string>();
-  for (const { id, parentId, branch } of newestFirst(ledger).reverse()) {
+  for (const { id, parentId, branch } of bySequence(ledger)) {
     const [end, before] = [alongFirstParents(graph, parentId, isEnd), older.get(branch)];
     if (end && before && !graph.has(end)) graph.set(end, [before]);
     older.set(branch, id);

@@ -14,8 +14,8 @@ import {
   storedSchema,
   writeSealedFile,
 } from "../metadata/row-files.ts";
-import type { VersionNode } from "../version.ts";
-import { decodeNode, encodeDropped, fieldsOf, type Values } from "./row.ts";
+import type { AbsentVersion } from "../version.ts";
+import { decodeDropped, encodeDropped, fieldsOf, isAbsent, type Values } from "./row.ts";
 
 /** Reading one version's row reads its file, so this bounds what that costs. */
 export const MERGE_LIMIT = 512 << 10;
@@ -33,7 +33,7 @@ export interface StoredRow {
   /** Absent if the row was deleted. */
   readonly values: Values | undefined;
   /** What the deletion of a published version carries. No Paimon reader shows it, and it is kept for ever. */
-  readonly dropped?: VersionNode | undefined;
+  readonly dropped?: AbsentVersion | undefined;
 }
 
 /** Files are read by their columns' names, so the table's own schema is not needed. */
@@ -98,10 +98,9 @@ export async function readRows(table: RowTable, { file }: { file: RowFile }, que
         id: String(id),
         sequence: Number(sequences[row]),
         values: deleted ? undefined : values,
-        dropped:
-          values.get("status") === "DROPPED"
-            ? decodeNode(fieldsOf(values, source.name))
-            : undefined,
+        dropped: isAbsent(values.get("status"))
+          ? decodeDropped(fieldsOf(values, source.name))
+          : undefined,
       });
     }
   }

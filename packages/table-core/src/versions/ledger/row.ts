@@ -3,7 +3,7 @@ import { Fields } from "../../spec/table/fields.ts";
 import { checkLayout, LAYOUT_VERSION, VERSION_ID } from "../layout.ts";
 import type { PendingRow } from "../staging.ts";
 import { sha256 } from "../storage/sha256.ts";
-import type { Version, VersionNode } from "../version.ts";
+import type { AbsentVersion, Version, VersionNode } from "../version.ts";
 
 /** A `READY` row, whole. */
 export interface VersionRow {
@@ -46,17 +46,19 @@ export const versionFields = (columns: readonly string[]): Field[] => [
   ...[CONTENTS, ...columns, SECOND_PARENT].map(text),
 ];
 
-export function encodeDropped({ id, parentId, secondParentId }: VersionNode) {
+export function encodeDropped({ id, parentId, secondParentId, skipped }: AbsentVersion) {
   return {
     [VERSION_ID]: id,
     parent_version_id: parentId,
     [SECOND_PARENT]: secondParentId,
-    status: "DROPPED",
+    status: skipped ? "SKIPPED" : "DROPPED",
     format_version: LAYOUT_VERSION,
   };
 }
 
-export function decodeNode(row: Fields): VersionNode {
+export const isAbsent = (status: unknown) => status === "DROPPED" || status === "SKIPPED";
+
+function decodeNode(row: Fields): VersionNode {
   checkLayout(row.count("format_version"), row.file);
   return {
     id: row.fileName(VERSION_ID),
@@ -65,26 +67,39 @@ export function decodeNode(row: Fields): VersionNode {
   };
 }
 
-export const nodeOf = ({ id, parentId, secondParentId }: VersionNode): VersionNode => ({
+export function decodeDropped(row: Fields): AbsentVersion {
+  return { ...decodeNode(row), ...(row.string("status") === "SKIPPED" && { skipped: true }) };
+}
+
+export const nodeOf = ({
   id,
   parentId,
   secondParentId,
+  skipped,
+}: AbsentVersion): AbsentVersion => ({
+  id,
+  parentId,
+  secondParentId,
+  ...(skipped && { skipped }),
 });
 
-export function encodeReservation({ id, parentId, branch, operation }: PendingRow) {
+export function encodeReservation({ id, parentId, branch, operation, arrivalId }: PendingRow) {
   return {
     [VERSION_ID]: id,
     parent_version_id: parentId,
     status: "PENDING",
     branch,
     operation,
+    message: arrivalId,
     format_version: LAYOUT_VERSION,
   };
 }
 
 export function decodeReservation(row: Fields): PendingRow {
   const { id, parentId } = decodeNode(row);
-  return { id, parentId, branch: row.string("branch"), operation: row.string("operation") };
+  const [branch, operation] = [row.string("branch"), row.string("operation")];
+  const arrivalId = row.optional("message", row.fileName);
+  return { id, parentId, branch, operation, ...(arrivalId && { arrivalId }) };
 }
 
 export function encodeVersion(version: Version) {
@@ -103,20 +118,25 @@ export function encodeVersion(version: Version) {
 }
 
 export function decodeVersion(row: Fields): Version {
-  const { branch, operation } = decodeReservation(row);
   return {
     ...decodeNode(row),
     sequence: row.count("version_sequence"),
-    branch,
+    branch: row.string("branch"),
     names: row.strings("names"),
     publishedAt: row.integer("published_at"),
     framesSnapshotId: row.count("frames_snapshot_id"),
-    operation,
+    operation: row.string("operation"),
     message: row.optional("message", row.string),
     summaryJson: row.optional("summary_json", row.string),
     metadataChecksum: row.string("metadata_checksum"),
   };
 }
+
+/** The row with a checksum that fits what it now says. */
+export const withChecksum = (row: VersionRow): VersionRow => ({
+  ...row,
+  version: { ...row.version, metadataChecksum: metadataChecksum(row) },
+});
 
 export const fieldsOf = (values: Values, file: string) =>
   new Fields(Object.fromEntries(values), file, "a version's row");

@@ -86,9 +86,10 @@ export class VersionsTable extends VersionsReader {
       const { reserve, ready = [], remove = [] } = change;
       const dropped = droppedBy(ledger, change);
       const rows = [
-        ...(reserve
-          ? [{ id: reserve.id, values: new Map(Object.entries(encodeReservation(reserve))) }]
-          : []),
+        ...(reserve ?? []).map((row) => ({
+          id: row.id,
+          values: new Map(Object.entries(encodeReservation(row))),
+        })),
         ...ready.map((row) => ({ id: row.version.id, values: encodeRow(row) })),
         ...[...new Set([...remove, ...dropped.keys()])].map((id) => ({
           id,

@@ -73,7 +73,8 @@ function draftSchema(wanted: WantedSchema): TableSchema {
   return draft;
 }
 
-const kindOf = (schema: TableSchema, column: Column) =>
+/** Equal for two columns that can be one. */
+export const kindOf = (schema: TableSchema, column: Column) =>
   storageOf(schema, column) === "video" ? "VIDEO" : typeText(column.type);
 
 /** Whether `schema` has every one of `columns` under the same field id. */

@@ -16,12 +16,20 @@ import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import type { TableHandle } from "../../spec/table/handle.ts";
 import { dataFilePath, partitionValues } from "../../spec/table/paths.ts";
 import type { PartRecord } from "../ledger/contents.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { versionIdIn } from "../names.ts";
 
 const partitionOf = (id: string) => encodeRow([{ kind: "STRING", nullable: false }], [id]);
 
 /** The version that an entry of a companion table belongs to. */
 export const ownerOf = (table: TableHandle, entry: FileEntry) =>
   String(partitionValues(table, entry.partition)[0]);
+
+/** Whether the entry is a published version's, or a writer's that may still publish. */
+export function isInUse({ ready, pending }: Ledger, table: TableHandle, entry: FileEntry): boolean {
+  const owner = ownerOf(table, entry);
+  return ready.has(owner) || pending.has(versionIdIn(entry.file.name) ?? owner);
+}
 
 export function partEntry(table: TableHandle, id: string, part: PartRecord): FileEntry {
   const { name, size, rowCount, schemaId } = part;
@@ -48,6 +56,8 @@ export async function planPartitions(
     const kept = entries.filter((entry) => !remove.entry(entry));
     return writeManifests(attempt, kept);
   });
+  // This merges the manifests, as the plan below does not.
+  if (removedRows === 0 && add.length > 0) return planChanges(attempt, latest, { add });
   return {
     kind: "OVERWRITE",
     base: base.flat(),

@@ -15,6 +15,8 @@ import type { Writer } from "./writer.ts";
 /** One try at publishing on one parent: what its steps share. A lost race starts another. */
 export interface Attempt<Column extends string = string> extends Conditions {
   readonly writer: Writer;
+  /** The id that it is published under. Only an arrival's is not the reserved `id`. */
+  readonly versionId: string;
   /** From 1. */
   readonly number: number;
   readonly startedAt: number;

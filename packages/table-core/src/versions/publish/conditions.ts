@@ -1,6 +1,7 @@
 import { ConflictError } from "@reelhouse/io";
 import { headsOf, type Ledger, requireReady } from "../ledger/ledger.ts";
 import type { Version } from "../version.ts";
+import { type Arrival, checkArrival } from "./arrival.ts";
 
 /** What must still be true for a pending version to become ready. */
 export interface Conditions {
@@ -13,6 +14,7 @@ export interface Conditions {
   readonly reused: ReadonlyMap<string, Version>;
   /** The ids of the stagings whose files it has adopted. */
   readonly stagings: ReadonlySet<string>;
+  readonly arrival?: Arrival | undefined;
 }
 
 export function stagingEnded(group: string, id: string): ConflictError {
@@ -35,10 +37,11 @@ function checkPending(ledger: Ledger, { group, id }: Conditions): void {
 }
 
 export function checkConditions(ledger: Ledger, conditions: Conditions): void {
-  const { group, branch, reused } = conditions;
+  const { group, branch, reused, arrival } = conditions;
+  if (arrival) checkArrival(ledger, conditions.id, arrival);
   checkPending(ledger, conditions);
   for (const id of conditions.stagings) checkStaging(ledger, group, id);
-  if (headsOf(ledger).get(branch)?.id !== conditions.head) {
+  if (!arrival && headsOf(ledger).get(branch)?.id !== conditions.head) {
     throw new ConflictError(
       "HEAD_MOVED",
       `another writer changed the branch ${branch} of ${group}`,

@@ -6,6 +6,7 @@ import { VIDEO_OPTION } from "../metadata/evolution.ts";
 import { DEFAULT_BRANCH } from "../names.ts";
 import type { FramesChange, FramesDefinition } from "../pending.ts";
 import { tryUpdatingRefTags } from "../upkeep/ref-tags.ts";
+import { ARRIVAL_PROPERTY } from "./arrival.ts";
 import { type Attempt, guarded, misuse, ownHandle, provideTable } from "./attempt.ts";
 
 export const FRAMES_OPTIONS = [
@@ -56,14 +57,15 @@ export async function commitFrames(
   attempt.writer.sent.frames = true;
   const parent = await attempt.parent?.checkedSnapshot();
   await attempt.own.syncLinks(table.path);
-  const options = guarded(attempt);
+  const properties = attempt.arrival && new Map([[ARRIVAL_PROPERTY, attempt.versionId]]);
+  const options = { ...guarded(attempt), properties };
   const snapshot = await ("append" in change
     ? appendSegments(table, parent, change.append, options)
     : commitSegments(table, change.segments, { ...options, parent }));
   return { table, snapshot };
 }
 
-/** Tags the snapshot with the version's id, in the place of a lost attempt's snapshot. */
+/** Tags the snapshot with the reserved id, in the place of a lost attempt's snapshot. */
 export async function pin({ id, writer }: Attempt, frames: CommittedFrames): Promise<void> {
   if (writer.sent.tag) await deleteTag(frames.table, id);
   writer.sent.tag = true;

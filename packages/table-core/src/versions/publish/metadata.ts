@@ -15,8 +15,8 @@ async function commitPartition(
   parts: readonly PartRecord[],
   replace: boolean,
 ): Promise<void> {
-  const entries = parts.map((part) => partEntry(table, attempt.id, part));
-  const earlier = replace ? inVersion(table, attempt.id) : undefined;
+  const entries = parts.map((part) => partEntry(table, attempt.versionId, part));
+  const earlier = replace ? inVersion(table, attempt.versionId) : undefined;
   await commit(
     table,
     (to, latest) => planPartitions(to, latest, entries, earlier),
@@ -33,14 +33,15 @@ async function commitPartitions(attempt: Attempt, partitions: readonly WrittenPa
     const replace = earlier.delete(record.companion);
     if (record.parts.length === 0 && !replace) continue;
     companions.set(record.companion, table);
-    commits.push(commitPartition(attempt, table, record.parts, replace));
+    // Another process may have tried to bring the same version.
+    commits.push(commitPartition(attempt, table, record.parts, replace || !!attempt.arrival));
   }
   for (const table of earlier.values()) commits.push(commitPartition(attempt, table, [], true));
   await settle(commits);
 }
 
 async function recordChecksums(attempt: Attempt, used: ReadonlySet<string>): Promise<void> {
-  const { id, tables, own } = attempt;
+  const { versionId: id, tables, own } = attempt;
   const recorded = attempt.writer.recordedChecksums;
   const fresh = [...own.checksums].filter(([path]) => used.has(path) && !recorded.has(path));
   // Others look packs and objects up here, and must not find those of a lost attempt.
@@ -72,9 +73,10 @@ export async function commitMetadata(
   written: Written,
   frames: ValidFrames,
 ): Promise<CommittedMetadata> {
-  const { id, tables, own } = attempt;
+  const { versionId: id, tables, own } = attempt;
   const partitions = [...(written.partitions ?? []), ...(written.files ? [written.files] : [])];
   const contents: Contents = {
+    writerId: attempt.arrival && attempt.id,
     frames: frames.record,
     partitions: partitions.map(({ record }) => record),
     attachments: [...(written.attachments ?? [])].map(([name, object]) => ({ ...object, name })),

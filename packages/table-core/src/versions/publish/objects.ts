@@ -1,14 +1,20 @@
 import { type ByteSource, readChunks } from "@reelhouse/io";
 import { privateFolder } from "../layout.ts";
-import { objectsOf, type StoredObject } from "../ledger/contents.ts";
+import { decodeContents, objectsOf, type StoredObject } from "../ledger/contents.ts";
 import { findChecksums } from "../metadata/checksums.ts";
-import { isDamage } from "../metadata/damage.ts";
+import { ifSound, isDamage } from "../metadata/damage.ts";
 import { checkFile } from "../storage/checked-source.ts";
 import { hashSource } from "../storage/sha256.ts";
+import type { GroupTables } from "../tables.ts";
 import type { Version } from "../version.ts";
 import { type Attempt, misuse } from "./attempt.ts";
 
 type Candidate = StoredObject & { readonly keeper?: Version };
+
+async function holds(tables: GroupTables, version: Version, path: string): Promise<boolean> {
+  const row = await ifSound(tables.versions.row(version));
+  return !!row && objectsOf(decodeContents(row.contentsJson, "")).some((o) => o.path === path);
+}
 
 /** Stored objects of this size, with the version that must stay for each, if it is not the parent. */
 async function candidates(attempt: Attempt, size: number, search: boolean): Promise<Candidate[]> {
@@ -23,7 +29,10 @@ async function candidates(attempt: Attempt, size: number, search: boolean): Prom
     const { ready } = await tables.versions.refresh();
     for (const { path, size, sha256, versionId } of rows) {
       const keeper = ready.get(versionId);
-      if (keeper) found.push({ path, size, sha256, keeper });
+      // A transfer that failed has recorded files that its version did not keep.
+      if (keeper && isObject(path) && (await holds(tables, keeper, path))) {
+        found.push({ path, size, sha256, keeper });
+      }
     }
   }
   return found.filter((object) => object.size === size && isObject(object.path));

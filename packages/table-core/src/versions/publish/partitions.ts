@@ -43,7 +43,8 @@ export class PartitionWriter {
 
   #nextFile() {
     const name = `${newFileName(this.#table, "data")}.parquet`;
-    return { name, path: partPath(this.#attempt.tables, this.#companion, this.#attempt.id, name) };
+    const { tables, versionId } = this.#attempt;
+    return { name, path: partPath(tables, this.#companion, versionId, name) };
   }
 
   async add(source: PartSource): Promise<void> {
@@ -81,6 +82,11 @@ export class PartitionWriter {
     const { name, path } = this.#nextFile();
     this.#parts.push({ ...part.record, name });
     this.#links.push({ part, to: path });
+  }
+
+  /** Adds a file that is in the partition's folder already, and has no column but the partition's. */
+  include(part: Omit<PartRecord, "schemaId">): void {
+    this.#parts.push({ ...part, schemaId: this.#table.schema.id });
   }
 
   async finish(): Promise<WrittenPartition> {

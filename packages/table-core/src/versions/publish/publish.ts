@@ -3,13 +3,14 @@ import type { Published, PublishOptions, WriteResult } from "../group.ts";
 import type { PendingVersion } from "../pending.ts";
 import type { GroupTables } from "../tables.ts";
 import { tryUpdatingRefTags } from "../upkeep/ref-tags.ts";
+import { tryJoiningSideBranches } from "../upkeep/side-branches.ts";
 import { type Attempt, checkAttempt } from "./attempt.ts";
 import { commitFrames, pin } from "./frames.ts";
 import { commitMetadata } from "./metadata.ts";
 import { pendingVersion } from "./pending-version.ts";
 import { describe, markReady } from "./ready.ts";
 import { validate } from "./validate.ts";
-import { Writer } from "./writer.ts";
+import { Writer, type WriterOptions } from "./writer.ts";
 
 const MAX_ATTEMPTS = 1000;
 const [MIN_SLOT_MS, MAX_SLOTS, MAX_WAIT_MS] = [100, 16, 20_000];
@@ -20,8 +21,8 @@ const [MIN_SLOT_MS, MAX_SLOTS, MAX_WAIT_MS] = [100, 16, 20_000];
  */
 export async function publish<Column extends string, Result extends WriteResult<Column>>(
   tables: GroupTables,
-  options: PublishOptions,
-  write: (version: PendingVersion<Column>) => Promise<Result>,
+  options: PublishOptions & WriterOptions,
+  write: (version: PendingVersion<Column>, attempt: Attempt<Column>) => Promise<Result>,
 ): Promise<Published<Result>> {
   options.signal?.throwIfAborted();
   const writer = new Writer(tables, options);
@@ -32,7 +33,7 @@ export async function publish<Column extends string, Result extends WriteResult<
       const attempt = await writer.onHead<Column>();
       if (!attempt) continue;
       try {
-        result = await write(pendingVersion(attempt));
+        result = await write(pendingVersion(attempt), attempt);
         const { written } = result;
         if (!written) return { ...result, version: await writer.abort() };
         const row = describe(attempt, written.row);
@@ -44,7 +45,10 @@ export async function publish<Column extends string, Result extends WriteResult<
         const version = await markReady(attempt, frames, metadata.contents, row);
 
         await writer.close(metadata.ownPaths);
-        await tryUpdatingRefTags(tables, [version.branch, ...version.names]);
+        const joined = version.secondParentId ? await tryJoiningSideBranches(tables) : [];
+        const refs = [version.branch, ...version.names, ...joined];
+        // A transfer does so once, for all of its versions.
+        if (!options.arrival) await tryUpdatingRefTags(tables, refs);
         return { ...result, version };
       } catch (error) {
         const cause = await rootCause(attempt, error);
@@ -55,7 +59,7 @@ export async function publish<Column extends string, Result extends WriteResult<
     }
   } catch (error) {
     // The commit that marks it ready may have gone through, and only its reply been lost.
-    const version = await writer.abort();
+    const version = await (options.arrival ? writer.suspend(error) : writer.abort());
     if (version && result) return { ...result, version };
     throw writer.inDoubt ? error : withoutDoubt(error);
   }

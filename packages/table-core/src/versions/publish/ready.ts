@@ -1,11 +1,12 @@
 import { hasCode } from "@reelhouse/io";
 import { type Contents, encodeContents } from "../ledger/contents.ts";
 import { checkNamespace, type Ledger, versionNamed } from "../ledger/ledger.ts";
-import { metadataChecksum, type VersionRow } from "../ledger/row.ts";
+import { type VersionRow, withChecksum } from "../ledger/row.ts";
 import type { VersionsTable } from "../ledger/versions-table.ts";
 import { checkRefName, nameInUse } from "../names.ts";
 import type { ReadyRow } from "../pending.ts";
 import type { Version } from "../version.ts";
+import { type Placement, receiversOf } from "./arrival.ts";
 import { type Attempt, misuse } from "./attempt.ts";
 import { checkConditions } from "./conditions.ts";
 import type { CommittedFrames } from "./frames.ts";
@@ -75,32 +76,38 @@ export async function markReady(
   contents: Contents,
   { columns, keepNames, ...description }: Description,
 ): Promise<Version> {
-  const { tables, id, branch } = attempt;
+  const { tables, id, branch, arrival } = attempt;
   const contentsJson = encodeContents(contents);
-  let version: Version = {
-    ...description,
-    id,
-    parentId: attempt.parent?.version.id,
-    branch,
-    framesSnapshotId: frames.snapshot.id,
-    sequence: 0,
-    publishedAt: 0,
-    metadataChecksum: "",
-  };
+  const placeNew = (ledger: Ledger): Placement => ({
+    version: {
+      ...description,
+      id,
+      parentId: attempt.parent?.version.id,
+      branch,
+      sequence: ledger.lastSequence + 1,
+      publishedAt: Math.floor(tables.environment.now()),
+    },
+    ancestors: [],
+  });
+  let version: Version | undefined;
   const decide = async (ledger: Ledger) => {
     checkConditions(ledger, attempt);
-    checkNamespace(ledger, version.names, branch);
-    if (keepNames) checkUnused(ledger, tables.name, version.names);
-    const publishedAt = Math.floor(tables.environment.now());
-    version = { ...version, sequence: ledger.lastSequence + 1, publishedAt };
-    version = {
-      ...version,
-      metadataChecksum: metadataChecksum({ version, contentsJson, columns }),
-    };
-    const unnamed = await rowsWithoutNames(tables.versions, ledger, version.names);
+    const placement = arrival?.place(ledger) ?? placeNew(ledger);
+    const placed = { ...placement.version, framesSnapshotId: frames.snapshot.id };
+    checkNamespace(ledger, placed.names, placed.branch);
+    if (keepNames) checkUnused(ledger, tables.name, placed.names);
+    const row = withChecksum({
+      version: { ...placed, metadataChecksum: "" },
+      contentsJson,
+      columns,
+    });
+    version = row.version;
+    const moving = placed.names.filter((name) => versionNamed(ledger, name)?.id !== placed.id);
+    const receivers = arrival ? receiversOf(ledger, arrival.id) : [];
     return {
-      ready: [...unnamed, { version, contentsJson, columns }],
-      remove: [...attempt.stagings],
+      ready: [...(await rowsWithoutNames(tables.versions, ledger, moving)), row],
+      remove: [...attempt.stagings, ...receivers.map((receiver) => receiver.id)],
+      dropped: placement.ancestors,
     };
   };
   try {
@@ -110,5 +117,6 @@ export async function markReady(
     attempt.writer.inDoubt = hasCode(error, "COMMIT_OUTCOME_UNKNOWN");
     throw error;
   }
+  if (!version) throw misuse(`version ${id} was not committed`);
   return version;
 }

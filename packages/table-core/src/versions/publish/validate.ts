@@ -1,8 +1,5 @@
-import { ConflictError, mapConcurrently, settle } from "@reelhouse/io";
+import { ConflictError, mapConcurrently } from "@reelhouse/io";
 import { countRows, type FileEntry } from "../../spec/manifest/entry.ts";
-import { listIndexFiles } from "../../spec/manifest/index-manifest.ts";
-import { readManifest } from "../../spec/manifest/manifest.ts";
-import { type Manifest, manifestsOf } from "../../spec/manifest/manifest-list.ts";
 import { findColumn, type TableSchema } from "../../spec/schema/schema.ts";
 import { schemaOf } from "../../spec/schema/schema-files.ts";
 import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
@@ -16,25 +13,10 @@ import {
   schemaDigest,
   sumEntries,
 } from "../metadata/digests.ts";
-import { entryPath, sizesByPath } from "../read/frames.ts";
+import { changedEntries, entryPath, sizesByPath } from "../read/frames.ts";
 import { VersionReader } from "../read/open-version.ts";
 import { type Attempt, misuse } from "./attempt.ts";
 import type { CommittedFrames } from "./frames.ts";
-
-/** The entries of `snapshot` that lie outside the metadata files it shares with `other`. */
-async function entriesApart(
-  table: TableHandle,
-  [snapshot, manifests]: readonly [Snapshot | undefined, Manifest[]],
-  [other, otherManifests]: readonly [Snapshot | undefined, Manifest[]],
-): Promise<FrameEntries> {
-  const shared = new Set(otherManifests.map(({ name }) => name));
-  const apart = manifests.filter(({ name }) => !shared.has(name));
-  const [files, indexFiles] = await settle([
-    mapConcurrently(apart, (manifest) => readManifest(table, manifest)),
-    snapshot?.indexManifest === other?.indexManifest ? [] : listIndexFiles(table, snapshot),
-  ]);
-  return { files: files.flat(), indexFiles };
-}
 
 /** A column that the file holds under a field id that the version does not have would read as null. */
 function checkFieldIds(schema: TableSchema, written: TableSchema, { file }: FileEntry): void {
@@ -99,14 +81,7 @@ export async function validate(attempt: Attempt, frames: CommittedFrames): Promi
   const { table, snapshot } = frames;
   attempt.signal?.throwIfAborted();
   const parent = await attempt.parent?.snapshot();
-  const [now, before] = await settle([
-    manifestsOf(table, snapshot),
-    parent ? manifestsOf(table, parent) : [],
-  ]);
-  const [added, removed] = await settle([
-    entriesApart(table, [snapshot, now], [parent, before]),
-    entriesApart(table, [parent, before], [snapshot, now]),
-  ]);
+  const { added, removed } = await changedEntries(table, snapshot, parent);
   const rows = (parent?.totalRecordCount ?? 0) - countRows(removed.files) + countRows(added.files);
   if (rows !== snapshot.totalRecordCount) {
     throw misuse(

@@ -1,4 +1,4 @@
-import { hasCode, settle } from "@reelhouse/io";
+import { CorruptDataError, hasCode, settle } from "@reelhouse/io";
 import { deleteTag } from "../../spec/snapshot/tags.ts";
 import { discardFiles, type TableHandle } from "../../spec/table/handle.ts";
 import { tableOf } from "../layout.ts";
@@ -9,12 +9,23 @@ import type { FramesDefinition, ReserveOptions } from "../pending.ts";
 import { openVersion, readerOf } from "../read/open-version.ts";
 import type { GroupTables } from "../tables.ts";
 import { fenceCompanion, fenceFrames } from "../upkeep/fence.ts";
-import { keepBallast } from "../upkeep/room.ts";
+import { isDiskFull, keepBallast, withRoom } from "../upkeep/room.ts";
 import { requireHistory } from "../verify/history.ts";
 import type { StoredVersion, Version } from "../version.ts";
+import { type Arrival, supersede } from "./arrival.ts";
 import { type Attempt, misuse } from "./attempt.ts";
 import { Heartbeat } from "./heartbeat.ts";
 import { OwnFiles } from "./own-files.ts";
+
+export interface WriterOptions extends ReserveOptions {
+  readonly arrival?: Arrival | undefined;
+}
+
+/** What a process does before it reserves its first version. */
+export async function prepareToWrite(tables: GroupTables): Promise<void> {
+  await requireHistory(tables);
+  await settle([startConfirming(tables), keepBallast(tables)]);
+}
 
 /** What outlives a lost race: a version's `PENDING` row, its files, and where it has committed. */
 export class Writer {
@@ -31,14 +42,14 @@ export class Writer {
   /** Whether the version may be published although marking it ready failed. */
   inDoubt = false;
   readonly #tables: GroupTables;
-  readonly #options: ReserveOptions;
+  readonly #options: WriterOptions;
   readonly #own: OwnFiles;
   readonly #stagings = new Set<string>();
   readonly #heartbeat: Heartbeat;
   #attempts = 0;
   #open = true;
 
-  constructor(tables: GroupTables, options: ReserveOptions, id = newVersionId(tables.environment)) {
+  constructor(tables: GroupTables, options: WriterOptions, id = newVersionId(tables.environment)) {
     if (!/^[a-z][a-z-]{0,31}$/.test(options.operation)) {
       throw misuse(`${JSON.stringify(options.operation)} is not one lower-case word`);
     }
@@ -52,8 +63,9 @@ export class Writer {
   }
 
   #parentIn(ledger: Ledger): Version | undefined {
+    const { startAt, arrival } = this.#options;
+    if (arrival) return arrival.base && requireReady(ledger, this.#tables.name, arrival.base);
     const heads = headsOf(ledger);
-    const { startAt } = this.#options;
     const start = () => startAt && requireReady(ledger, this.#tables.name, startAt);
     return heads.get(this.branch) ?? start() ?? heads.get(DEFAULT_BRANCH);
   }
@@ -61,12 +73,16 @@ export class Writer {
   /** Commits the `PENDING` row, and starts the heartbeats that keep `gc` from revoking it. */
   async reserve(): Promise<void> {
     const { id, branch, operation } = this;
-    await requireHistory(this.#tables);
-    await settle([startConfirming(this.#tables), keepBallast(this.#tables)]);
+    const { arrival } = this.#options;
+    // A transfer does so once, for all of its versions.
+    if (!arrival) await prepareToWrite(this.#tables);
     this.#heartbeat.start();
     await this.#tables.versions.change((ledger) => {
       checkNamespace(ledger, [], branch);
-      return { reserve: { id, parentId: this.#parentIn(ledger)?.id, branch, operation } };
+      const row = { id, parentId: this.#parentIn(ledger)?.id, branch, operation };
+      if (!arrival) return { reserve: [row] };
+      arrival.check(ledger);
+      return { reserve: [...supersede(ledger, arrival.id), { ...row, arrivalId: arrival.id }] };
     }, this.#options.signal);
   }
 
@@ -95,6 +111,8 @@ export class Writer {
       tables,
       group: tables.name,
       id: this.id,
+      versionId: this.#options.arrival?.id ?? this.id,
+      arrival: this.#options.arrival,
       branch: this.branch,
       head: headsOf(ledger).get(this.branch)?.id,
       parent: storedParent && readerOf(tables, storedParent),
@@ -142,6 +160,32 @@ export class Writer {
     } catch {
       // What is left belongs to a silent writer, and `gc` removes it.
       return undefined;
+    }
+  }
+
+  /**
+   * In the place of `abort`, for an arrival. Its row and files stay for the next try, unless that
+   * would end as this one has. Never rejects.
+   */
+  async suspend(reason: unknown): Promise<undefined> {
+    this.#open = false;
+    await this.#heartbeat.stop();
+    const damaged = reason instanceof CorruptDataError || hasCode(reason, "FILE_NOT_FOUND");
+    if (!damaged && !isDiskFull(reason)) return;
+    const tables = this.#tables;
+    let removed = false;
+    try {
+      // Whoever has published the version has ended this row too, and may use its files.
+      await withRoom(tables, () =>
+        tables.versions.change(({ pending }) => {
+          removed = pending.has(this.id);
+          return removed ? { remove: [this.id] } : undefined;
+        }),
+      );
+      if (removed) await this.#withdraw(this.#own.disposable());
+      await this.#heartbeat.remove();
+    } catch {
+      // What is left belongs to a silent writer, and `gc` removes it.
     }
   }
 

@@ -7,24 +7,22 @@ import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
 import type { TableHandle } from "../../spec/table/handle.ts";
 import { tableOf } from "../layout.ts";
 import { ifSound } from "../metadata/damage.ts";
-import { ownerOf, partEntry } from "../metadata/partitions.ts";
+import { isInUse, ownerOf, partEntry } from "../metadata/partitions.ts";
 import { planListing } from "../metadata/plans.ts";
 import type { VersionReader } from "../read/open-version.ts";
 import { Findings } from "../verify/findings.ts";
 import { verifyCompanion } from "../verify/manifests.ts";
 import type { Mending } from "./mending.ts";
 
-/** The entries that can still be read, of the versions that `wanted` selects. */
+/** The entries that can still be read, and that `wanted` selects. */
 async function readableEntries(
   table: TableHandle,
   latest: Snapshot | undefined,
-  wanted: (id: string) => boolean,
+  wanted: (entry: FileEntry) => boolean,
 ): Promise<FileEntry[]> {
   const entries: FileEntry[] = [];
   for (const manifest of (latest && (await ifSound(manifestsOf(table, latest)))) ?? []) {
-    const own = readManifest(table, manifest).then((all) =>
-      all.filter((entry) => wanted(ownerOf(table, entry))),
-    );
+    const own = readManifest(table, manifest).then((all) => all.filter(wanted));
     entries.push(...((await ifSound(own)) ?? []));
   }
   return entries;
@@ -53,8 +51,8 @@ export async function mendCompanion(
         .filter((partition) => partition.companion === companion)
         .flatMap(({ parts }) => parts.map((part) => partEntry(attempt, id, part))),
     );
-    const others = (id: string) =>
-      !known.has(id) && (ledger.ready.has(id) || ledger.pending.has(id));
+    const others = (entry: FileEntry) =>
+      !known.has(ownerOf(attempt, entry)) && isInUse(ledger, attempt, entry);
     const entries = [...recorded, ...(await readableEntries(attempt, latest, others))];
     return { ...(await planListing(attempt, entries)), kind: "OVERWRITE" as const };
   };

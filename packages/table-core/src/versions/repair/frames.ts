@@ -24,7 +24,8 @@ async function wouldMend(mending: Mending, reader: VersionReader, files: Files) 
 }
 
 /** What the snapshot and its tag hold, here and in the copy. What more of them agree on is first. */
-async function twinsOf(mending: Mending, { version }: VersionReader, paths: readonly string[]) {
+async function twinsOf(mending: Mending, reader: VersionReader, paths: readonly string[]) {
+  const { version, contents } = reader;
   const found: { bytes: Uint8Array; snapshot: Snapshot }[] = [];
   const reads = [
     (path: string) => ifSound(mending.store.read(path)),
@@ -35,7 +36,8 @@ async function twinsOf(mending: Mending, { version }: VersionReader, paths: read
       const bytes = await read(path);
       const snapshot = bytes && (await ifSound((async () => decodeSnapshot(bytes, path))()));
       // A copy that went its own way has another version's snapshot under this number.
-      const ours = side === 0 || snapshot?.deltaManifestList.startsWith(version.id);
+      const ours =
+        side === 0 || snapshot?.deltaManifestList.startsWith(contents.writerId ?? version.id);
       if (bytes && snapshot?.id === version.framesSnapshotId && ours)
         found.push({ bytes, snapshot });
     }

@@ -75,7 +75,7 @@ export async function survivingEntries(
   );
   const near = [...remains, before ?? [], after ?? []].flat();
   const candidates = new Map<bigint, Candidate>();
-  for (const name of await likelyManifests(table, version.id, near)) {
+  for (const name of await likelyManifests(table, contents.writerId ?? version.id, near)) {
     const candidate = await ifSound(readCandidate(table, name));
     if (candidate && candidates.size < MAX_CANDIDATES) candidates.set(candidate.sum, candidate);
   }
@@ -96,7 +96,10 @@ export async function relistFrames(
   const found = schema && (await survivingEntries(location, reader, remains));
   if (!schema || !found) return undefined;
   const { files, indexManifest, before } = found;
-  const attempt = tracking({ ...tableHandle(location, schema), namePrefix: version.id });
+  const attempt = tracking({
+    ...tableHandle(location, schema),
+    namePrefix: contents.writerId ?? version.id,
+  });
   const plan = await planListing(attempt, files);
   const [base, delta] = [
     await writeManifestList(attempt, plan.base),

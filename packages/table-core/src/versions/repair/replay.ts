@@ -1,9 +1,11 @@
-import { tagNames } from "../../spec/snapshot/tags.ts";
+import { mapConcurrently } from "@reelhouse/io";
+import { findTag, tagNames } from "../../spec/snapshot/tags.ts";
 import { tableOf } from "../layout.ts";
 import { readConfirmation } from "../ledger/confirmation.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { decodeReservation, decodeVersion, fieldsOf, nodeOf } from "../ledger/row.ts";
 import { lastRows } from "../ledger/surviving-rows.ts";
+import { ifSound } from "../metadata/damage.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
 import type { PendingRow } from "../staging.ts";
 import type { GroupTables } from "../tables.ts";
@@ -66,13 +68,19 @@ async function applyRows(group: GroupTables, base: Ledger, state: Replayed) {
 }
 
 /** Takes from the copy the versions whose frames are pinned here, and whose fate no row tells. */
-async function adoptFromCopy({ copy }: Mending, state: Replayed, undecided: ReadonlySet<string>) {
+async function adoptFromCopy(mending: Mending, state: Replayed, undecided: ReadonlySet<string>) {
+  const { copy } = mending;
   if (!copy || undecided.size === 0) return;
   const taken = new Set([...state.ready.values()].map(({ sequence }) => sequence));
   const newest = Math.max(0, ...taken);
   const { ready } = (await copy.versions.surviving()).ledger;
   for (const version of [...ready.values()].sort((a, b) => a.sequence - b.sequence)) {
     if (!undecided.has(version.id) || taken.has(version.sequence)) continue;
+    // The row of a copy that `push` made describes other files.
+    const [ours, theirs] = await mapConcurrently([mending.group(), copy], (side) =>
+      ifSound(findTag(tableOf(side), version.id)),
+    );
+    if (ours && theirs && ours.uuid !== theirs.uuid) continue;
     const used = version.sequence < newest ? [...state.ready.values()].flatMap((v) => v.names) : [];
     put(state, { ...version, names: version.names.filter((name) => !used.includes(name)) });
   }

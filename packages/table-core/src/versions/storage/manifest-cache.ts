@@ -6,8 +6,14 @@ const CAPACITY_BYTES = 4 << 20;
 /** A manifest's name is never used for other content. */
 const isManifest = (path: string) => /^[^/]+\/[^/]+\/manifest\/[^/]+$/.test(path);
 
-/** A store that remembers the newest manifests it has read or written. Commits reread them often. */
-export function withManifestCache(store: ObjectStore): ObjectStore {
+/**
+ * A store that remembers the newest manifests it has read or written, and the files that `also`
+ * accepts. Commits reread them often.
+ */
+export function withManifestCache(
+  store: ObjectStore,
+  also = (_path: string) => false,
+): ObjectStore {
   const cache = new Map<string, Uint8Array>();
   let size = 0;
   const forget = (path: string) => {
@@ -15,7 +21,7 @@ export function withManifestCache(store: ObjectStore): ObjectStore {
     cache.delete(path);
   };
   const remember = (path: string, bytes: Uint8Array) => {
-    if (!isManifest(path)) return bytes;
+    if (!isManifest(path) && !also(path)) return bytes;
     forget(path);
     cache.set(path, bytes);
     size += bytes.length;

@@ -7,7 +7,7 @@ import type { TableHandle } from "../../spec/table/handle.ts";
 import { appendSegments } from "../../write/segment-commit.ts";
 import { tableOf } from "../layout.ts";
 import { headsOf, newestFirst } from "../ledger/ledger.ts";
-import { ownerOf, planPartitions } from "../metadata/partitions.ts";
+import { isInUse, planPartitions } from "../metadata/partitions.ts";
 import { DEFAULT_BRANCH } from "../names.ts";
 import { framesSnapshot } from "../read/frames.ts";
 import type { GroupTables } from "../tables.ts";
@@ -45,11 +45,8 @@ export async function fenceFrames(group: GroupTables): Promise<void> {
 export async function fenceCompanion(group: GroupTables, companion: string): Promise<void> {
   const planner = async (attempt: TableHandle, latest: Snapshot | undefined) => {
     // Read after `latest`: a version with a partition there was reserved by then.
-    const { ready, pending } = await group.versions.durable();
-    const entry = (entry: FileEntry) => {
-      const owner = ownerOf(attempt, entry);
-      return !ready.has(owner) && !pending.has(owner);
-    };
+    const ledger = await group.versions.durable();
+    const entry = (entry: FileEntry) => !isInUse(ledger, attempt, entry);
     return planPartitions(attempt, latest, [], { manifest: () => true, entry });
   };
   const table = await latestHandle(group, companion);

@@ -1,4 +1,4 @@
-import { CorruptDataError, mapConcurrently } from "@reelhouse/io";
+import { CorruptDataError, mapConcurrently, settle } from "@reelhouse/io";
 import { planChanges } from "../../commit/changes.ts";
 import { commit } from "../../commit/commit.ts";
 import { listFiles } from "../../spec/manifest/manifest.ts";
@@ -22,6 +22,7 @@ import {
   type TablesBySuffix,
   tablesOf,
 } from "./group-files.ts";
+import { renamePins } from "./pins.ts";
 import { Reach } from "./reach.ts";
 import { tryUpdatingRefTags } from "./ref-tags.ts";
 import { DEFAULT_OLDER_THAN, idsOf, retire } from "./retention.ts";
@@ -122,7 +123,7 @@ export async function collectGarbage(group: GroupTables, options: GcOptions): Pr
     if (planned.dropped.length > 0) await findNeeded(group, await tablesOf(group), gone, true);
   }
   const retired = await withRoom(group, () => retire(group, options));
-  if (!dryRun) await tryUpdatingRefTags(group);
+  if (!dryRun) await settle([tryUpdatingRefTags(group), renamePins(group).catch(() => {})]);
   const tables = await tablesOf(group);
   const listed = await listGroupFiles(tables);
   const recorded = await recordedPaths(group);

@@ -2,7 +2,7 @@ import type { ObjectInfo } from "@reelhouse/io";
 import { mapConcurrently } from "@reelhouse/io";
 import { DATASET_OPTION } from "../../spec/schema/options.ts";
 import type { TableHandle, TableLocation } from "../../spec/table/handle.ts";
-import { CHECKSUMS, DATABASE, VERSION_ID, VERSIONS } from "../layout.ts";
+import { baseName, CHECKSUMS, DATABASE, VERSION_ID, VERSIONS } from "../layout.ts";
 import { isVersionId, versionIdIn } from "../names.ts";
 import type { GroupTables } from "../tables.ts";
 import { latestHandle } from "./fence.ts";
@@ -30,8 +30,12 @@ export interface GroupFile extends ObjectInfo {
   readonly kind: "data" | "metadata" | "temporary";
 }
 
-/** The version that wrote a file, if any did. A group's own name may look like an id. */
-export const ownerOfPath = (path: string) => versionIdIn(path.split("/").slice(2).join("/"));
+/**
+ * The id under which a file was written, if any. A group's own name may look like one, and an
+ * arrival's partition has another than its files.
+ */
+export const ownerOfPath = (path: string) =>
+  versionIdIn(baseName(path)) ?? versionIdIn(path.split("/").slice(2).join("/"));
 
 /** What a path inside a table is; `undefined` for what is never deleted, or not ours to judge. */
 function kindOf(suffix: string | undefined, path: string): GroupFile["kind"] | undefined {

@@ -8,7 +8,7 @@ import { findTag, tagPath } from "../../spec/snapshot/tags.ts";
 import { damaged } from "../../spec/table/fields.ts";
 import type { TableHandle } from "../../spec/table/handle.ts";
 import { dataFilePath, indexFilePath, manifestPath } from "../../spec/table/paths.ts";
-import { partPath, tableOf } from "../layout.ts";
+import { partPath } from "../layout.ts";
 import { objectsOf } from "../ledger/contents.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { VersionRow } from "../ledger/row.ts";
@@ -102,7 +102,8 @@ export class Reach {
       const message = `the manifests no longer give the frames of version ${version.sequence}`;
       throw damaged(group.store.uri(`${frames.path}/manifest`), message);
     }
-    this.paths.add(tagPath(tableOf(group), version.id));
+    for (const id of [version.id, contents.writerId ?? []].flat())
+      this.paths.add(tagPath(frames, id));
     for (const { companion, parts } of contents.partitions) {
       for (const { name } of parts) this.paths.add(partPath(group, companion, version.id, name));
     }

@@ -5,7 +5,7 @@ import { liveEntries, readManifest } from "../../spec/manifest/manifest.ts";
 import { type Manifest, manifestsOf } from "../../spec/manifest/manifest-list.ts";
 import { readSchema, schemaPath } from "../../spec/schema/schema-files.ts";
 import { snapshotPath } from "../../spec/snapshot/snapshot-files.ts";
-import { readTag, tagPath } from "../../spec/snapshot/tags.ts";
+import { tagPath } from "../../spec/snapshot/tags.ts";
 import { damaged } from "../../spec/table/fields.ts";
 import type { TableHandle, TableLocation } from "../../spec/table/handle.ts";
 import { manifestPath } from "../../spec/table/paths.ts";
@@ -16,6 +16,7 @@ import { inVersion, ownerOf, partEntry } from "../metadata/partitions.ts";
 import { framesSnapshot, sizesByPath } from "../read/frames.ts";
 import type { VersionReader } from "../read/open-version.ts";
 import type { GroupTables } from "../tables.ts";
+import { readPin } from "../upkeep/pins.ts";
 import { effectsOn, type Findings, fault, faultOf } from "./findings.ts";
 import { inspectLatest } from "./records.ts";
 
@@ -66,8 +67,9 @@ export class FramesCheck {
     return true;
   }
 
-  async #checkTag(table: TableLocation, { version }: VersionReader): Promise<void> {
-    const snapshots = [await readTag(table, version.id), await framesSnapshot(table, version)];
+  async #checkTag(table: TableLocation, { version, contents }: VersionReader): Promise<void> {
+    const pin = await readPin(table, version.id, contents.writerId);
+    const snapshots = [pin, await framesSnapshot(table, version)];
     const [tagged, pinned] = snapshots.map((snapshot) =>
       JSON.stringify({ ...snapshot, watermark: undefined }),
     );

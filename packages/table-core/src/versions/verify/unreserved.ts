@@ -4,7 +4,8 @@ import { tableOf } from "../layout.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { decodeIndex } from "../ledger/ledger-index.ts";
 import { ifSound } from "../metadata/damage.ts";
-import { reservedAt, versionIdIn } from "../names.ts";
+import { isVersionId, reservedAt, versionIdIn } from "../names.ts";
+import { ARRIVAL_PROPERTY } from "../publish/arrival.ts";
 import type { GroupTables } from "../tables.ts";
 
 // A versions table that was put back to an earlier state, hints and all, is whole in itself. Only
@@ -41,11 +42,15 @@ export async function findUnreserved(group: GroupTables, ledger: Ledger, newest:
   const frames = tableOf(group);
   const known = Math.max(lastPinned(ledger), newest - RECENT_SNAPSHOTS);
   for (let at = newest; at > known; at--) {
-    const id = versionIdIn((await ifSound(findSnapshot(frames, at)))?.deltaManifestList ?? "");
-    if (!id || isLive(ledger, id) || !(await group.store.stat(tagPath(frames, id)))) continue;
+    const snapshot = await ifSound(findSnapshot(frames, at));
+    const id = versionIdIn(snapshot?.deltaManifestList ?? "");
+    if (!id || isLive(ledger, id)) continue;
+    const arrivalId = snapshot?.properties?.get(ARRIVAL_PROPERTY);
+    const pin = arrivalId && isVersionId(arrivalId) ? arrivalId : id;
+    if (!(await group.store.stat(tagPath(frames, pin)))) continue;
     // It may have been reserved since the ledger was read.
     const { ledger: current, damage } = await group.versions.surviving();
-    if (!damage && !isLive(current, id) && !(await wasReserved(group, current, id))) return id;
+    if (!damage && !isLive(current, id) && !(await wasReserved(group, current, id))) return pin;
   }
   return undefined;
 }
