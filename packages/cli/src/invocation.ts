@@ -17,6 +17,8 @@ export interface Invocation {
   readonly warn: (warnings: Notice | readonly Notice[]) => void;
   /** Prints the result: `value` with `--json`, else the lines, with control characters escaped. */
   readonly print: (value: unknown, lines: () => readonly string[]) => void;
+  /** The same for one of many results: its JSON takes one line. */
+  readonly printLine: Invocation["print"];
 }
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
@@ -82,6 +84,16 @@ export async function invoke(
       controller.abort();
     });
   }
+  const printer =
+    (indent: number): Invocation["print"] =>
+    (value, lines) => {
+      bar.clear();
+      changeIsMade = changingCommands.has(command) && !command.opts().dryRun;
+      // The caller reads one stream, where this takes its turn among warnings and progress.
+      if (piped) return void process.stderr.write(`${formatJson({ result: value }, 0)}\n`);
+      const shown = json ? [formatJson(value, indent)] : lines().map(printable);
+      process.stdout.write(shown.map((line) => `${line}\n`).join(""));
+    };
   try {
     await work({
       json,
@@ -95,14 +107,8 @@ export async function invoke(
           process.stderr.write(formatNotice("warning", warning, json));
         }
       },
-      print(value, lines) {
-        bar.clear();
-        changeIsMade = changingCommands.has(command) && !command.opts().dryRun;
-        // The caller reads one stream, where this takes its turn among warnings and progress.
-        if (piped) return void process.stderr.write(`${formatJson({ result: value }, 0)}\n`);
-        const shown = json ? [formatJson(value)] : lines().map(printable);
-        process.stdout.write(shown.map((line) => `${line}\n`).join(""));
-      },
+      print: printer(2),
+      printLine: printer(0),
     });
   } catch (error) {
     bar.clear();

@@ -22,6 +22,7 @@ export type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 export type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 export type { StagedTask } from "./distribute/stage.ts";
 export type { NewEpisode } from "./ingest/episode.ts";
+export type { WatchFolderOptions } from "./ingest/watch.ts";
 export type * from "./options.ts";
 export type { Checkout, CheckoutOptions } from "./query/checkout.ts";
 export type { EpisodeChange, EpisodeSummary, VersionDiff } from "./query/diff.ts";

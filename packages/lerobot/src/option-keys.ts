@@ -21,6 +21,13 @@ export const SELECTION: Keys<options.EpisodeSelection> = {
   where: true,
 };
 
+export const APPEND: Keys<options.AppendOptions> = {
+  ...PUBLISH,
+  salvage: true,
+  taskBytes: true,
+  restore: true,
+};
+
 export const PLAN: Keys<options.PlanOptions> = {
   ...WORK,
   branch: true,

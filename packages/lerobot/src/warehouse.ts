@@ -7,7 +7,9 @@ import { listGroups } from "@reelhouse/table-core/versions";
 import type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 import type { StagedTask } from "./distribute/stage.ts";
 import type { NewEpisode } from "./ingest/episode.ts";
+import type { WatchFolderOptions } from "./ingest/watch.ts";
 import {
+  APPEND,
   EXPORT,
   NEW_EPISODE,
   PLAN,
@@ -105,9 +107,23 @@ export class Warehouse {
     dataset: string,
     settings: options.AppendOptions = {},
   ): Promise<Outcome> {
-    checkKeys(settings, { ...PUBLISH, salvage: true, taskBytes: true, restore: true });
+    checkKeys(settings, APPEND);
     const { ingestFolder } = await import("./ingest/resume.ts");
     return ingestFolder("append", source, this.#ref(dataset), settings);
+  }
+
+  /**
+   * Appends each episode soon after the folder's recorder has saved it, and resolves when the signal
+   * aborts. It waits for a folder that is absent, and outlasts failures that may pass.
+   */
+  async watchFolder(
+    source: string | ObjectStore,
+    dataset: string,
+    settings: WatchFolderOptions,
+  ): Promise<void> {
+    const { tag: _tag, force: _force, ...append } = APPEND;
+    checkKeys(settings, { ...append, interval: true, onAppended: true, onWarning: true });
+    return (await import("./ingest/watch.ts")).watchFolder(source, this.#ref(dataset), settings);
   }
 
   /**

@@ -1,7 +1,7 @@
 import { byteSize, counted } from "@reelhouse/io/words";
-import type { ExportOptions } from "@reelhouse/lerobot";
+import type { AppendOptions, ExportOptions } from "@reelhouse/lerobot";
 import type { ExportReport } from "@reelhouse/lerobot-folder";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { withExamples } from "../invocation.ts";
 import {
   publish,
@@ -13,6 +13,7 @@ import {
   withWarehouse,
 } from "./dataset-command.ts";
 import { formatOption, withoutOption } from "./folder-options.ts";
+import { watchFolder } from "./watch-folder.ts";
 
 const SALVAGE =
   "keep the episodes that can be proved whole, where a damaged folder would be refused";
@@ -46,17 +47,26 @@ function addAppend(program: Command): void {
     .argument("<source>", SOURCE)
     .argument("<dataset>", "the dataset's name, or dataset@branch")
     .option("--salvage", SALVAGE)
-    .option("--restore", "also add the episodes that were deleted from the dataset");
+    .option("--restore", "also add the episodes that were deleted from the dataset")
+    .addOption(
+      new Option(
+        "--watch",
+        "keep running, and publish each episode when the recorder has saved it",
+      ).conflicts(["tag", "force"]),
+    );
   publishing(command).action(
-    (source: string, dataset: string, flags: { salvage?: true; restore?: true }) =>
-      publish(command, (warehouse, options) =>
-        warehouse.append(source, dataset, { ...flags, ...options }),
-      ),
+    (source: string, dataset: string, { watch, ...flags }: AppendOptions & { watch?: true }) =>
+      watch
+        ? watchFolder(command, source, dataset, flags)
+        : publish(command, (warehouse, options) =>
+            warehouse.append(source, dataset, { ...flags, ...options }),
+          ),
   );
   withExamples(
     command,
     'append ./recordings/tuesday pick-place -m "new gripper"',
     "append ./robot-2 pick-place --branch robot-2",
+    "append ./recordings/today pick-place --watch",
   );
 }
 

@@ -1,7 +1,7 @@
 import { videoKeys } from "@reelhouse/lerobot-folder/model";
 import { ifSound, type Version } from "@reelhouse/table-core/versions";
 import { type EpisodeEntry, footageColumn } from "../layout/episode-entry.ts";
-import { rowHash } from "../layout/identity/episode.ts";
+import { extractHash, rowHash } from "../layout/identity/episode.ts";
 import { ONLY_ADD } from "../read/known.ts";
 import type { Episode } from "../version/content.ts";
 import { OpenedVersion } from "../version/opened.ts";
@@ -95,10 +95,12 @@ class StoredEpisodeIndex {
     }
   }
 
-  #keysOf({ contentHash, footage }: Pick<Episode, "contentHash" | "footage">) {
+  /** By its content, by its footage in the folder's MP4s, and by that footage as extracts. */
+  #keysOf({ contentHash, footage, pictures, length }: EntryWithoutId) {
     return [
       contentHash,
       footageKey(this.#cameras.map((camera) => footage.get(camera)?.hash)),
+      footageKey(this.#cameras.map((camera) => extractHash(length, pictures.get(camera)))),
     ] as const;
   }
 
@@ -147,10 +149,11 @@ class StoredEpisodeIndex {
     sound: SoundEpisodes,
     twin: number,
   ): Promise<Match | undefined> {
-    const [content, footage] = this.#keysOf(entry);
+    const [content, footage, extracts] = this.#keysOf(entry);
     for (const [kind, found] of [
       ["content", this.#byContent.get(content)],
       ["footage", this.#byFootage.get(footage)],
+      ["footage", this.#byFootage.get(extracts)],
     ] as const) {
       const stored = found && (await ifSound(found.version.content()));
       const episode = stored?.episodes[found?.numbers[twin] ?? found?.numbers[0] ?? -1];

@@ -20,7 +20,7 @@ import { folderState, RECORDER_FOLDERS } from "./source-reader.ts";
 import { WatchMemory } from "./watch-memory.ts";
 
 /** A name is for one version, so a watch takes no `tag`. */
-export interface WatchFolderOptions extends Omit<AppendOptions, "tag" | "signal"> {
+export interface WatchFolderOptions extends Omit<AppendOptions, "tag" | "force" | "signal"> {
   /** Ends the watch. An append that is under way publishes all or nothing. */
   readonly signal: AbortSignal;
   /** Milliseconds between looks at the folder. Default: 500. */
@@ -36,7 +36,7 @@ const MAX_BACKOFF_MS = 30_000;
 /** The usual state of a watched folder. */
 const EXPECTED = ["RECORDING_UNFINISHED"];
 
-const isEmpty = (error: unknown) =>
+const isEmpty = (error: unknown): boolean =>
   hasCode(error, "DATASET_FOLDER_EMPTY") || hasCode(error, "DATASET_EMPTY");
 
 /** What may end a failure: time, a change of the folder, or nothing that a watch could wait for. */

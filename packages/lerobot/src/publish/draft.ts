@@ -6,6 +6,7 @@ import type { ExtraMetadata } from "../layout/extra-metadata.ts";
 import type { KnownEpisodes } from "../layout/identity/known.ts";
 import type { LabelPatch } from "../layout/labels.ts";
 import { type RuleBody, type RuleList, withRules } from "../layout/rules.ts";
+import type { LateDetails } from "../read/late-details.ts";
 import type { Content, Episode } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { TouchedEpisode } from "../version/outcome.ts";
@@ -49,6 +50,8 @@ export interface Draft extends Content {
     readonly segments?: readonly Segment[];
     /** By episode number. Only the files of the episodes table that have these are written again. */
     readonly labels?: ReadonlyMap<number, LabelPatch>;
+    /** The same for what episodes lacked when they were appended. */
+    readonly lateDetails?: ReadonlyMap<number, LateDetails>;
   };
   /** The episodes after those of `base`. */
   readonly episodes: readonly Episode[];

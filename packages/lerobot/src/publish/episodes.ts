@@ -10,6 +10,7 @@ import { numericRows } from "../layout/feature-columns.ts";
 import type { EpisodeForm } from "../layout/identity/form.ts";
 import { DetailBlock, detailColumns } from "../read/details.ts";
 import { currentForm, hashedSlots } from "../read/hashes.ts";
+import { withLateDetails } from "../read/late-details.ts";
 import { readValues } from "../read/rows.ts";
 import { type Numbered, numbered } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -89,11 +90,12 @@ export class EpisodesWriter {
     return { partition, columns: own.columns };
   }
 
-  /** The base's files, or in the place of one whose labels change, its new rows. */
+  /** The base's files, or in the place of one whose labels or statistics change, its new rows. */
   async #inherited(schema: Schema, own: { columns: ColumnMap; schema: Schema }) {
     const { base, episodeSchema, info } = this.#draft;
     if (!base) return [];
-    const { version, labels } = base;
+    const { version, labels, lateDetails } = base;
+    const { summary } = this;
     async function* relabelled(file: Part, numbers: number[]) {
       const entries: RecordBatch[] = [];
       for await (const rows of file.read(entryColumns(info))) entries.push(rows);
@@ -104,7 +106,12 @@ export class EpisodesWriter {
         detailColumns(rows, episodeSchema, patches),
         rows.numRows,
       );
-      const columns = [concatBatches(entries), storedRows(details, own.schema)];
+      const { filled, added } = await withLateDetails(
+        details,
+        numbers.map((number) => lateDetails?.get(number)),
+      );
+      summary.addEpisodes(added);
+      const columns = [concatBatches(entries), storedRows(filled, own.schema)];
       yield makeBatch(
         schema,
         columns.flatMap(({ data }) => data.children),
@@ -117,7 +124,8 @@ export class EpisodesWriter {
     }));
     return numbered(files).map(({ file, length, firstRow }) => {
       const numbers = Array.from({ length }, (_, row) => firstRow + row);
-      const same = linkable && !numbers.some((number) => labels?.has(number));
+      const same =
+        linkable && !numbers.some((number) => labels?.has(number) || lateDetails?.has(number));
       return { rowCount: length, source: same ? file : relabelled(file, numbers) };
     });
   }

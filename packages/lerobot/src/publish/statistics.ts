@@ -87,7 +87,8 @@ export async function writeSummaries(pending: Pending, draft: Draft, added: Summ
   // A version that does not record the kind of its action statistics has summaries of absolute ones.
   const unfit = base && draft.actionStats.relative && !base.extra.action_stats;
   const inherited = unfit ? [await summarise(base, draft)] : base ? await piecesOf(base) : [];
-  const pieces = added.rows > 0 ? await compacted(draft, [...inherited, added], added) : inherited;
+  const adds = added.rows > 0 || draft.base?.lateDetails?.size;
+  const pieces = adds ? await compacted(draft, [...inherited, added], added) : inherited;
   const attachments = new Map<string, Attachment>();
   for (const [at, { summary, stored }] of pieces.entries()) {
     const attachment =
@@ -101,13 +102,15 @@ export async function writeSummaries(pending: Pending, draft: Draft, added: Summ
   return { attachments, sizes: pieces.map(({ rows }) => rows), stats: all.finish() };
 }
 
-/** `stats`, with earlier statistics for the cameras of which no episode has any. */
+/** `stats`, with the earlier statistics of the most frames for the cameras of which no episode has any. */
 export function withFormerCameras(stats: Stats, { info, formerStats = [] }: Draft): Stats {
   const unknown = cameraKeys(info).filter((camera) => !stats.has(camera));
   const former = unknown.length > 0 ? formerStats.map(statedStats) : [];
   const complete = new Map(stats);
   for (const camera of unknown) {
-    const found = former.find((earlier) => earlier.has(camera))?.get(camera);
+    const [found] = former
+      .flatMap((earlier) => earlier.get(camera) ?? [])
+      .sort((a, b) => Number(b.get("count") ?? 0) - Number(a.get("count") ?? 0));
     if (found) complete.set(camera, found);
   }
   return complete;

@@ -22,7 +22,7 @@ async function baseEpisodes(
       : [];
   return (await base.version.entries()).map(({ id, contentHash }, number) => {
     const labels = base.labels?.get(number) ?? labelChanges(before?.get(id), after?.get(id));
-    return { id, contentHash, labels };
+    return { id, contentHash, labels, ...(base.lateDetails?.has(number) && { distrusted: true }) };
   });
 }
 
