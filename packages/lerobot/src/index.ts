@@ -42,7 +42,7 @@ export type { Training, TrainOptions } from "./train/prepare-training.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export type { MendedFile, RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 export type { WatchOptions } from "./upkeep/watch.ts";
-export type { Outcome, TouchedEpisode } from "./version/outcome.ts";
+export type { Outcome, StandingEdit, TouchedEpisode } from "./version/outcome.ts";
 export type { DatasetVersion } from "./version/version.ts";
 export { openWarehouse, type Warehouse } from "./warehouse.ts";
 

@@ -70,7 +70,7 @@ export function unitedRules(
   robots.delete(info.robotType);
   return withRules(
     { standing: [...standing.values()], past },
-    ...[...blocked].map((feature): RuleBody => ({ kind: "values", feature })),
+    ...[...blocked].map((feature): RuleBody => ({ kind: "values", feature, merged: true })),
     ...splitRules(lists),
     ...renameRules(renames),
     ...removed.map((feature): RuleBody => ({ kind: "remove", feature })),

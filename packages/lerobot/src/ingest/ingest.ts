@@ -3,13 +3,13 @@ import type { AppendOptions } from "../options.ts";
 import { type Change, publishChange } from "../publish/publish.ts";
 import type { Destination } from "../version/branch.ts";
 import type { RuleConversion } from "../version/conversion.ts";
-import type { Outcome } from "../version/outcome.ts";
+import type { Outcome, StandingEdit } from "../version/outcome.ts";
 import type { Dataset } from "../version/version.ts";
 import { planAppend, planFirstAppend } from "./append.ts";
 import { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import type { ImportPlan } from "./import-plan.ts";
-import { conversionFor, rulesAfterImport, targetOf } from "./rules.ts";
+import { conversionFor, rulesAfterImport, rulesApplied, targetOf } from "./rules.ts";
 import type { JobRunner } from "./runner.ts";
 import { refuseDifferences } from "./shape.ts";
 import type { Source } from "./source.ts";
@@ -60,7 +60,7 @@ export function plannerOf(
 }
 
 /** Publishes the import or append of `sources` as one version. */
-export function ingestSources(
+export async function ingestSources(
   operation: IngestOperation,
   destination: Destination,
   sources: readonly Source[],
@@ -68,11 +68,19 @@ export function ingestSources(
   options: AppendOptions,
 ): Promise<Outcome> {
   const copied: CopiedEpisodes = new Map();
+  const planner = plannerOf(operation, destination.dataset, sources, options);
+  let applied: StandingEdit[] = [];
   const change: Change<ImportPlan> = {
     operation,
     needsSameHead: operation === "import",
-    plan: plannerOf(operation, destination.dataset, sources, options),
+    async plan(parent) {
+      const plan = await planner(parent);
+      applied =
+        parent && "newEpisodes" in plan ? rulesApplied(parent, plan.newEpisodes.keys()) : [];
+      return plan;
+    },
     storeNew: (plan, writer) => storeNew(plan, writer, runner, copied),
   };
-  return publishChange(destination, change, options);
+  const outcome = await publishChange(destination, change, options);
+  return applied.length > 0 ? { ...outcome, rulesApplied: applied } : outcome;
 }

@@ -119,7 +119,7 @@ function refuseUnmet(
   );
   throw refusal(
     "VALUES_REPLACED",
-    `${counted(count, "episode")} of ${name} would keep their own ${some(features)}, which a file has replaced in ${parent.dataset.name}`,
+    `${counted(count, "episode")} of ${name} cannot be given the treatment that ${some(features)} has had in ${parent.dataset.name}`,
     name,
     rules,
     `${first.join("")}run ${removal(parent, rules)}, append again, and run \`reelhouse feature add --replace\` with values for every episode. \`feature select\` reorders dimensions for later episodes too`,

@@ -23,8 +23,8 @@ const BODY = z.discriminatedUnion("kind", [
     before: names,
     positions,
   }),
-  /** The feature's values came from a file, so a folder's own must not follow them. */
-  z.object({ kind: z.literal("values"), feature: z.string() }),
+  /** A folder's own values must not follow these, which a file gave or a merge mixed. */
+  z.object({ kind: z.literal("values"), feature: z.string(), merged: z.optional(z.literal(true)) }),
   z.object({
     kind: z.literal("robot_type"),
     from: z.nullable(z.string()),
@@ -177,7 +177,7 @@ export function describeRule(rule: RuleBody): string {
       return `select ${some(kept, 20)} of ${rule.feature}`;
     }
     case "values":
-      return `refuse new episodes with their own ${rule.feature}, whose values here came from a file`;
+      return `refuse new episodes with their own ${rule.feature}, ${rule.merged ? "which only some of the merged datasets had reordered" : "whose values here came from a file"}`;
     case "robot_type":
       return `take the robot_type ${quoted(rule.from)} as ${quoted(rule.to)}`;
     case "task":
