@@ -26,6 +26,7 @@ import {
 import {
   checkLabelNames,
   fitLabel,
+  invalidValue,
   isReserved,
   labelNames,
   parseLabel,
@@ -68,6 +69,9 @@ function cellsOf(file: KeyedFile, column: string): (LabelValue | null)[] {
 /** A cell as a value of the label's type, or undefined if it is empty. */
 function labelOfCell(name: string, cell: LabelValue | null, type: LabelType | undefined) {
   if (cell === null || Number.isNaN(cell) || String(cell).trim() === "") return undefined;
+  if (typeof cell === "number" && !Number.isFinite(cell)) {
+    throw invalidValue(name, `cannot be ${cell}`, "give a finite number, or leave the cell empty");
+  }
   if (type === undefined || type === "text") return fitLabel(name, cell, type);
   const word = String(cell).trim();
   if (MISSING.test(word)) return undefined;

@@ -1,6 +1,7 @@
 import { ConflictError, InvalidInputError } from "@reelhouse/io";
 import { nearest, some } from "@reelhouse/io/words";
 import { episodesNamed, type Warning } from "@reelhouse/lerobot-folder/model";
+import type { KnownChange } from "../layout/identity/known.ts";
 import {
   type LabelPatch,
   type Labels,
@@ -61,8 +62,15 @@ export async function labelledDraft(
     draft.lineage.rules,
     (rule) => rule.kind === "split_label" && removed.includes(rule.label),
   );
+  const known = draft.known.with(
+    [...draft.known.byId].flatMap(([id, { labels }]): KnownChange[] => {
+      const kept = [...(labels ?? [])].filter(([name]) => !removed.includes(name));
+      return labels && kept.length < labels.size ? [[id, { labels: new Map(kept) }]] : [];
+    }),
+  );
   return {
     ...draft,
+    known,
     lineage: { ...draft.lineage, rules },
     episodeSchema,
     base: { version: parent, labels: patches },
@@ -188,7 +196,7 @@ export async function labelEpisodes(ref: Ref, options: LabelOptions): Promise<Ou
     const changes = changesIn(parent, held, request);
     const removed = request.removed.filter((name) => labelNames(parent).includes(name));
     if (changes.size + removed.length === 0) {
-      return { unchanged: "the episodes have those labels already", warnings };
+      return { unchanged: "no label would change", warnings };
     }
     const change =
       removed.length > 0 ? `removed the label ${some(removed)}` : describeChanges(changes);

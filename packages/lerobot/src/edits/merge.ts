@@ -24,14 +24,17 @@ import type { MergeOptions } from "../options.ts";
 import { kindReplaced } from "../read/action-stats.ts";
 import { followWithStats } from "../read/follow.ts";
 import { knownOf } from "../read/known.ts";
+import { readLabels } from "../read/labels.ts";
 import { type Content, countFrames } from "../version/content.ts";
 import { checkRenames, renameStats } from "../version/feature-names.ts";
 import { type Renames, removeFeatures, renameContent, uniteFeatures } from "../version/features.ts";
+import { withLabels } from "../version/labels.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
 import { ScoreList } from "../version/score-list.ts";
 import { scoresOfEpisodes } from "../version/scores.ts";
 import type { Dataset } from "../version/version.ts";
+import { labelNames, typesInUse } from "./label-values.ts";
 import { publishNew } from "./new-dataset.ts";
 import { unitedRules } from "./united-rules.ts";
 
@@ -94,6 +97,18 @@ function withStandardTypes(inputs: readonly Input[]): Input[] {
     const info = deriveInfo(content.info, { features });
     const schema = new Schema(fields, content.schema.metadata);
     return { version, content: { ...content, info, schema } };
+  });
+}
+
+/** A label that none of an input's episodes has any more leaves its type to the others. */
+async function withoutIdleLabels(inputs: readonly Input[]): Promise<Input[]> {
+  const held = await Promise.all(inputs.map(({ version }) => readLabels(version)));
+  const used = inputs.map(({ version }, at) => typesInUse(version, held[at]?.values() ?? []));
+  return inputs.map(({ version, content }, at) => {
+    const idle = labelNames(version).filter(
+      (name) => !used[at]?.has(name) && used.some((types) => types.has(name)),
+    );
+    return { version, content: withLabels(content, new Map(), idle) };
   });
 }
 
@@ -175,7 +190,7 @@ export async function mergeVersions(
     const own = new Map([...renames].filter(([from]) => version.info.features.has(from)));
     inputs.push({ version, content: renameContent(await version.content(), own) });
   }
-  inputs = withStandardTypes(inputs);
+  inputs = await withoutIdleLabels(withStandardTypes(inputs));
   const warnings: Warning[] = [];
   const uncommon = options.commonFeatures ? uncommonFeatures(inputs) : [];
   if (uncommon.length > 0) {

@@ -4,7 +4,13 @@ import type { PublishOptions } from "../options.ts";
 import { type Draft, lineageOf } from "../publish/draft.ts";
 import { type NoChange, publishChange } from "../publish/publish.ts";
 import { readHashes } from "../read/hashes.ts";
-import { checkNames, checkNamesFree, type Destination, destinationOf } from "../version/branch.ts";
+import {
+  checkNames,
+  checkNamesFree,
+  checkTag,
+  type Destination,
+  destinationOf,
+} from "../version/branch.ts";
 import type { Content } from "../version/content.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
@@ -22,6 +28,7 @@ export interface NewDataset
     | "formerStats"
     | "warnings"
     | "followWarnings"
+    | "touched"
   > {
   readonly dataset: Dataset;
   readonly content: Content;
@@ -61,6 +68,7 @@ async function destinationOfNew(
   if (!parent) return destinationOf({ dataset, version: undefined }, options);
   checkNames(options);
   await checkNamesFree(dataset, { tag: options.tag });
+  await checkTag(dataset, options, parent);
   await acceptExisting(await OpenedVersion.open(dataset, parent), newDataset);
   return { dataset, branch: parent.branch, parent };
 }

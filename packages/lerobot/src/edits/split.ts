@@ -1,74 +1,64 @@
-import { createHash } from "node:crypto";
-import { InvalidInputError } from "@reelhouse/io";
 import { counted } from "@reelhouse/io/words";
-import { deriveInfo, episodesNamed } from "@reelhouse/lerobot-folder/model";
+import { deriveInfo } from "@reelhouse/lerobot-folder/model";
+import type { KnownChange, KnownEpisodes } from "../layout/identity/known.ts";
+import { shareOf, withShare } from "../layout/rules.ts";
+import { bandsOf, EVERY_EPISODE, narrowed, positionOf } from "../layout/shares.ts";
 import type { SplitOptions, SplitPart } from "../options.ts";
-import { lineageOf } from "../publish/draft.ts";
-import { selectEpisodes } from "../query/selection.ts";
 import { followWithStats } from "../read/follow.ts";
 import { knownOf } from "../read/known.ts";
 import { subset } from "../read/subset.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
+import { rulesOf } from "../version/rules.ts";
 import { scoresOfEpisodes } from "../version/scores.ts";
 import type { Dataset } from "../version/version.ts";
 import { type NewDataset, publishNew } from "./new-dataset.ts";
+import { fractionOf, invalidSplit, listedEpisodes } from "./split-parts.ts";
 
-function invalid(message: string, hint: string, code = "SPLIT_INVALID"): InvalidInputError {
-  return new InvalidInputError(code, message, { hint });
-}
-
-/** Whole counts for these shares of `total`: each rounded down, then up by largest remainder. */
-function apportion(shares: readonly number[], total: number): number[] {
-  const exact = shares.map((share) => share * total);
-  const counts = exact.map((count) => Math.floor(count + 1e-9));
-  const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
-  const left = Math.min(total, Math.round(sum(exact))) - sum(counts);
-  // A part that would be empty comes first.
-  const need = (at: number) => (exact[at] ?? 0) - (counts[at] ?? 0) + (counts[at] === 0 ? 1 : 0);
-  const order = [...counts.keys()].sort((a, b) => need(b) - need(a));
-  for (const at of order.slice(0, left)) counts[at] = (counts[at] ?? 0) + 1;
-  return counts;
-}
-
-/** Each part's episodes. Fractions are of the episodes that no part lists. */
-async function shareOut(source: OpenedVersion, parts: readonly SplitPart[], seed: number) {
-  const owners = new Map<number, string>();
-  const listed: (number[] | undefined)[] = [];
-  for (const part of parts) {
-    const numbers =
-      "episodes" in part ? await selectEpisodes(source, { episodes: part.episodes }) : undefined;
-    const shared = numbers?.filter((number) => owners.has(number)) ?? [];
-    if (shared[0] !== undefined) {
-      const message = `${owners.get(shared[0])} and ${part.dataset} both ask for ${episodesNamed(shared)}`;
-      throw invalid(message, "give each episode to one part", "SPLIT_OVERLAPS");
-    }
-    for (const number of numbers ?? []) owners.set(number, part.dataset);
-    listed.push(numbers);
-  }
-  const shares = parts.map((part) => ("fraction" in part ? part.fraction : 0));
-  const total = shares.reduce((sum, share) => sum + share, 0);
-  if (!(total <= 1 + 1e-9) || shares.some((share) => share < 0)) {
-    const message = `the fractions add up to ${Number((total * 100).toFixed(6))}%`;
-    throw invalid(message, "keep each above 0% and their sum within 100%", "SPLIT_OVERLAPS");
-  }
-  // By id, so that the same seed gives the same parts of the same episodes, however they are numbered.
-  const rank = (id: string) => createHash("sha256").update(`${seed} ${id}`).digest("hex");
-  const pool = (await source.entries())
-    .flatMap(({ id }, number) => (owners.has(number) ? [] : [{ number, rank: rank(id) }]))
-    .sort((a, b) => (a.rank < b.rank ? -1 : 1))
-    .map(({ number }) => number);
-  const counts = apportion(
-    shares.filter((_, at) => !listed[at]),
-    pool.length,
-  );
-  const available = pool.length;
-  return parts.map(({ dataset }, at) => {
-    const numbers = listed[at] ?? pool.splice(0, counts.shift()).sort((a, b) => a - b);
-    if (numbers.length > 0) return numbers;
-    const message = `${dataset} would get none of the ${counted(available, "episode")}`;
-    throw invalid(message, "give it a larger fraction, or list its episodes", "RESULT_EMPTY");
+/**
+ * Each part's episodes, and its share of later ones. A fraction takes its band of the episodes that
+ * no part lists. Where all parts are lists, later episodes go to the largest.
+ */
+async function shareOut(source: OpenedVersion, parts: readonly SplitPart[], options: SplitOptions) {
+  const owners = await listedEpisodes(source, parts, options);
+  const { seed = 0 } = options;
+  const whole = shareOf(rulesOf(source)) ?? EVERY_EPISODE;
+  const bands = bandsOf(whole, seed, parts.map(fractionOf));
+  const episodes = (await source.entries()).map(({ id }, number) => {
+    const position = positionOf(seed, id);
+    return {
+      id,
+      number,
+      part:
+        owners.get(number) ??
+        parts.find((part, at) => fractionOf(part) > 0 && position < (bands[at]?.to ?? 0)),
+    };
   });
+  const members = parts.map((part) => episodes.filter((episode) => episode.part === part));
+  const sizes = members.map(({ length }) => length);
+  const heir = parts.some(fractionOf) ? undefined : sizes.indexOf(Math.max(...sizes));
+  return parts.map((part, at) => {
+    const [own = [], band] = [members[at], bands[at]];
+    if (own.length === 0 || !band) {
+      throw invalidSplit(
+        `${part.dataset} would get none of the ${counted(episodes.length - owners.size, "episode")}, since a share is approximate`,
+        "--label <name> keeps exact shares inside the dataset; or try another --seed, or list the episodes",
+        "RESULT_EMPTY",
+      );
+    }
+    const share = at === heir ? whole : narrowed(whole, band);
+    return { name: part.dataset, episodes: own, share };
+  });
+}
+
+/** The source's other episodes are the other parts'. One that it has deleted goes by its id. */
+function knownInPart(known: KnownEpisodes, own: ReadonlyMap<string, unknown>): KnownEpisodes {
+  return known.with(
+    [...known.byId].flatMap(([id, { state, side }]): KnownChange[] => {
+      if (state === "present") return own.has(id) ? [] : [[id, { side: "other" }]];
+      return side === "own" ? [[id, { side: "any" }]] : [];
+    }),
+  );
 }
 
 /** Makes a new dataset of each part. Video is linked, not copied. */
@@ -78,27 +68,31 @@ export async function splitVersion(
   open: (name: string) => Dataset,
   options: SplitOptions,
 ): Promise<Outcome[]> {
-  const names = parts.map(({ dataset }) => dataset.toLowerCase());
-  if (names.length === 0 || new Set(names).size < names.length) {
-    throw invalid("a split needs parts, each with a name of its own", "write train=80% test=20%");
-  }
   const content = await source.content();
   const newDatasets: NewDataset[] = [];
-  for (const [at, numbers] of (await shareOut(source, parts, options.seed ?? 0)).entries()) {
+  for (const { name, episodes, share } of await shareOut(source, parts, options)) {
+    const numbers = episodes.map(({ number }) => number);
     const part = await subset(content, numbers);
     const splits = new Map([["train", `0:${numbers.length}`]]);
     const { files, scores, relative, warnings } = await followWithStats(source, part);
     const ids = new Map(part.episodes.map(({ id }) => [id, id]));
     newDatasets.push({
-      dataset: open(parts[at]?.dataset ?? ""),
+      dataset: open(name),
       content: { ...part, info: deriveInfo(part.info, { splits }) },
       change: `split ${counted(numbers.length, "episode")} from ${source.ref}`,
-      rules: lineageOf(source).rules,
+      rules: withShare(rulesOf(source), share),
+      touched: () =>
+        episodes.map(({ id, number }) => ({
+          episodeIndex: number,
+          episodeId: id,
+          action: "added",
+          part: name,
+        })),
       files: { files },
       scores: scoresOfEpisodes(scores, ids),
       actionStats: { relative, unexplained: [] },
       warnings,
-      known: await knownOf(source),
+      known: knownInPart(await knownOf(source), ids),
       formerStats: [source.stored.columns.stats_json],
     });
   }

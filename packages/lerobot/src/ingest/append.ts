@@ -103,6 +103,7 @@ export async function planAppend(
     added: added.length,
     updated: updated?.count,
     "ignored the changes to": sorted.ignored,
+    "passed over": sorted.passedOver,
     scored: rescored,
   });
   if (added.length === 0 && !updated && change) {

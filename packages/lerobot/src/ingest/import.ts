@@ -23,6 +23,7 @@ import {
 import { repeatsAmong } from "./repeats.ts";
 import { joinScores, scoresAsFormer } from "./scores.ts";
 import { endOf, misfits, refuseDifferences, type Shape, unitedShape } from "./shape.ts";
+import { refuseOtherParts } from "./share.ts";
 import { indexesOf } from "./stored-episodes.ts";
 import { featureWarnings, sourceWarnings, statsWarnings } from "./warnings.ts";
 
@@ -83,6 +84,7 @@ async function episodesToImport(
     });
     newEpisodes.set(hashed, planned);
   }
+  if (parent && before) refuseOtherParts(newEpisodes, parent, before);
   // Other recordings altogether start the dataset anew.
   if (!related) known = known.with(known.idsIn("deleted").map((id) => [id, { state: "absent" }]));
   return { newEpisodes, shape, repeats, known, warnings };

@@ -10,6 +10,7 @@ import { knownOfExport, knownOfOtherBranches } from "./exported.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { Identity } from "./import-plan.ts";
 import { repeatsAmong } from "./repeats.ts";
+import { leaveToOtherParts, leftToOtherParts, partTest } from "./share.ts";
 import { sourceWarnings } from "./warnings.ts";
 
 /** What an append does with each recorded episode. Those that are not named are left out. */
@@ -19,6 +20,8 @@ export interface SortedEpisodes {
   readonly updates: readonly ChangedEpisode[];
   /** How many changed episodes are only remembered. */
   readonly ignored: number;
+  /** How many new episodes are only remembered, since they belong to other parts of a split. */
+  readonly passedOver: number;
   /** For a repeat, the episode of an earlier recording. */
   readonly repeats: ReadonlyMap<HashedEpisode, HashedEpisode>;
   readonly recognised: ReadonlyMap<HashedEpisode, Recognition>;
@@ -40,9 +43,11 @@ async function recogniseAll(
     wider = wider.with([...exported].map(([id, { forms }]) => [id, { forms }]));
   }
   const branch = new BranchEpisodes(wider);
+  // Those that a part has left to the others are absent.
+  const withAbsent = partTest(parent, known) !== undefined;
   const recognised = new Map<HashedEpisode, Recognition>();
   for (const hashed of recordings) {
-    const found = await branch.recognise(hashed, { byTimestamps: answer === "update" });
+    const found = await branch.recognise(hashed, { byTimestamps: answer === "update", withAbsent });
     for (const [episode, recognition] of found) recognised.set(episode, recognition);
   }
   known = withHistories(known, wider, recognised);
@@ -68,6 +73,8 @@ export async function sortEpisodes(
   const fresh = new Map<HashedRecording, Map<HashedEpisode, Identity>>();
   const changed: ChangedEpisode[] = [];
   const [returning, deleted] = [new Set<string>(), new Set<string>()];
+  const belongs = partTest(parent, known);
+  const others = new Set<string>();
   for (const hashed of recordings) {
     const own = new Map<HashedEpisode, Identity>();
     fresh.set(hashed, own);
@@ -81,7 +88,8 @@ export async function sortEpisodes(
       const { id, state, form, difference } = found;
       if (difference) changed.push({ ...found, difference, hashed, recorded });
       if (state === "present" || returning.has(id)) continue;
-      if (state === "deleted" && !restore) deleted.add(id);
+      if (belongs && !belongs(id)) others.add(id);
+      else if (state === "deleted" && !restore) deleted.add(id);
       else {
         own.set(recorded, { id, start: form?.start });
         returning.add(id);
@@ -98,6 +106,18 @@ export async function sortEpisodes(
   });
   const warnings = sourceWarnings(recordings, repeats.size);
   if (deleted.size > 0) warnings.push(leftOutDeleted(deleted.size));
+  const passed = belongs ? await leaveToOtherParts(fresh, belongs) : [];
+  const leftOut = others.size + passed.length;
+  if (leftOut > 0) warnings.push(leftToOtherParts(leftOut, parent.dataset.name));
   const ignored = changed.length - updates.length - restored.length;
-  return { fresh, updates, ignored, repeats, recognised, known: known.with(answered), warnings };
+  return {
+    fresh,
+    updates,
+    ignored,
+    passedOver: passed.length,
+    repeats,
+    recognised,
+    known: known.with([...answered, ...passed]),
+    warnings,
+  };
 }

@@ -47,6 +47,11 @@ export function typeOfValue(value: LabelValue): LabelType {
   return typeof value === "bigint" ? "integer" : "float";
 }
 
+/** Whether one column can hold both: integers widen to floats. */
+export function typesAgree(a: LabelType | undefined, b: LabelType): boolean {
+  return a === b || [a, b].every((type) => type === "integer" || type === "float");
+}
+
 export function labelFields(episodeSchema: Schema): Field[] {
   return episodeSchema.fields.filter(
     ({ name, type }) => labelTypeOf(type) && !parseStatsColumn(name) && !holdsFrameRanges(name),

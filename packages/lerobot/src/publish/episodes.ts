@@ -1,4 +1,5 @@
 import { concatBatches, makeBatch } from "@reelhouse/arrow";
+import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { StatsSummary } from "@reelhouse/lerobot-folder/stats";
 import type { Part, PartSource } from "@reelhouse/table-core/versions";
 import { mergeStart } from "@reelhouse/table-core/versions";
@@ -8,6 +9,7 @@ import { encodeEntries, entryColumns } from "../layout/episode-entry.ts";
 import { numericKeys } from "../layout/episode-schema.ts";
 import { numericRows } from "../layout/feature-columns.ts";
 import type { EpisodeForm } from "../layout/identity/form.ts";
+import { labelFields } from "../layout/labels.ts";
 import { DetailBlock, detailColumns } from "../read/details.ts";
 import { currentForm, hashedSlots } from "../read/hashes.ts";
 import { withLateDetails } from "../read/late-details.ts";
@@ -29,6 +31,19 @@ interface Block {
 /** Whether files of `version` can stand under these columns. One that they lack reads as null. */
 function keepsColumns(version: OpenedVersion, columns: ColumnMap): boolean {
   return [...version.columns("episodes")].every(([name, column]) => columns.get(name) === column);
+}
+
+/** A Paimon column keeps its type, so a label of another type has to take a new one. */
+export function labelColumnWarnings(
+  { episodeSchema, lineage }: Draft,
+  columns: ColumnMap,
+): Warning[] {
+  return labelFields(episodeSchema).flatMap(({ name }) => {
+    const column = columns.get(name);
+    if (column === name || column === lineage.columns.episodes.get(name)) return [];
+    const message = `Spark and pypaimon find the label ${name} as ${column} from this version on, since the table has used its name`;
+    return [{ code: "LABEL_COLUMN_DIFFERS", message }];
+  });
 }
 
 /** Writes a version's episodes table, and summarises the rows on the way. */

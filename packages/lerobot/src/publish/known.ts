@@ -1,12 +1,33 @@
 import { type Attachment, mergeStart } from "@reelhouse/table-core/versions";
 import type { EpisodeForm } from "../layout/identity/form.ts";
-import type { KnownById, KnownEpisodes } from "../layout/identity/known.ts";
+import type { KnownById, KnownChange, KnownEpisodes } from "../layout/identity/known.ts";
 import { encodeKnown, knownPieceName } from "../layout/identity/known-format.ts";
+import { labelFields } from "../layout/labels.ts";
+import { shareOf } from "../layout/rules.ts";
+import { readLabels } from "../read/labels.ts";
+import { OpenedVersion } from "../version/opened.ts";
 import type { Draft } from "./draft.ts";
 import type { FramesWriter } from "./frames-writer.ts";
 
 /** Pieces of half as many episodes are merged no further, so that an append writes little. */
 const PIECE_EPISODES = 4000;
+
+const PRESENT = { state: "present", labels: new Map(), side: "any" } as const;
+
+/** What the parent's episodes that the draft lacks need in order to come back as they were. */
+async function departures(
+  { pending, dataset }: FramesWriter,
+  { base, episodes, lineage }: Draft,
+): Promise<KnownChange[]> {
+  if (base || !pending.parent) return [];
+  const parent = new OpenedVersion(dataset, pending.parent);
+  const side = shareOf(lineage.rules) && "own";
+  if (!side && labelFields(parent.episodeSchema).length === 0) return [];
+  const ids = new Set(episodes.map(({ id }) => id));
+  return [...(await readLabels(parent))].flatMap(([id, labels]): KnownChange[] =>
+    ids.has(id) ? [] : [[id, { labels, side }]],
+  );
+}
 
 /** The draft's episodes are present, with these `forms`, and those that it has lost are deleted. */
 function upToDate(
@@ -17,7 +38,7 @@ function upToDate(
   const lost = base ? [] : known.idsIn("present").filter((id) => !ids.has(id));
   return known.with([
     ...lost.map((id) => [id, { state: "deleted" }] as const),
-    ...[...ids].map((id) => [id, { state: "present" }] as const),
+    ...[...ids].map((id) => [id, PRESENT] as const),
     ...[...forms].map(([id, form]) => [id, { forms: [form] }] as const),
   ]);
 }
@@ -37,11 +58,12 @@ function piecesFor(byId: KnownById, stored: readonly KnownById[]): KnownById[] {
 
 /** Stores what the version knows of its episodes. `forms` are those that `draft.known` lacks. */
 export async function writeKnown(
-  { pending, dataset }: FramesWriter,
+  writer: FramesWriter,
   draft: Draft,
   forms: ReadonlyMap<string, EpisodeForm>,
 ): Promise<Map<string, Attachment>> {
-  const { byId, origin } = upToDate(draft, forms);
+  const { pending, dataset } = writer;
+  const { byId, origin } = upToDate(draft, forms).with(await departures(writer, draft));
   const from = [pending.parent, draft.base?.version.stored].find(
     (version) => version && version.id === origin?.versionId && dataset.name === origin.dataset,
   );
@@ -52,7 +74,7 @@ export async function writeKnown(
     const attachment =
       from && piece === stored[at]
         ? pending.keepAttachment(from, name)
-        : await pending.writeAttachment(encodeKnown(piece));
+        : await pending.writeAttachment(encodeKnown(piece, true));
     attachments.set(name, attachment);
   }
   return attachments;

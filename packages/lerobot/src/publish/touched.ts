@@ -27,11 +27,10 @@ async function baseEpisodes(
 }
 
 /** The episodes that publishing the draft on `parent` would remove, change or add. */
-export async function touchedEpisodes(
+export async function comparedEpisodes(
   draft: Draft,
   parent: OpenedVersion | undefined,
 ): Promise<TouchedEpisode[]> {
-  if (draft.touched) return draft.touched();
   const planned: Planned[] = [...(await baseEpisodes(draft, parent)), ...draft.episodes];
   const after = new Map(planned.map((episode) => [episode.id, episode]));
   const before = (await parent?.entries()) ?? [];
@@ -52,4 +51,8 @@ export async function touchedEpisodes(
     known.has(id) ? [] : [{ episodeIndex, episodeId: id, action: "added" }],
   );
   return [...existing, ...added];
+}
+
+export async function touchedEpisodes(draft: Draft, parent: OpenedVersion | undefined) {
+  return draft.touched ? draft.touched() : comparedEpisodes(draft, parent);
 }

@@ -15,7 +15,7 @@ import { countFrames, type Numbered, numbered } from "../version/content.ts";
 import { encodeSummary, type RowColumn, type Summary } from "../version/version.ts";
 import { writeVocabulary } from "./companions.ts";
 import type { Draft } from "./draft.ts";
-import { EpisodesWriter } from "./episodes.ts";
+import { EpisodesWriter, labelColumnWarnings } from "./episodes.ts";
 import { composeFrames } from "./frames.ts";
 import type { FramesWriter } from "./frames-writer.ts";
 import { writeKnown } from "./known.ts";
@@ -146,5 +146,11 @@ export async function writeDraft(
     attachments: new Map([...known, ...attachments]),
     row: { columns, summaryJson: encodeSummary(summaryOf(draft)) },
   };
-  return { written, warnings: contradictionWarnings(draft, stats) };
+  return {
+    written,
+    warnings: [
+      ...contradictionWarnings(draft, stats),
+      ...labelColumnWarnings(draft, episodesTable.columns),
+    ],
+  };
 }

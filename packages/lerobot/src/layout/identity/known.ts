@@ -1,3 +1,4 @@
+import type { Labels } from "../labels.ts";
 import type { EpisodeForm } from "./form.ts";
 
 /**
@@ -14,7 +15,13 @@ export interface KnownEpisode {
   /** Oldest first. There are none if the versions that had it were dropped before any was kept. */
   readonly forms: readonly EpisodeForm[];
   readonly formerScores: readonly FormerScore[];
+  /** Of one that has gone: the labels that it gets back. */
+  readonly labels?: Labels | undefined;
+  /** Of one that has gone: whose it is among the parts of a split. By default its id decides. */
+  readonly side?: "own" | "other" | "any" | undefined;
 }
+
+export type KnownChange = readonly [id: string, more: Partial<KnownEpisode>];
 
 export type KnownById = ReadonlyMap<string, KnownEpisode>;
 
@@ -42,9 +49,14 @@ function extended(episode: KnownEpisode, more: Partial<KnownEpisode>): KnownEpis
     more.formerScores?.filter(
       (one) => !episode.formerScores.some((had) => `${had}` === `${one}`),
     ) ?? [];
-  if (state === episode.state && forms.length + scores.length === 0) return episode;
+  const labels = more.labels?.size === 0 ? undefined : (more.labels ?? episode.labels);
+  const side = more.side === "any" ? undefined : (more.side ?? episode.side);
+  const same = state === episode.state && labels === episode.labels && side === episode.side;
+  if (same && forms.length + scores.length === 0) return episode;
   return {
     state,
+    labels,
+    side,
     forms: [...episode.forms, ...forms],
     formerScores: [...episode.formerScores, ...scores],
   };
@@ -66,7 +78,11 @@ export class KnownEpisodes {
       ours.with(
         [...theirs.byId].map(([id, one]) => [
           id,
-          { ...one, state: stronger(ours.stateOf(id), one.state) },
+          {
+            ...one,
+            state: stronger(ours.stateOf(id), one.state),
+            side: ours.get(id).side === "own" ? "own" : one.side,
+          },
         ]),
       ),
     );
@@ -117,8 +133,8 @@ export class KnownEpisodes {
     return [...this.byId].flatMap(([id, one]) => (one.state === state ? [id] : []));
   }
 
-  /** Sets the states that are given, and adds the forms and scores. */
-  with(changes: Iterable<readonly [string, Partial<KnownEpisode>]>): KnownEpisodes {
+  /** Sets the states, labels and sides that are given, and adds the forms and scores. */
+  with(changes: Iterable<KnownChange>): KnownEpisodes {
     let byId: Map<string, KnownEpisode> | undefined;
     for (const [id, more] of changes) {
       const before = byId?.get(id) ?? this.get(id);
