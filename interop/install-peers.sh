@@ -59,6 +59,12 @@ install_parquet() {
   pip_install "$1" pyarrow==27.0.0 duckdb==2.0.1 polars==2.2.0 fastparquet==2026.11.0
 }
 
+# The oldest Python and dependencies that python/ accepts, and the types that mypy needs for it.
+install_python() {
+  conda_create "$1" python=3.10 pip
+  pip_install "$1" pyarrow==14.0.2 'numpy<2' tqdm==4.64.0 types-tqdm hatchling build
+}
+
 install_minio() { conda_create "$1" minio-server rclone; }
 
 install_node_av() { npm install --silent --ignore-scripts --prefix "$1" node-av@6.1.1; }
@@ -70,6 +76,6 @@ install_lance() {
   "$1/bin/python" -m pip install --quiet lerobot-lancedb==0.3.1
 }
 
-for peer in lerobot lerobot-v06 lerobot-v21 paimon parquet jars minio node-av node-lts "$@"; do
+for peer in lerobot lerobot-v06 lerobot-v21 paimon parquet python jars minio node-av node-lts "$@"; do
   ensure "$peer"
 done

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from . import results as r
@@ -16,6 +17,7 @@ from ._arguments import (
     joined,
     numbers,
     pairs,
+    plain,
     word,
 )
 from ._base import Commands
@@ -34,7 +36,12 @@ def _frame_range(keep: str | slice | range | None) -> str | None:
 
 
 def _share(part: float | Episodes) -> str:
-    return word(part) if isinstance(part, float) else numbers(part)
+    share = plain(part)
+    return word(share) if isinstance(share, float) else numbers(share)
+
+
+def _dimensions(given: str | Iterable[str | int]) -> str:
+    return given if isinstance(given, str) else json.dumps([plain(one) for one in given])
 
 
 class EditCommands(Commands):
@@ -127,17 +134,38 @@ class EditCommands(Commands):
         """Renames a feature, also in the folders that are appended later."""
         return self._publish("feature rename", ref, old, new, **options)
 
+    def feature_names(
+        self, ref: str, feature: str, names: Names, **options: Unpack[Publishing]
+    ) -> r.Outcome:
+        """Names a vector's dimensions."""
+        return self._publish("feature names", ref, feature, _dimensions(names), **options)
+
+    def feature_select(
+        self,
+        ref: str,
+        feature: str,
+        dimensions: str | Iterable[str | int],
+        **options: Unpack[Publishing],
+    ) -> r.Outcome:
+        """Keeps and reorders a vector's dimensions, by position or name."""
+        return self._publish("feature select", ref, feature, _dimensions(dimensions), **options)
+
     def split(
         self,
         ref: str,
         parts: Mapping[str, float | Episodes],
         *,
         seed: int | None = None,
+        label: str | None = None,
         **options: Unpack[Publishing],
     ) -> list[r.Outcome]:
-        """Makes a dataset of each part, which is a share such as 0.8, or episodes."""
+        """Makes a dataset of each part, which is a share such as 0.8, or episodes.
+
+        With `label` the parts are values of that label, and the list has the one new version.
+        """
         shares = pairs({name: _share(part) for name, part in parts.items()})
-        return list(map(r.Outcome, self._run("split", ref, *shares, seed=seed, **options)))
+        made = self._run("split", ref, *shares, seed=seed, label=label, **options)
+        return list(map(r.Outcome, made if label is None else [made]))
 
     def merge(
         self,

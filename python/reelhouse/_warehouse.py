@@ -11,6 +11,7 @@ from ._base import Watch
 from ._command import results
 from ._edits import EditCommands
 from ._errors import ReelhouseError
+from ._metadata import MetadataCommands
 from ._tables import TableCommands
 from ._training import TrainingCommands
 from ._upkeep import UpkeepCommands
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Warehouse(TrainingCommands, EditCommands, UpkeepCommands, TableCommands):
+class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands, TableCommands):
     """The datasets in a folder or under `s3://bucket/prefix`.
 
     Each command is a method, and each option a keyword. A ref is `dataset`, or `dataset@` and a
@@ -94,7 +95,14 @@ class Warehouse(TrainingCommands, EditCommands, UpkeepCommands, TableCommands):
 
     def show(self, ref: str, *, episodes: bool = False) -> r.Summary:
         """A version's features, tasks, duration and size, and if asked its episodes."""
-        return r.Summary(self._run("show --episodes" if episodes else "show", ref))
+        summary = r.Summary(self._run("show --episodes" if episodes else "show", ref))
+        # JSON writes 1.0 as 1, and a long integer as text.
+        for label in summary.labels:
+            kind = {"integer": int, "float": float}.get(label.type)
+            for episode in summary.episodes or ():
+                if kind and (value := episode.labels[label.name]) is not None:
+                    episode.labels[label.name] = kind(value)
+        return summary
 
     def diff(self, from_: str, to: str) -> r.Diff:
         """Compares two versions. Episodes are matched by identity, not by number."""

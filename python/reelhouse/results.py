@@ -82,6 +82,23 @@ class Episode(Result):
     tasks: list[str]
 
 
+class LabelledEpisode(Episode):
+    labels: dict[str, Label | None]
+
+
+class LabelColumn(Result):
+    name: str
+    type: Literal["boolean", "integer", "float", "text"]
+    column: str
+
+
+class Rule(Result):
+    number: int
+    id: str
+    kind: str
+    description: str
+
+
 class Feature(Result):
     dtype: str
     shape: list[int]
@@ -116,12 +133,31 @@ class Summary(Version):
     scores: list[Score]
     files: list[File]
     findings: list[Notice]
-    episodes: list[Episode] | None
+    labels: list[LabelColumn]
+    episodes: list[LabelledEpisode] | None
 
 
 class FrameRange(Result):
     start: int
     end: int
+
+
+class LabelChange(Result):
+    name: str
+    before: Label | None
+    after: Label | None
+
+
+class PropertyChange(Result):
+    key: str
+    before: Any
+    after: Any
+
+
+class FeatureChange(Result):
+    name: str
+    properties: list[PropertyChange]
+    episodes: list[int]
 
 
 class EpisodeChange(Result):
@@ -132,6 +168,7 @@ class EpisodeChange(Result):
     new_video: list[str]
     new_values: list[str]
     other_values: bool
+    labels: list[LabelChange]
 
 
 class EpisodeChanges(Result):
@@ -159,6 +196,9 @@ class Diff(Result):
     to: Version
     episodes: EpisodeChanges
     features: NameChanges
+    feature_changes: list[FeatureChange]
+    labels: NameChanges
+    rules: NameChanges
     tasks: NameChanges
     files: NameChanges
     info: list[str]

@@ -69,9 +69,11 @@ export interface RelabelOptions extends PublishOptions, EpisodeSelection {
 
 /**
  * A whole number is an integer. `{ parse }` is a word as it is typed on the command line: it is read
- * as the label's type, or for a new label as a boolean or a number if it is one.
+ * as the label's type, or for a new label as a boolean or a number if it is one. `{ literal }` is a
+ * boolean or a number as it is written, so `1.0` is a float.
  */
-export type LabelInput = boolean | number | bigint | string | { readonly parse: string };
+export type LabelInput =
+  boolean | number | bigint | string | { readonly parse: string } | { readonly literal: string };
 
 /** Takes `from`, or a selection with `set` and `unset`. `unset` alone removes the labels altogether. */
 export interface LabelOptions extends PublishOptions, EpisodeSelection {

@@ -7,11 +7,12 @@ import { addOption } from "./files.ts";
 type Assignments = [name: string, value: LabelInput][];
 
 function assignment(text: string, earlier: Assignments = []): Assignments {
-  const [, name, verbatim, value = ""] = /^([^=]+?)(:text)?=(.*)$/s.exec(text) ?? [];
+  const [, name, kind, value = ""] = /^([^=]+?)(:text|:literal)?=(.*)$/s.exec(text) ?? [];
   if (!name) throw new InvalidArgumentError("Write a label as name=value.");
   if (earlier.some(([other]) => other === name))
     throw new InvalidArgumentError(`Give ${name} one value.`);
-  return [...earlier, [name, verbatim ? value : { parse: value }]];
+  const input = kind === ":literal" ? { literal: value } : { parse: value };
+  return [...earlier, [name, kind === ":text" ? value : input]];
 }
 
 interface LabelFlags {
@@ -27,7 +28,7 @@ export function addLabelCommand(program: Command): void {
     .argument("<ref>", REF)
     .argument(
       "[labels...]",
-      "name=value with true, false, a number or text; name:text=7 is always text",
+      "name=value with true, false, a number or text; name:text=7 is always text, and name:literal=7 never",
       assignment,
     )
     .option(

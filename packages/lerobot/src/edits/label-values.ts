@@ -121,6 +121,15 @@ export function labelOfInput(
   input: LabelInput,
   type: LabelType | undefined,
 ): LabelValue {
+  if (typeof input === "object" && input && "literal" in input) {
+    const value = parseLabel(input.literal);
+    if (typeof value !== "string") return fitLabel(name, value, type);
+    throw invalidValue(
+      name,
+      `cannot be ${value}`,
+      "give true, false, or a finite number of 64 bits",
+    );
+  }
   if (typeof input === "object" && typeof input?.parse === "string") {
     if (input.parse !== "") return fitLabel(name, parseLabel(input.parse, type), type);
     throw invalidValue(
