@@ -27,6 +27,7 @@ export class RecorderState {
   saved: number;
   readonly #folder: Folder;
   readonly #lastListed: number;
+  readonly #justStarted: boolean;
   readonly #openFiles = new Set<string | undefined>();
 
   constructor(
@@ -40,6 +41,7 @@ export class RecorderState {
     this.#folder = folder;
     this.saved = info.totalEpisodes;
     this.#lastListed = episodes.findLast(({ entry }) => entry)?.number ?? -1;
+    this.#justStarted = this.saved === 0 && this.#lastListed < 0 && episodes.length <= 1;
     if (layout.perEpisode || !lastFile) return;
     const { path, damage, runs } = lastFile;
     const unclosed = damage?.code === "PARQUET_NO_FOOTER" || files.get(path) === 0;
@@ -85,8 +87,7 @@ export class RecorderState {
 
   get isUnfinished(): boolean {
     const { totalEpisodes } = this.#folder.info;
-    const justStarted = totalEpisodes === 0 && this.#lastListed < 0;
-    return this.#openFiles.size > 0 || this.saved < totalEpisodes || justStarted;
+    return this.#openFiles.size > 0 || this.saved < totalEpisodes || this.#justStarted;
   }
 
   /** Whether a finding says no more than that the recorder has not finished. */

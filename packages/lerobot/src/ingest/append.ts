@@ -21,6 +21,7 @@ import {
   provenanceOf,
   recordedOf,
 } from "./import-plan.ts";
+import { findLateDetails } from "./late-details.ts";
 import { joinScores } from "./scores.ts";
 import { endOf, misfits, refuseDifferences, type Shape, unitedShape } from "./shape.ts";
 import { type SortedEpisodes, sortEpisodes } from "./sort-episodes.ts";
@@ -99,14 +100,26 @@ export async function planAppend(
     sorted.known,
   );
   warnings.push(...joined.warnings);
+  const extendable =
+    !updated &&
+    keepsTypes(frameSlots(parent), frameSlots(shape)) &&
+    keepsTypes(companionSlots(parent.episodeSchema), companionSlots(shape.episodeSchema));
+  const describing = extendable ? recordings : [];
+  const { lateDetails, episodeSchema } = await findLateDetails(
+    describing,
+    recognised,
+    parent,
+    shape.episodeSchema,
+  );
   const change = changeOf({
     added: added.length,
     updated: updated?.count,
     "ignored the changes to": sorted.ignored,
     "passed over": sorted.passedOver,
     scored: rescored,
+    "filled in the camera statistics of": lateDetails.size,
   });
-  if (added.length === 0 && !updated && change) {
+  if (added.length === 0 && !updated && lateDetails.size === 0 && change) {
     return { ...(await copyOf(parent, change)), newEpisodes, scores, known, warnings };
   }
   if (!change) {
@@ -115,10 +128,6 @@ export async function planAppend(
     return { unchanged, warnings };
   }
 
-  const extendable =
-    !updated &&
-    keepsTypes(frameSlots(parent), frameSlots(shape)) &&
-    keepsTypes(companionSlots(parent.episodeSchema), companionSlots(shape.episodeSchema));
   const before = await actionStatsOf(parent);
   const { relative } = before;
   const paths = new Set(sidecars.files.map(({ path }) => path));
@@ -129,8 +138,9 @@ export async function planAppend(
   ]);
   return {
     ...shape,
+    episodeSchema,
     ...provenanceOf(newEpisodes),
-    ...(extendable && { base: { version: parent } }),
+    ...(extendable && { base: { version: parent, lateDetails } }),
     change,
     episodes: extendable ? [] : (updated?.content ?? (await parent.content())).episodes,
     newEpisodes,

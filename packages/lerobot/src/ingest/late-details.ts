@@ -43,7 +43,7 @@ export async function findLateDetails(
   parent: OpenedVersion,
   schema: Schema,
 ) {
-  const late = new Map<number, LateDetails>();
+  const lateDetails = new Map<number, LateDetails>();
   let episodeSchema = schema;
   const cameras = cameraKeys(parent.info);
   // An export makes up the statistics that its episodes lack.
@@ -52,7 +52,7 @@ export async function findLateDetails(
       !source.exportRecord &&
       cameras.some((camera) => recording.episodeSchema.names.includes(countColumn(camera))),
   );
-  if (describing.length === 0 || recognised.size === 0) return { late, episodeSchema };
+  if (describing.length === 0 || recognised.size === 0) return { lateDetails, episodeSchema };
   const undescribed = await undescribedEpisodes(parent);
   for (const { recording, episodes, details: source } of describing) {
     const wanted = episodes.flatMap((episode) => {
@@ -83,14 +83,14 @@ export async function findLateDetails(
           const column = columns[counts.names.indexOf(countColumn(camera))];
           return column && Number(getValue(column, row)) > 1;
         });
-        if (given.length === 0 || late.has(number)) continue;
+        if (given.length === 0 || lateDetails.has(number)) continue;
         // An own column may name frames, which a trim would have moved.
         const takes = (camera: string | undefined) => (camera ? given.includes(camera) : !edited);
         const names = offered.filter((field) => takes(cameraOf(field))).map(({ name }) => name);
-        late.set(number, { source, episode, columns: names });
+        lateDetails.set(number, { source, episode, columns: names });
         episodeSchema = united;
       }
     }
   }
-  return { late, episodeSchema };
+  return { lateDetails, episodeSchema };
 }
