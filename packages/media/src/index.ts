@@ -26,8 +26,12 @@ export { encodePng, type Picture } from "./png.ts";
 // For the packages of this workspace.
 
 /** @internal */
+export { type CutLayout, layOutCut } from "./cut/cut.ts";
+/** @internal */
 export { extractMp4, type Mp4Extract } from "./cut/extract.ts";
 /** @internal */
 export { parameterSets } from "./cut/parameter-sets.ts";
 /** @internal */
 export { decodeDelay, editJumps } from "./cut/self-contained.ts";
+/** @internal */
+export { type DecoderSetup, decoderSetups, decodingStarts } from "./decode/setup.ts";

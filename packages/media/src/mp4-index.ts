@@ -63,6 +63,7 @@ export interface VideoTrack {
   readonly samples: Samples;
   readonly stsd: Uint8Array;
   readonly entries: number;
+  readonly configurations: readonly Uint8Array[];
   readonly colour: Uint8Array;
   readonly geometry: Uint8Array;
 }
@@ -110,7 +111,7 @@ export async function indexMp4(input: SourceInput, options: IndexOptions = {}): 
     });
   }
   const { samples, timescale, geometry } = track;
-  const { entries, colour, ...entry } = readVisualEntry(track.stsd);
+  const { entries, configurations, colour, ...entry } = readVisualEntry(track.stsd);
   const shown = present(track, file);
 
   // A frame may refer to any packet before it, so the first lost packet ends the file.
@@ -151,7 +152,7 @@ export async function indexMp4(input: SourceInput, options: IndexOptions = {}): 
     byteLength: layout.end,
     metadataRanges: layout.metadataRanges,
     truncated,
-    track: { samples, stsd: track.stsd.body(), entries, colour, geometry },
+    track: { samples, stsd: track.stsd.body(), entries, configurations, colour, geometry },
   };
 }
 

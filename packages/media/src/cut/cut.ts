@@ -93,12 +93,12 @@ export async function cutMp4(
   }
 }
 
-async function writeCut(
-  ranges: readonly FrameRange[],
-  sink: ByteSink,
-  options: CutOptions,
-): Promise<CutResult> {
-  const { fps, exact, listOpenKeyframes, delay, soundOf, signal, onProgress } = options;
+/** @internal Where a cut's frames lie, and on what clock. */
+export type CutLayout = Omit<CutResult, "size" | "sound">;
+
+/** @internal What `cutMp4` would make of these frames, without writing it. `name` is for errors. */
+export async function layOutCut(ranges: readonly FrameRange[], name: string, options: CutOptions) {
+  const { fps, exact } = options;
   if (!Array.isArray(ranges as unknown) || ranges.some((range) => !range?.index?.track)) {
     const hint = "give [{ source, index: await indexMp4(source), first, count }]";
     throw wrongArgument("a list of ranges that each have an index", ranges, hint);
@@ -106,20 +106,20 @@ async function writeCut(
   const [head] = ranges;
   if (!head) {
     throw new InvalidInputError("EMPTY_CUT", "there are no frames to write", {
-      file: sink.name,
+      file: name,
       hint: "give at least one range",
     });
   }
   if (exact && ranges.length > 1) {
     throw new InvalidInputError("OPTION_INVALID", "an exact cut takes a single range", {
-      file: sink.name,
+      file: name,
       hint: "write each range to a file of its own, or leave out `exact`",
     });
   }
   const rate = fps ?? head.index.averageFps;
   if (!(rate >= 1e-3 && rate <= 1e6)) {
     throw new InvalidInputError("OPTION_INVALID", `a frame rate of ${rate} cannot be written`, {
-      file: sink.name,
+      file: name,
       hint: "give an fps from 0.001 to 1,000,000",
     });
   }
@@ -132,12 +132,24 @@ async function writeCut(
     const firstFrame = range.firstFrame - hidden;
     return { ...range, firstFrame, time: (firstFrame * frameTicks) / timescale };
   });
+  const layout: CutLayout = { ranges: placement, frameCount, packetCount, frameTicks, timescale };
+  return { layout, head, spans, hidden };
+}
+
+async function writeCut(
+  ranges: readonly FrameRange[],
+  sink: ByteSink,
+  options: CutOptions,
+): Promise<CutResult> {
+  const { listOpenKeyframes, delay, soundOf, signal, onProgress } = options;
+  const { layout, head, spans, hidden } = await layOutCut(ranges, sink.name, options);
+  const { frameCount, frameTicks, timescale } = layout;
 
   let sound: KeptSound[] | undefined = [];
   const [heard = head] = soundOf ?? [];
   if ((soundOf ?? ranges).some(({ index }) => index.hasSound)) {
     const period = frameTicks / timescale;
-    const times = placement.map(({ time }) => time);
+    const times = layout.ranges.map(({ time }) => time);
     const own = spans.length === 1 ? sourceTimeOfStart(ranges, period, times) : undefined;
     const from = soundOf ? sourceTimeOfStart(soundOf, period) : own;
     sound =
@@ -175,15 +187,7 @@ async function writeCut(
     await copy(range, range.index.track.samples, packets, prefix);
   for (const { samples, packets } of sound ?? []) await copy(heard, samples, packets);
 
-  return {
-    ranges: placement,
-    frameCount,
-    packetCount,
-    frameTicks,
-    timescale,
-    size,
-    sound: !sound ? "dropped" : sound.length > 0 ? "kept" : "none",
-  };
+  return { ...layout, size, sound: !sound ? "dropped" : sound.length > 0 ? "kept" : "none" };
 }
 
 /** The ticks in a second of a cut at this frame rate: the `preferred` ones where they fit it. */

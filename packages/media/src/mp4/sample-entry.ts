@@ -30,6 +30,8 @@ export interface VisualEntry {
   readonly height: number;
   readonly configuration: Uint8Array;
   readonly entries: number;
+  /** Of every entry. */
+  readonly configurations: readonly Uint8Array[];
   /** The `colr` box, which changes the pixels that a decoder hands out. */
   readonly colour: Uint8Array;
 }
@@ -45,16 +47,26 @@ export function readVisualEntry(stsd: Box): VisualEntry {
   const boxes = entry.skip(50).children();
   const esds = findBox(boxes, "esds");
   const stream = esds && readEsds(esds);
-  const record = boxes.find((box) => CONFIGURATIONS.has(box.type));
+  const configuration = recordIn(boxes) ?? stream?.configuration ?? new Uint8Array();
   return {
     codec: OBJECT_TYPES.get(stream?.objectType ?? 0) ?? CODECS.get(entry.type) ?? entry.type,
     codecTag: entry.type,
     width,
     height,
-    configuration: record?.body() ?? stream?.configuration ?? new Uint8Array(),
+    configuration,
     entries: entries.length,
+    configurations: [configuration, ...entries.slice(1).map(laterConfiguration)],
     colour: findBox(boxes, "colr")?.body() ?? new Uint8Array(),
   };
+}
+
+const recordIn = (boxes: readonly Box[]) =>
+  boxes.find((box) => CONFIGURATIONS.has(box.type))?.body();
+
+function laterConfiguration(entry: Box): Uint8Array {
+  const boxes = entry.skip(78).children();
+  const esds = findBox(boxes, "esds");
+  return recordIn(boxes) ?? (esds ? readEsds(esds).configuration : new Uint8Array());
 }
 
 function readEsds(esds: Box): { objectType: number; configuration: Uint8Array } {
