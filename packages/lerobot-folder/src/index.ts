@@ -44,7 +44,11 @@ export { Videos } from "./read/videos.ts";
 /** @internal */
 export { featureOfColumn } from "./salvage/inferred-features.ts";
 /** @internal */
+export { BlockSurvey } from "./write/block-survey.ts";
+/** @internal */
 export { defaultCacheFolder } from "./write/link-cache.ts";
+/** @internal */
+export { withoutImages, writeMetadataFolder } from "./write/metadata-folder.ts";
 /** @internal */
 export { type Obstacle, refuseObstacles } from "./write/obstacles.ts";
 /** @internal */

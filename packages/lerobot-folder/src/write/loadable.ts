@@ -140,9 +140,10 @@ export async function loadable(
   recording: Recording,
   format: ExportFormat,
   options: WriteFolderOptions,
+  surveyed?: ReadonlyMap<string, FeatureSurvey>,
 ): Promise<{ recording: Recording; warnings: Warning[] }> {
   const { info, schema, episodes } = recording;
-  const surveys = await surveyFeatures(recording, options);
+  const surveys = surveyed ?? (await surveyFeatures(recording, options));
   const types = new Map(schema.fields.map(({ name, type }) => [name, type]));
   const features = new Map(info.features);
   const [obstacles, warnings]: [Obstacle[], Warning[]] = [[], []];

@@ -17,7 +17,7 @@ import type { ClipPlacement, VideoWindow } from "./placement.ts";
 import type { Statistics } from "./statistics.ts";
 import { chooseTiming, isSound, type Timing } from "./timestamps.ts";
 
-const BLOCK_EPISODES = 1000;
+export const BLOCK_EPISODES = 1000;
 /** Row groups end between episodes, or between parts of one with images, once they hold this much. */
 const ROW_GROUP_BYTES = 8 << 20;
 
@@ -92,11 +92,8 @@ export async function* writeRows(
           retimed ? timing.timestamps : undefined,
         );
         computed.push(statistics.add(rows, stored, row, retimed));
-        const videos = [...placements.keys()].map((camera, i) => {
-          const { from = 0, to = 0 } = timing.windows[i] ?? {};
-          return [camera, { file: own[i]?.file ?? 0, from, to }] as const;
-        });
-        episodes.push({ episode, length, tasks, firstRow, dataFile, videos: new Map(videos) });
+        const videos = windowsOf(placements.keys(), own, timing);
+        episodes.push({ episode, length, tasks, firstRow, dataFile, videos });
         firstRow += length;
 
         writer ??= await output.createParquet(output.dataPath(dataFile), schema);
@@ -125,7 +122,20 @@ export async function* writeRows(
   }
 }
 
-function withTimestamps(rows: RecordBatch, schema: Schema, timestamps?: ArrayLike<number>) {
+/** `own` and the timing's windows are in the order of `cameras`. */
+export function windowsOf(
+  cameras: Iterable<string>,
+  own: readonly ClipPlacement[],
+  timing: Timing,
+) {
+  const windows = [...cameras].map((camera, i) => {
+    const { from = 0, to = 0 } = timing.windows[i] ?? {};
+    return [camera, { file: own[i]?.file ?? 0, from, to }] as const;
+  });
+  return new Map(windows);
+}
+
+export function withTimestamps(rows: RecordBatch, schema: Schema, timestamps?: ArrayLike<number>) {
   const batch = castBatch(rows, schema);
   if (!timestamps) return batch;
   const before = getColumn(batch, "timestamp");

@@ -76,6 +76,8 @@ export class Statistics {
   /** The entries of the recording's `stats.json` that stay. */
   readonly #kept: Map<string, FeatureStats>;
   readonly #summary: StatsSummary;
+  /** Whether `write` needs no episode to have been added, unless one is retimed. */
+  readonly isStated: boolean;
   /** In v2.1, the action's relative statistics, or what computes them. */
   readonly #relative: FeatureStats | StatsSummary | undefined;
 
@@ -104,6 +106,7 @@ export class Statistics {
       return this.#numeric.has(name) && !serves(entry, name, feature, this.#v21);
     });
     for (const [name] of lacking) this.#kept.delete(name);
+    this.isStated = lacking.length === 0;
     const timestamp = features.filter(([name]) => name === "timestamp" && this.#kept.has(name));
     const relative = this.#v21 ? undefined : relativeAction;
     const state = features.filter(

@@ -55,7 +55,20 @@ export interface VideoPlan {
   choicesFor(camera: string, codec: string): readonly EncoderChoice[];
 }
 
-/** Decides which clips must be encoded, and refuses what cannot be exported. Writes nothing. */
+/** Decides which clips must be encoded, whether or not an encoder can. */
+export async function planCameras(recording: Recording, info: Info, signal?: AbortSignal) {
+  const fileEach = info.codebaseVersion !== "v3.0";
+  const clocks = new Clocks(recording, fileEach);
+  const cameras = new Map<string, CameraPlan>();
+  for (const camera of videoKeys(recording.info)) {
+    const uses = clipsOf(recording, camera);
+    const plan = fileEach ? planFileEach(uses, info.fps, signal) : planShared(uses, clocks);
+    cameras.set(camera, await plan);
+  }
+  return { clocks, cameras };
+}
+
+/** Plans every camera, and refuses what cannot be exported. Writes nothing. */
 export async function planVideos(
   recording: Recording,
   info: Info,
@@ -67,13 +80,7 @@ export async function planVideos(
       [...new Set(episodes)].sort((a, b) => a - b).map((at) => options.numbers?.[at] ?? at),
     );
   if (fileEach) refuseLongEpisodes(recording, named);
-  const clocks = new Clocks(recording, fileEach);
-  const cameras = new Map<string, CameraPlan>();
-  for (const camera of videoKeys(recording.info)) {
-    const uses = clipsOf(recording, camera);
-    const plan = fileEach ? planFileEach(uses, info.fps, options.signal) : planShared(uses, clocks);
-    cameras.set(camera, await plan);
-  }
+  const { clocks, cameras } = await planCameras(recording, info, options.signal);
 
   const clips = [...cameras].flatMap(([camera, { encoded }]) =>
     [...encoded].map(([{ episode }, codec]) => ({ camera, episode, codec })),

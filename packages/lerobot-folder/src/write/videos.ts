@@ -45,6 +45,17 @@ interface JoinedVideo {
   bytes: number;
 }
 
+/** What makes the files that are not copied whole. */
+export interface VideoMaker {
+  cut(ranges: readonly FrameRange[], path: string, options: CutOptions): Promise<CutResult>;
+  encode: typeof encodeClips;
+}
+
+const writingTo = (output: Output): VideoMaker => ({
+  cut: async (ranges, path, options) => cutMp4(ranges, await output.create(path), options),
+  encode: encodeClips,
+});
+
 /** Decides where every clip goes, and writes the files that need cutting or encoding. */
 export class VideoExport {
   /** By camera, then by episode. */
@@ -65,6 +76,7 @@ export class VideoExport {
     private readonly plan: VideoPlan,
     private readonly output: Output,
     private readonly links: (video: RecordedVideo) => boolean,
+    private readonly maker = writingTo(output),
   ) {}
 
   get extraFrames(): number {
@@ -77,7 +89,7 @@ export class VideoExport {
     await forEachConcurrently(plan.cameras, CAMERAS_AT_ONCE, ([camera, own]) =>
       own.track ? this.#fileEach(camera, own) : this.#sharedFiles(camera, own),
     );
-    await encodeClips(this.encoded, plan, output, ({ camera, use, file }, result) => {
+    await this.maker.encode(this.encoded, plan, output, ({ camera, use, file }, result) => {
       this.#settleCut(camera, { ...use, clip: { ...use.clip, frames: 0 } }, file, result, 0);
     });
     this.#report();
@@ -222,8 +234,7 @@ export class VideoExport {
     const { output } = this;
     const ranges = parts.map(({ range }) => range);
     const open = ranges.some(({ index }) => this.#missesSeeks(camera, index));
-    const sink = await output.create(output.videoPath(camera, file));
-    const result = await cutMp4(ranges, sink, {
+    const result = await this.maker.cut(ranges, output.videoPath(camera, file), {
       ...options,
       fps: ranges[0]?.fps,
       listOpenKeyframes: !open,

@@ -6,12 +6,9 @@ import {
   ReelhouseError,
 } from "@reelhouse/io";
 import { localPath } from "@reelhouse/io/node";
-import { followedModality } from "../model/gr00t.ts";
 import { formatJson, toJson } from "../model/json.ts";
 import type { Recording } from "../model/recording.ts";
-import { formatPath } from "../model/templates.ts";
 import { proposalOf } from "../stats/recognition.ts";
-import { cardWithInfo } from "./card.ts";
 import { writeEpisodeLines, writeTaskLines } from "./episode-lines.ts";
 import { tasksTable, writeEpisodesTable, writeTable } from "./episodes-table.ts";
 import { withEvenStats } from "./even-stats.ts";
@@ -19,6 +16,7 @@ import { exportedInfo, infoText } from "./info.ts";
 import { isLinkable } from "./link-cache.ts";
 import { loadable } from "./loadable.ts";
 import type { ExportReport, RewriteLog, WriteFolderOptions } from "./options.ts";
+import { ORIGIN_FILE, writeOtherFiles } from "./other-files.ts";
 import { Output } from "./output.ts";
 import { writeRows } from "./rows.ts";
 import { writeScores } from "./scores.ts";
@@ -27,11 +25,6 @@ import { Statistics } from "./statistics.ts";
 import { planVideos, type VideoPlan } from "./video-plan.ts";
 import { VideoExport } from "./videos.ts";
 import { writeWholeVideos } from "./whole-videos.ts";
-
-const ORIGIN_FILE = "meta/reelhouse.json";
-/** LeRobot would read any such file as rows of the dataset: 0.3.3 takes all of `data/` for Parquet. */
-const READ_AS_ROWS = { v3: /^(data|meta\/episodes)\/.*\.parquet$/, v2: /^data\// };
-const FILES_AT_ONCE = 8;
 
 const KEYS: Keys<WriteFolderOptions> = {
   format: true,
@@ -197,26 +190,4 @@ async function writeTables(
     if (name !== "tasks") await writeTable(output, name, table);
   }
   await statistics.write(output);
-}
-
-async function writeOtherFiles(recording: Recording, output: Output): Promise<void> {
-  const readAsRows = READ_AS_ROWS[output.info.codebaseVersion === "v3.0" ? "v3" : "v2"];
-  // In lower case, since some file systems take `Info.json` for `info.json`.
-  const taken = new Set([...output.paths].map((path) => path.toLowerCase()));
-  const files = recording.files.filter((file) => {
-    const path = formatPath("{path}", { path: file.path });
-    if (!taken.has(path.toLowerCase()) && !readAsRows.test(path)) return true;
-    if (path === ORIGIN_FILE) return false;
-    const message = `left out ${path}, which would replace or add to the dataset's own files`;
-    output.warn("FILE_LEFT_OUT", message, "it stays in the stored version", path);
-    return false;
-  });
-  const features = new Map([...output.info.features.keys()].map((name) => [name, name]));
-  const updated = [
-    await followedModality(files, features, true),
-    await cardWithInfo(files, infoText(recording, output.info)),
-  ];
-  await forEachConcurrently(files, FILES_AT_ONCE, (file) =>
-    output.copy(file.path, updated.find((one) => one?.path === file.path) ?? file),
-  );
 }

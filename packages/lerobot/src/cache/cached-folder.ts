@@ -3,8 +3,9 @@ import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
 import { readFile, rename, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { translateOsError } from "@reelhouse/io/node";
+import type { Version } from "@reelhouse/table-core/versions";
 import manifest from "../../package.json" with { type: "json" };
-import type { OpenedVersion } from "../version/opened.ts";
+import type { Dataset } from "../version/version.ts";
 import { removeWhole, workOrWait } from "./build-lock.ts";
 import { cacheFolders, ENTRY_FILE, FILES, type Recipe, STAMPS_FILE } from "./layout.ts";
 
@@ -57,7 +58,7 @@ async function readIntact<Result>(entry: string): Promise<Stamps<Result> | undef
  * files, and return plain JSON. The folder is moved afterwards, so nothing may hold that path.
  */
 export async function cachedFolder<Result>(
-  { dataset, stored }: OpenedVersion,
+  { dataset, stored }: { readonly dataset: Dataset; readonly stored: Version },
   { kind, options }: Pick<Recipe, "kind" | "options">,
   build: (folder: string) => Promise<Result>,
   signal: AbortSignal | undefined,

@@ -27,12 +27,9 @@ function incompleteCameras({ info, episodes }: Content): Obstacle[] {
   });
 }
 
-export async function exportVersion(
-  version: OpenedVersion,
-  folder: string,
-  options: ExportOptions & { readonly plainLayout?: boolean },
-): Promise<ExportReport> {
-  const { dataset, stored, info } = version;
+/** The episodes and features of a version that the options choose. */
+export async function exportedContent(version: OpenedVersion, options: ExportOptions) {
+  const { info } = version;
   const { without = [], format = "v3.0" } = options;
   for (const name of without) {
     checkKnown(name, [...info.features.keys()]);
@@ -43,7 +40,17 @@ export async function exportVersion(
   const selected = whole ? await version.content() : await subset(await version.content(), numbers);
   const content = removeFeatures(selected, without);
   refuseObstacles(incompleteCameras(content), format, numbers);
+  return { content, numbers, whole };
+}
 
+export async function exportVersion(
+  version: OpenedVersion,
+  folder: string,
+  options: ExportOptions & { readonly plainLayout?: boolean },
+): Promise<ExportReport> {
+  const { dataset, stored } = version;
+  const { without = [], format = "v3.0" } = options;
+  const { content, numbers, whole } = await exportedContent(version, options);
   const { recording, videos, warnings } = await recordingOf(version, content);
   await locateVideos(dataset, videos, options.link === true);
   const cache = isLocal(dataset) ? undefined : defaultCacheFolder();

@@ -11,12 +11,13 @@ import {
 import { ReelhouseError, runsOf } from "@reelhouse/io";
 import { type KeptFrames, numbersOf, withTrimmedRanges } from "@reelhouse/lerobot-folder/model";
 import { episodeStats, parseStatsColumn, type Stats } from "@reelhouse/lerobot-folder/stats";
-import type { Data, Field, RecordBatch, Schema } from "apache-arrow";
+import { type Data, type Field, type RecordBatch, Schema } from "apache-arrow";
 import { EPISODE_STATS, numericKeys, statsColumn } from "../layout/episode-schema.ts";
 import { numericRows, type SlotValues } from "../layout/feature-columns.ts";
 import { type LabelPatch, patchedColumn } from "../layout/labels.ts";
 import { numberingColumns } from "../layout/vocabulary.ts";
-import { type Content, keepsNumbering, type Numbered } from "../version/content.ts";
+import { type Content, keepsNumbering, type Numbered, numbered } from "../version/content.ts";
+import type { OpenedVersion } from "../version/opened.ts";
 
 type Shape = Omit<Content, "episodes">;
 
@@ -152,4 +153,15 @@ export class DetailBlock {
     });
     return makeBatch(schema, columns, numRows);
   }
+}
+
+/** The columns of a stored version's episodes table that are no statistics, which are not read. */
+export async function readOwnColumns(version: OpenedVersion): Promise<RecordBatch> {
+  const content = await version.content();
+  const fields = content.episodeSchema.fields.filter(({ name }) => !name.startsWith("stats/"));
+  const episodeSchema = new Schema(fields);
+  if (fields.length === 0) return makeBatch(episodeSchema, [], content.episodes.length);
+  const source = await version.detailsOf(episodeSchema);
+  const episodes = content.episodes.map((one) => ({ ...one, details: { ...one.details, source } }));
+  return (await DetailBlock.read({ ...content, episodeSchema }, numbered(episodes))).finish();
 }

@@ -166,6 +166,28 @@ export async function* readRows(
   }
 }
 
+/**
+ * The rows of a stored version in batches that span episodes, which is much quicker where those are
+ * short. No patch or new number is applied, and `schema` has no images.
+ */
+export async function* readStoredRows(
+  content: Content,
+  schema: Schema,
+): AsyncGenerator<RecordBatch> {
+  const names = new Set<unknown>(schema.names);
+  const slots = frameSlots(content).filter(({ name }) => names.has(name));
+  let drained: RunReader | undefined;
+  for await (const [, reader] of readersOf(content.episodes, slots)) {
+    for (let missing = reader === drained ? 0 : reader.rows; missing > 0; ) {
+      const { length, columns } = await reader.takeSome(missing);
+      const fields = schema.fields.map((field) => fromSlots(content.info, field, columns, length));
+      missing -= length;
+      yield makeBatch(schema, fields, length);
+    }
+    drained = reader;
+  }
+}
+
 /** The episodes' images of these slots, a few megabytes at a time. No part spans two episodes. */
 export async function* readImages(
   episodes: readonly Episode[],

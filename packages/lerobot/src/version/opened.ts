@@ -134,7 +134,10 @@ export class OpenedVersion {
     );
   });
 
-  readonly details = once(async (): Promise<DetailSource> => {
+  readonly details = once(() => this.detailsOf(this.episodeSchema));
+
+  /** Some columns of the episodes table. */
+  async detailsOf(schema: Schema): Promise<DetailSource> {
     const parts = numbered(
       (await this.parts("episodes")).map((part) => ({ part, length: part.rowCount })),
     );
@@ -146,7 +149,7 @@ export class OpenedVersion {
         const { part, firstRow = 0 } = partOf(run[0]) ?? {};
         if (!part) throw versionDamaged(this.ref, "it has no episodes table");
         if (last?.part !== part) {
-          last = { part, rows: this.#readPart("episodes", part, this.episodeSchema) };
+          last = { part, rows: this.#readPart("episodes", part, schema) };
         }
         const rows = await last.rows;
         pieces.push(
@@ -156,12 +159,10 @@ export class OpenedVersion {
           ),
         );
       }
-      return pieces.length === 1 && pieces[0]
-        ? pieces[0]
-        : concatBatches(pieces, this.episodeSchema);
+      return pieces.length === 1 && pieces[0] ? pieces[0] : concatBatches(pieces, schema);
     };
     return { version: this, vocabularies: await this.vocabularies(), read };
-  });
+  }
 
   readonly framesReader = once(async (): Promise<FramesReader> => {
     const columns = this.columns("frames");

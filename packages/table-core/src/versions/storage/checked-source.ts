@@ -100,6 +100,14 @@ export async function openChecked(store: ObjectStore, path: string, expected: Ch
   throw checksumMismatch(store.uri(path));
 }
 
+/** The CRCs of a stored file's blocks. One that was stored without them is read and checked whole. */
+export async function blocksOf(store: ObjectStore, path: string, expected: Checksum) {
+  const recorded = decodeBlocks(expected.blocks, expected.size);
+  if (recorded) return recorded;
+  const source = await store.open(path, expected.size);
+  return derivedBlocks(source, expected).finally(() => source.close());
+}
+
 /** Reads all of a stored file, and rejects unless it has the checksum. */
 export async function checkFile(
   store: ObjectStore,
