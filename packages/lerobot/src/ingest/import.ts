@@ -3,7 +3,6 @@ import { counted } from "@reelhouse/io/words";
 import { ifSound } from "@reelhouse/table-core/versions";
 import { episodeSchemaOf } from "../layout/episode-schema.ts";
 import { KnownEpisodes } from "../layout/identity/known.ts";
-import { NO_RULES } from "../layout/rules.ts";
 import { lineageOf } from "../publish/draft.ts";
 import { describeActionStats } from "../read/action-stats.ts";
 import { knownOf } from "../read/known.ts";
@@ -21,6 +20,7 @@ import {
   recordedOf,
 } from "./import-plan.ts";
 import { repeatsAmong } from "./repeats.ts";
+import { checkRules, rulesAfterImport } from "./rules.ts";
 import { joinScores, scoresAsFormer } from "./scores.ts";
 import { endOf, misfits, refuseDifferences, type Shape, unitedShape } from "./shape.ts";
 import { refuseOtherParts } from "./share.ts";
@@ -57,6 +57,7 @@ async function episodesToImport(
     const start = hashed === first ? { episode: 0, firstRow: 0 } : endOf(shape);
     if (hashed !== first) {
       const { recording } = hashed;
+      if (parent) await checkRules(parent, hashed, fresh);
       const problem = `${recording.name} does not fit the folders before it`;
       const ours = newEpisodes.size > 1 ? "the folders before it" : name;
       refuseDifferences(misfits(shape.info, recording.info), ours, recording.name, problem);
@@ -122,7 +123,8 @@ export async function planImport(
   const isAlone = newEpisodes.size === 1;
   const keepsStats = isAlone && statsText !== undefined;
   const salvaged = first.source.findings.some(({ severity }) => severity === "dropped");
-  warnings.push(...joined.warnings);
+  const { rules, warnings: ended } = rulesAfterImport(first.source, parent);
+  warnings.push(...joined.warnings, ...ended);
   if (!keepsStats) warnings.push(...statsWarnings(newEpisodes.keys(), relative));
   return {
     ...shape,
@@ -137,7 +139,7 @@ export async function planImport(
       recording.statsText,
       recording.formerStatsText,
     ]),
-    lineage: { ...lineageOf(parent), rules: NO_RULES },
+    lineage: { ...lineageOf(parent), rules },
     files: { files: filesOf(newEpisodes, isAlone && !salvaged) },
     known: known.with(replaced ?? []),
     warnings,

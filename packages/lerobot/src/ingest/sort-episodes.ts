@@ -10,6 +10,7 @@ import { knownOfExport, knownOfOtherBranches } from "./exported.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { Identity } from "./import-plan.ts";
 import { repeatsAmong } from "./repeats.ts";
+import { checkRules } from "./rules.ts";
 import { leaveToOtherParts, leftToOtherParts, partTest } from "./share.ts";
 import { sourceWarnings } from "./warnings.ts";
 
@@ -107,6 +108,7 @@ export async function sortEpisodes(
   const warnings = sourceWarnings(recordings, repeats.size);
   if (deleted.size > 0) warnings.push(leftOutDeleted(deleted.size));
   const passed = belongs ? await leaveToOtherParts(fresh, belongs) : [];
+  for (const [hashed, own] of fresh) await checkRules(parent, hashed, [...own.keys()]);
   const leftOut = others.size + passed.length;
   if (leftOut > 0) warnings.push(leftToOtherParts(leftOut, parent.dataset.name));
   const ignored = changed.length - updates.length - restored.length;
