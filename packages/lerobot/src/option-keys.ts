@@ -26,6 +26,7 @@ export const APPEND: Keys<options.AppendOptions> = {
   salvage: true,
   taskBytes: true,
   restore: true,
+  changed: true,
 };
 
 export const PLAN: Keys<options.PlanOptions> = {
@@ -33,6 +34,7 @@ export const PLAN: Keys<options.PlanOptions> = {
   branch: true,
   salvage: true,
   taskBytes: true,
+  changed: true,
   restore: true,
   append: true,
 };

@@ -27,6 +27,12 @@ export interface ImportOptions extends PublishOptions {
 export interface AppendOptions extends ImportOptions {
   /** Also adds episodes that were deleted from the branch. */
   readonly restore?: boolean | undefined;
+  /**
+   * For episodes that have the motion of a known one, but other text, features or pixels: `keep`
+   * the dataset's, `update` them in place, or `add` the folder's. The answer is remembered for
+   * those episodes. Without one they are refused.
+   */
+  readonly changed?: "keep" | "update" | "add" | undefined;
 }
 
 export interface PlanOptions extends Omit<AppendOptions, "message" | "tag" | "force" | "dryRun"> {

@@ -168,7 +168,7 @@ export class Warehouse {
     episode: NewEpisode,
     settings: Omit<options.AppendOptions, "salvage"> = {},
   ): Promise<Outcome> {
-    checkKeys(settings, { ...PUBLISH, taskBytes: true, restore: true });
+    checkKeys(settings, { ...PUBLISH, taskBytes: true, restore: true, changed: true });
     checkKeys(episode, NEW_EPISODE);
     const { appendEpisode } = await import("./ingest/episode.ts");
     return appendEpisode(await destinationOf(this.#ref(dataset), settings), episode, settings);

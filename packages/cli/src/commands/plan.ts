@@ -5,6 +5,7 @@ import { episodeList } from "../arguments.ts";
 import { changing, withExamples } from "../invocation.ts";
 import { columns, localTime } from "../terminal/text.ts";
 import { publish, SOURCE, totalsText, withWarehouse } from "./dataset-command.ts";
+import { changedOption } from "./transfer.ts";
 
 const PLAN = "a plan, as `reelhouse plan` printed it: dataset@id";
 const EXAMPLE = "pick-place@$PLAN";
@@ -53,6 +54,7 @@ function addPlan(program: Command): void {
     .argument("<source...>", `${SOURCE}; and last, the dataset's name`)
     .option("--append", "add the new episodes to the dataset, where an import replaces its own")
     .option("--restore", "with --append, also add the episodes that were deleted from the dataset")
+    .addOption(changedOption())
     .option("--salvage", "keep the episodes that can be proved whole in damaged folders")
     .option("--branch <name>", "the branch to publish on; a new one starts at the given ref")
     .option(
@@ -64,6 +66,7 @@ function addPlan(program: Command): void {
     const [sources, dataset] = [names.slice(0, -1), names.at(-1) ?? ""];
     if (sources.length === 0) command.error("error: missing required argument 'dataset'");
     if (flags.restore && !flags.append) command.error("error: --restore needs --append");
+    if (flags.changed && !flags.append) command.error("error: --changed needs --append");
     return withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
       const { taskSize, ...others } = flags;
       const options = { ...others, taskBytes: taskSize, signal, onProgress };

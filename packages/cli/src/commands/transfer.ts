@@ -38,6 +38,12 @@ function addImport(program: Command): void {
   );
 }
 
+export const changedOption = () =>
+  new Option(
+    "--changed <answer>",
+    "for known episodes that the folder has with other text, features or pixels: keep the dataset's, update them, or add the folder's; it is remembered",
+  ).choices(["keep", "update", "add"]);
+
 function addAppend(program: Command): void {
   const command = program
     .command("append")
@@ -48,6 +54,7 @@ function addAppend(program: Command): void {
     .argument("<dataset>", "the dataset's name, or dataset@branch")
     .option("--salvage", SALVAGE)
     .option("--restore", "also add the episodes that were deleted from the dataset")
+    .addOption(changedOption())
     .addOption(
       new Option(
         "--watch",
@@ -66,6 +73,7 @@ function addAppend(program: Command): void {
     command,
     'append ./recordings/tuesday pick-place -m "new gripper"',
     "append ./robot-2 pick-place --branch robot-2",
+    "append ./reworded pick-place --changed update",
     "append ./recordings/today pick-place --watch",
   );
 }

@@ -58,7 +58,7 @@ export function commitPlan(ref: Ref, options: CommitOptions): Promise<Outcome> {
     await checkNamesFree(dataset, { branch: staging.branch, tag: options.tag });
     const destination = await destinationOfPlan(dataset, staging, header, options.force);
     await checkTag(dataset, options, destination.parent);
-    const { salvage, restore, taskBytes } = header;
+    const { salvage, restore, changed, taskBytes } = header;
     const sources: FolderSource[] = [];
     for (const [at, { name, location }] of header.sources.entries()) {
       const [store, survey] = [
@@ -88,6 +88,7 @@ export function commitPlan(ref: Ref, options: CommitOptions): Promise<Outcome> {
     const outcome = await ingestSources(operation, destination, sources, runner, {
       ...options,
       restore,
+      changed,
     });
     if (!outcome.published && !options.dryRun) await staging.abort();
     return outcome;

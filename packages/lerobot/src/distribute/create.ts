@@ -93,6 +93,7 @@ export async function createPlan(
       append,
       salvage,
       restore,
+      changed: options.changed,
       taskBytes,
       parentId: parent?.id,
       sources: sources.map(({ recording, files }) => ({

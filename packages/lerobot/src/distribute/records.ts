@@ -2,12 +2,13 @@ import { CorruptDataError } from "@reelhouse/io";
 import type { Staging } from "@reelhouse/table-core/versions";
 import type { InputRecord, JobRecord, WriterRecord } from "../ingest/job-record.ts";
 import type { SourceFile } from "../ingest/source-files.ts";
+import type { Answer } from "../layout/identity/form.ts";
 
 // A plan is a staging with the records below, as JSON. The staging checksums each, and only a release
 // of the same `FORMAT` reads them, so their shape is taken on trust.
 
 /** Raise it with any change to the records, or to what a task writes for them. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 export const OPERATION = "plan";
 /** Saved last: a plan without it was never finished. */
 export const HEADER = "plan";
@@ -19,6 +20,7 @@ export interface Header {
   readonly append: boolean;
   readonly salvage: boolean;
   readonly restore: boolean;
+  readonly changed?: Answer | undefined;
   readonly taskBytes: number;
   /** The version that the plan was made on. */
   readonly parentId: string | undefined;

@@ -4,8 +4,8 @@ import { differingSlots, type EpisodeForm } from "../layout/identity/form.ts";
 import type { EpisodeState, KnownEpisodes } from "../layout/identity/known.ts";
 import { type KnownForm, type Likeness, MotionIndex } from "../layout/identity/motion.ts";
 import { TIMED } from "../layout/identity/rewrites.ts";
-import { imagePathSlot } from "../layout/slots.ts";
-import { featuresLeftOut } from "./exported.ts";
+import { cameraKeys } from "../layout/slots.ts";
+import { leftOutOf } from "./exported.ts";
 import { formsOf, type HashedEpisode, type HashedRecording } from "./hashed-recording.ts";
 
 /** How a recorded episode differs from the known one that has its motion. */
@@ -124,24 +124,25 @@ export class BranchEpisodes {
         };
       recognised.set(episode, { ...found, state: this.#known.stateOf(found.id) });
     }
-    this.#recogniseUnequal(hashed, unequal, recognised, options);
+    if (unequal.size > 0) await this.#recogniseUnequal(hashed, unequal, recognised, options);
     return recognised;
   }
 
-  #recogniseUnequal(
+  async #recogniseUnequal(
     hashed: HashedRecording,
     unequal: ReadonlyMap<HashedEpisode, readonly EpisodeForm[]>,
     recognised: Map<HashedEpisode, Recognition>,
     { withAbsent, byTimestamps }: RecogniseOptions,
-  ): void {
+  ): Promise<void> {
     const known = this.#known;
     const equalled = new Set([...recognised.values()].map(({ id }) => id));
     const taken = new Set(equalled);
-    const leftOut = featuresLeftOut(hashed.source).flatMap((name) => [name, imagePathSlot(name)]);
+    const isLeftOut = await leftOutOf(hashed.source);
+    const isBlind = cameraKeys(hashed.source.recording.info).length === 0;
     const candidatesOf = (forms: readonly EpisodeForm[], likeness: Likeness) =>
       forms.flatMap((own) =>
         this.#byMotion.find(own, likeness).map((one): Candidate => {
-          const isAbsent = (slot: string) => leftOut.includes(slot) && !own.slots.includes(slot);
+          const isAbsent = (slot: string) => isLeftOut(slot) && !own.slots.includes(slot);
           const slots = differingSlots(one.form, own).filter((slot) => !isAbsent(slot));
           return { ...one, own, slots };
         }),
@@ -167,7 +168,7 @@ export class BranchEpisodes {
       const ruled = hashed.entryOf(episode).contentHash;
       const isSame = ({ form, slots }: Candidate) =>
         form.contentHash === ruled || slots.every((slot) => !byTimestamps && TIMED.includes(slot));
-      const posed = leftOut.length > 0 && alike.length === 0 ? candidatesOf(forms, "pose") : [];
+      const posed = isBlind && alike.length === 0 ? candidatesOf(forms, "pose") : [];
       const same = [...alike.filter(isSame), ...posed.filter(({ slots }) => slots.length === 0)];
       const one = same.find(({ id }) => !taken.has(id)) ?? same[0];
       if (one) place(episode, one);

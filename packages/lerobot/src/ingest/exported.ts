@@ -2,15 +2,20 @@ import { CorruptDataError } from "@reelhouse/io";
 import { ifSound, listGroups } from "@reelhouse/table-core/versions";
 import { KnownEpisodes } from "../layout/identity/known.ts";
 import { decodeKnown, KNOWN_KEY } from "../layout/identity/known-format.ts";
+import { imagePathSlot } from "../layout/slots.ts";
 import { knownOf, knownWithoutRows } from "../read/known.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import { type Dataset, openDataset } from "../version/version.ts";
+import { isExport } from "./rules.ts";
 import type { Source } from "./source.ts";
 
-/** The features that an export was told to leave out. */
-export function featuresLeftOut({ exportRecord }: Source): string[] {
-  const names = exportRecord?.get("without");
-  return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
+/** Whether a slot that the source lacks is one that an export was told to leave out. */
+export async function leftOutOf(source: Source): Promise<(slot: string) => boolean> {
+  // A tool that removes a feature writes the rows anew.
+  if (await isExport(source)) return () => true;
+  const stated = source.exportRecord?.get("without");
+  const names = Array.isArray(stated) ? stated.map(String) : [];
+  return (slot) => names.some((name) => slot === name || slot === imagePathSlot(name));
 }
 
 /** An export of layout 1 only names its version, which this warehouse may have. */

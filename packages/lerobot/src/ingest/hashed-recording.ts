@@ -236,11 +236,6 @@ export class HashedRecording {
     };
   }
 
-  /** The content hash of what the folder holds, from which the episode's id comes. */
-  sourceHash(episode: HashedEpisode, entry: Omit<EpisodeEntry, "id">): string {
-    return this.sourceForm(episode, entry).contentHash;
-  }
-
   /** The episode as its folder holds it. */
   sourceForm(episode: HashedEpisode, entry = this.entryOf(episode)): EpisodeForm {
     const { recorded } = episode;

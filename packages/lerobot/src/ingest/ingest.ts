@@ -52,9 +52,9 @@ export function plannerOf(
       // The folders after an import's first are appended to it.
       target ??= { ...source.recording, rules: rulesAfterImport(source, parent).rules };
     }
-    if (appends) return planAppend(recordings, parent, options.restore === true);
+    if (appends) return planAppend(recordings, parent, options.restore === true, options.changed);
     return operation === "import"
-      ? planImport(recordings, parent)
+      ? planImport(recordings, parent, dataset)
       : planFirstAppend(recordings, dataset);
   };
 }

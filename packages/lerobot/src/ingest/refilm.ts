@@ -9,7 +9,7 @@ import { cameraKeys } from "../layout/slots.ts";
 import { readClips } from "../read/clips.ts";
 import { hashedSlots } from "../read/hashes.ts";
 import { readValues } from "../read/rows.ts";
-import type { Content, DetailSource, Episode, Patch, StoredRows } from "../version/content.ts";
+import type { Content, DetailSource, Episode, Patch } from "../version/content.ts";
 import type { HashedRecording } from "./hashed-recording.ts";
 import type { PlannedEpisode } from "./import-plan.ts";
 
@@ -39,21 +39,26 @@ function withCameraStats(
 export async function refilm(
   content: Content,
   hashed: HashedRecording,
-  planned: readonly (PlannedEpisode & { readonly storedRows: StoredRows })[],
+  planned: readonly (PlannedEpisode & Pick<Episode, "storedRows" | "footage">)[],
   work: WorkOptions,
 ): Promise<Map<number, Episode>> {
+  const result = new Map<number, Episode>();
   const before = planned.map(({ episode, firstRow }) => {
     return { ...episodeAt(content.episodes, episode), episode, firstRow };
   });
+  if (!before[0]) return result;
   const numbers = new Map(planned.map(({ episode, recorded }) => [episode, recorded.episode]));
-  const source =
-    before[0] &&
-    withCameraStats(before[0].details.source, hashed.details, cameraKeys(content.info), numbers);
-  const moved = planned.map(({ recorded, storedRows, refilms }, at) => {
+  const source = withCameraStats(
+    before[0].details.source,
+    hashed.details,
+    cameraKeys(content.info),
+    numbers,
+  );
+  const moved = planned.map(({ storedRows, footage, refilms }, at) => {
     const [{ patches: _, ...episode }, offset] = [episodeAt(before, at), refilms?.offset ?? 0];
     return {
       ...episode,
-      footage: hashed.entryOf(recorded).footage,
+      footage,
       storedRows: { ...storedRows, offset: storedRows.offset + offset },
       ...(offset > 0 && { resized: true as const }),
     };
@@ -62,7 +67,6 @@ export async function refilm(
 
   const names = hashedSlots(content).filter((name) => name !== "index");
   const copies = readValues(content, moved, names);
-  const result = new Map<number, Episode>();
   for await (const [old, values] of readValues(content, before, names)) {
     const [[, copied], now] = [(await copies.next()).value, episodeAt(filmed, result.size)];
     const patches = new Map<string, Patch>();
@@ -81,7 +85,7 @@ export async function refilm(
       tasks: old.tasks,
       pictures: kept(old.pictures, now.pictures),
       footage: kept(old.footage, now.footage),
-      details: { ...old.details, source: source ?? old.details.source },
+      details: { ...old.details, source },
       distrusted: true,
       patches,
       ...(newClips.size > 0 && { newClips }),

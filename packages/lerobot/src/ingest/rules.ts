@@ -63,7 +63,7 @@ export function conversionFor(source: Source, target: Target | undefined): RuleC
 }
 
 /** Whether the footer of the folder's first data file is that of an export. */
-async function isExport({ recording, files }: Source): Promise<boolean> {
+export async function isExport({ recording, files }: Source): Promise<boolean> {
   const path = recording.addresses?.episodes[0]?.rows.file.path;
   if (!files || path === undefined || recording.addresses?.episodes[0]?.rows.file.damage)
     return false;
@@ -90,6 +90,27 @@ const removal = ({ dataset, stored }: OpenedVersion, rules: StandingEdit[]) => {
   return `\`reelhouse rules ${ref} --remove ${rules.map(({ number }) => number).join()}\``;
 };
 
+/** The present name of the feature whose values a file has replaced, if that is the rule. */
+function replacedBy(rule: Rule, parent: OpenedVersion): string[] {
+  const { standing } = rulesOf(parent);
+  const later = standing.slice(standing.findIndex(({ id }) => id === rule.id));
+  const name = rule.kind === "values" && nameAfter(later, rule.feature);
+  return name ? [name] : [];
+}
+
+/** Refuses to update episodes with a folder's values of a feature that a file has replaced. */
+export function checkValuesTaken(
+  parent: OpenedVersion,
+  hashed: HashedRecording,
+  updates: readonly { readonly taken: readonly string[] }[],
+): void {
+  const taken = new Set(updates.flatMap((update) => update.taken));
+  const unmet = hashed.conversion.unmet.filter((rule) =>
+    replacedBy(rule, parent).some((name) => taken.has(name)),
+  );
+  refuseUnmet(parent, hashed, unmet, updates.length);
+}
+
 function refuseUnmet(
   parent: OpenedVersion,
   hashed: HashedRecording,
@@ -99,17 +120,7 @@ function refuseUnmet(
   if (unmet.length === 0) return;
   const { name, info } = hashed.recording;
   const rules = numbered(parent, unmet);
-  const { standing } = rulesOf(parent);
-  const features = [
-    ...new Set(
-      unmet.flatMap(
-        (rule) =>
-          (rule.kind === "values" &&
-            nameAfter(standing.slice(standing.indexOf(rule)), rule.feature)) ||
-          [],
-      ),
-    ),
-  ];
+  const features = [...new Set(unmet.flatMap((rule) => replacedBy(rule, parent)))];
   const retyped = typeDifferences(parent.info, info).filter(({ subject }) =>
     features.includes(subject),
   );

@@ -2,6 +2,7 @@ import { episodeAt } from "@reelhouse/lerobot-folder/model";
 import type { Segment } from "@reelhouse/table-core/versions";
 import type { FootageWindow } from "../layout/episode-entry.ts";
 import { EpisodeIds, extractHash } from "../layout/identity/episode.ts";
+import type { KnownEpisode } from "../layout/identity/known.ts";
 import { TIMED } from "../layout/identity/rewrites.ts";
 import { frameSlots } from "../layout/slots.ts";
 import type { Draft } from "../publish/draft.ts";
@@ -13,6 +14,7 @@ import type { Episode, Patch } from "../version/content.ts";
 import type { CopyJob, JobFiles } from "./copy-job.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { ImportPlan, PlannedEpisode } from "./import-plan.ts";
+import { refilm } from "./refilm.ts";
 import type { JobRunner } from "./runner.ts";
 import { withStoredIds } from "./scores.ts";
 import { planSegments, type SegmentPlan } from "./segments.ts";
@@ -29,38 +31,48 @@ export async function storeNew(
   copied: CopiedEpisodes,
 ): Promise<Draft> {
   const ids = new EpisodeIds();
-  const added: Episode[] = [];
+  const [episodes, added] = [[...draft.episodes], [] as Episode[]];
+  const forms: [string, Pick<KnownEpisode, "forms">][] = [];
   for (const [hashed, planned] of newEpisodes) {
     await copyEpisodes(writer, runner, hashed, planned, copied);
     // The video of a camera that a rule removes is not copied, but counts towards the id.
     if (hashed.conversion.removed.length > 0)
       await hashed.digestClips(planned.map(({ recorded }) => recorded));
     const retimings = await readRetimings(hashed, planned);
-    for (const { recorded, match, id: plannedId } of planned) {
+    const refilmed = planned.flatMap((one) => {
+      const stored = one.refilms && copied.get(one.recorded);
+      return stored ? { ...one, ...stored } : [];
+    });
+    for (const [number, episode] of await refilm(draft, hashed, refilmed, writer.work)) {
+      episodes[number] = episode;
+    }
+    for (const { recorded, match, refilms, id: knownId, start = 0, answer } of planned) {
+      if (refilms) continue;
       // Copying has digested the clips, so the hashes are complete now.
       const entry = hashed.entryOf(recorded);
-      const hash = hashed.sourceHash(recorded, entry);
-      const id = ids.take(plannedId ?? hash);
+      const form = hashed.sourceForm(recorded, entry);
+      const id = ids.take(knownId ?? form.contentHash);
+      forms.push([id, { forms: [{ ...form, start, answer }] }]);
       const { episode, firstRow } = recorded;
-      const details = { source: hashed.details, episode, firstRow };
-      const stored = copied.get(recorded);
-      if (stored) {
-        added.push({ ...entry, ...stored, id, details });
-        continue;
-      }
-      added.push({
-        ...(match as Match).episode,
-        ...retimings.get(recorded),
-        // Trims count from the frames of which the id was made.
-        ...(id.startsWith(hash) && { trimmedFrames: 0 }),
+      const own = {
         id,
-        tasks: entry.tasks,
-        details,
-      });
+        trimmedFrames: start,
+        details: { source: hashed.details, episode, firstRow },
+      };
+      const stored = copied.get(recorded);
+      added.push(
+        stored
+          ? { ...entry, ...stored, ...own }
+          : { ...(match as Match).episode, ...retimings.get(recorded), ...own, tasks: entry.tasks },
+      );
     }
   }
-  const episodes = [...draft.episodes, ...added];
-  return { ...draft, episodes, scores: withStoredIds(draft.scores, added) };
+  return {
+    ...draft,
+    episodes: [...episodes, ...added],
+    scores: withStoredIds(draft.scores, added),
+    known: draft.known.with(forms),
+  };
 }
 
 /** Writes the new segments of one recording, and adds their episodes to `copied`. */

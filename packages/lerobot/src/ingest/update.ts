@@ -26,6 +26,7 @@ import type { ChangedEpisode } from "./changed.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { PlannedEpisode } from "./import-plan.ts";
 import { joinSlots } from "./recording-rows.ts";
+import { checkValuesTaken } from "./rules.ts";
 import { misfits, refuseDifferences } from "./shape.ts";
 
 // An update is a three-way merge of one episode's columns. It takes those in which the folder
@@ -58,7 +59,7 @@ function updateOf(changed: ChangedEpisode, stored: Update["stored"], ref: string
   const [has, lacks] = [true, false].map((held) =>
     difference.slots
       .filter((slot) => difference.form.slots.includes(slot) === held)
-      .map((slot) => renameSlot(slot, hashed.renames)),
+      .map((slot) => renameSlot(slot, hashed.conversion.renames)),
   ) as [string[], string[]];
   // The episode's list of tasks is of all these columns together.
   const tasks = taskColumns(info);
@@ -76,7 +77,9 @@ function lostFeatures({ info }: Content, updates: readonly Update[], known: Know
     updates.some((update) => update.lost.includes(name)),
   );
   const cameWith = ({ stored, hashed }: Update, name: string) =>
-    known.get(stored.id).forms[0]?.slots.some((slot) => renameSlot(slot, hashed.renames) === name);
+    known
+      .get(stored.id)
+      .forms[0]?.slots.some((slot) => renameSlot(slot, hashed.conversion.renames) === name);
   const removed = lost.filter(
     (name) =>
       !isMotion(name) &&
@@ -213,6 +216,7 @@ export async function updateEpisodes(
   const episodes = [...content.episodes];
   const refilmed = new Map<HashedRecording, PlannedEpisode[]>();
   for (const [hashed, own] of groupBy(updates, (update) => update.hashed)) {
+    checkValuesTaken(parent, hashed, own);
     content = withFeaturesOf(content, own, parent.dataset.name);
     const texts = labelColumns(hashed.recording.info);
     if (own.some(({ taken }) => taken.some((slot) => texts.has(slot)))) {
