@@ -166,6 +166,14 @@ describe.each(STUDIOS)("$name", ({ open }) => {
         [...history.keys()].map(async (ref) => (await warehouse.open(ref)).version),
       );
       const rich = (await warehouse.open("rich@1")).version;
+      // Each label's column is missing from the other append's file, which its version links.
+      const name = `labels_${peer.toLowerCase()}`;
+      for (const folder of ["a", "b"]) await warehouse.append(studio.folders[folder], name);
+      const last = recorded.a.length + recorded.b.length - 1;
+      await warehouse.label(name, { episodes: [0], set: { success: false, "by whom": "Zoë" } });
+      await warehouse.label(name, { episodes: [last], set: { quality: 3 } });
+      await warehouse.label(name, { unset: ["success"] });
+      const labelled = (await warehouse.log(name)).slice(0, 2);
       const whole = readdirSync(join(location, "default.db")).filter((table) =>
         /^(edited|rich)__/.test(table),
       );
@@ -180,6 +188,11 @@ describe.each(STUDIOS)("$name", ({ open }) => {
           { table: `${dataset}__tasks`, equal: { version_id: id } },
         ]),
         { table: "rich", tag: rich.id, equal: { "next.done": true } },
+        ...labelled.map(({ id }) => ({
+          table: `${name}__episodes`,
+          equal: { version_id: id },
+          columns: ["episode_index", "success", "by whom", "quality"],
+        })),
         ...whole.map((table) => ({ table })),
       ]);
 
@@ -212,7 +225,14 @@ describe.each(STUDIOS)("$name", ({ open }) => {
       }
       expect(await askPeer("lerobot", "lerobot_descriptors.py", descriptors)).toEqual(labels);
 
-      const [done, ...tables] = replies;
+      const [done, removed, set, ...tables] = replies;
+      for (const [rows, success] of [[set, false], [removed, null]]) {
+        const unset = { success: null, "by whom": null, quality: null };
+        const own = { 0: { success, "by whom": "Zoë" }, [last]: { quality: 3 } };
+        expect(rows.toSorted((a, b) => a.episode_index - b.episode_index)).toEqual(
+          Array.from({ length: last + 1 }, (_, at) => ({ episode_index: at, ...unset, ...own[at] })),
+        );
+      }
       expect(done.map(({ note }) => note).sort()).toEqual(
         ["400, step 1", "400, step 3", "401, step 1", "401, step 3"].map((text) => `take ${text}`),
       );
