@@ -8,6 +8,7 @@ import {
   labelFields,
   labelTypeOf,
   typeOfValue,
+  typesAgree,
 } from "../layout/labels.ts";
 import type { LabelInput } from "../options.ts";
 import type { OpenedVersion } from "../version/opened.ts";
@@ -108,7 +109,7 @@ export function fitLabel(name: string, value: LabelValue, type: LabelType | unde
     throw invalidValue(name, `cannot hold ${value}, which has over 64 bits`, "give it as text");
   }
   if (type === "integer" && Number.isSafeInteger(value)) return BigInt(value);
-  if (type === undefined || TYPE_WORDS[type] === TYPE_WORDS[typeOfValue(value)]) return value;
+  if (type === undefined || typesAgree(type, typeOfValue(value))) return value;
   const message = `the label ${name} holds ${TYPE_WORDS[type]}, so it cannot be ${shownLabel(value)}`;
   throw new InvalidInputError("LABEL_TYPE_MISMATCH", message, {
     hint: `give it ${TYPE_WORDS[type]}, choose another name, or first remove it with --unset ${name}`,

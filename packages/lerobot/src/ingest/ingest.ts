@@ -3,17 +3,20 @@ import type { AppendOptions } from "../options.ts";
 import { type Change, publishChange } from "../publish/publish.ts";
 import type { Destination } from "../version/branch.ts";
 import type { RuleConversion } from "../version/conversion.ts";
+import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome, StandingEdit } from "../version/outcome.ts";
 import type { Dataset } from "../version/version.ts";
 import { planAppend, planFirstAppend } from "./append.ts";
 import { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import type { ImportPlan } from "./import-plan.ts";
+import { labelNewEpisodes } from "./labels.ts";
 import { conversionFor, rulesAfterImport, rulesApplied, targetOf } from "./rules.ts";
 import type { JobRunner } from "./runner.ts";
 import { refuseDifferences } from "./shape.ts";
 import type { Source } from "./source.ts";
 import { type CopiedEpisodes, storeNew } from "./store-new.ts";
+import { touchedByPlan } from "./touched.ts";
 
 // An episode's way into a dataset:
 //
@@ -70,6 +73,7 @@ export async function ingestSources(
   const copied: CopiedEpisodes = new Map();
   const planner = plannerOf(operation, destination.dataset, sources, options);
   let applied: StandingEdit[] = [];
+  let head: OpenedVersion | undefined;
   const change: Change<ImportPlan> = {
     operation,
     needsSameHead: operation === "import",
@@ -77,9 +81,13 @@ export async function ingestSources(
       const plan = await planner(parent);
       applied =
         parent && "newEpisodes" in plan ? rulesApplied(parent, plan.newEpisodes.keys()) : [];
-      return plan;
+      head = parent;
+      return "unchanged" in plan ? plan : { ...plan, touched: () => touchedByPlan(plan, parent) };
     },
-    storeNew: (plan, writer) => storeNew(plan, writer, runner, copied),
+    async storeNew(plan, writer) {
+      const draft = await storeNew(plan, writer, runner, copied);
+      return head ? labelNewEpisodes(draft, head, operation === "import") : draft;
+    },
   };
   const outcome = await publishChange(destination, change, options);
   return applied.length > 0 ? { ...outcome, rulesApplied: applied } : outcome;

@@ -187,11 +187,14 @@ export function rulesApplied(parent: OpenedVersion, recordings: Iterable<HashedR
 /**
  * An import equals its folder, so only the rules that the folder has had can stand: those of the
  * dataset that an export lists. Its other ids are remembered, so that no dataset repeats them.
+ * Those of splits stay, since they change no row.
  */
 export function rulesAfterImport({ exportRecord }: Source, parent: OpenedVersion | undefined) {
   const had = rulesHad(exportRecord);
   const before = rulesOf(parent).standing;
-  const standing = before.filter(({ id }) => had.includes(id));
+  const standing = before.filter(
+    ({ id, kind }) => had.includes(id) || kind === "share" || kind === "split_label",
+  );
   const rules: RuleList = {
     standing,
     past: had.filter((id) => !standing.some((rule) => rule.id === id)),
