@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that judge Reelhouse in the interop tests and stand beside it in the
 # benchmarks. Needs Linux, micromamba, Java 17, Maven and about 5 GB. A second run is quick.
-# The benchmarks need one more: pass `lance`.
+# The benchmarks need two more: pass `lance lerobot-lance`.
 set -euo pipefail
 
 peers=${REELHOUSE_PEERS:-$HOME/.cache/reelhouse-peers}
@@ -26,7 +26,7 @@ pip_install() { "$peers/lerobot/bin/uv" pip install --quiet --python "$1/bin/pyt
 
 install_lerobot() {
   conda_create "$1" python=3.12 pip uv pytorch-cpu=2.10 torchvision torchcodec ffmpeg
-  pip_install "$1" 'lerobot[dataset,training]==0.7.1'
+  pip_install "$1" 'lerobot[dataset,training]==0.7.1' botocore
 }
 
 # Over the environment of 0.7.1, with older copies of the libraries that 0.6.1 does not accept.
@@ -74,6 +74,12 @@ install_node_lts() { conda_create "$1" nodejs=26; }
 install_lance() {
   install_lerobot_v06 "$1"
   "$1/bin/python" -m pip install --quiet lerobot-lancedb==0.3.1
+}
+
+# Lance's reader within LeRobot 0.7.1.
+install_lerobot_lance() {
+  "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
+  "$1/bin/python" -m pip install --quiet 'lerobot[lancedb-convert]==0.7.1'
 }
 
 for peer in lerobot lerobot-v06 lerobot-v21 paimon parquet python jars minio node-av node-lts "$@"; do

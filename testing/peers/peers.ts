@@ -8,7 +8,15 @@ import { fileURLToPath } from "node:url";
 const home = process.env.REELHOUSE_PEERS ?? join(homedir(), ".cache", "reelhouse-peers");
 
 export type Peer =
-  "paimon" | "lerobot" | "lerobot-v06" | "lerobot-v21" | "parquet" | "python" | "minio" | "lance";
+  | "paimon"
+  | "lerobot"
+  | "lerobot-v06"
+  | "lerobot-v21"
+  | "parquet"
+  | "python"
+  | "minio"
+  | "lance"
+  | "lerobot-lance";
 
 /** A program of a peer's environment. A missing peer fails the test; it never skips it. */
 export function peerProgram(peer: Peer, name: string): string {
