@@ -8,6 +8,7 @@ import type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 import type { StagedTask } from "./distribute/stage.ts";
 import type { NewEpisode } from "./ingest/episode.ts";
 import type { WatchFolderOptions } from "./ingest/watch.ts";
+import type { MergeBranchOptions, UndoOptions } from "./merging/options.ts";
 import {
   APPEND,
   EXPORT,
@@ -326,6 +327,18 @@ export class Warehouse {
   async revert(ref: string, settings: options.PublishOptions = {}): Promise<Outcome> {
     checkKeys(settings, PUBLISH);
     return (await import("./edits/revert.ts")).revertTo(this.#ref(ref), settings);
+  }
+
+  /** Takes back one version's change on the head of its branch, and keeps the later ones. */
+  async undo(ref: string, settings: UndoOptions = {}): Promise<Outcome> {
+    checkKeys(settings, { ...PUBLISH, prefer: true });
+    return (await import("./merging/undo.ts")).undoVersion(this.#ref(ref), settings);
+  }
+
+  /** Brings a branch's changes into `main`, as a version with two parents. */
+  async mergeBranch(ref: string, settings: MergeBranchOptions = {}): Promise<Outcome> {
+    checkKeys(settings, { ...PUBLISH, prefer: true, into: true, noBase: true });
+    return (await import("./merging/merge-branch.ts")).mergeBranch(this.#ref(ref), settings);
   }
 
   /** Makes a new dataset of each part. The outcomes are in the order of `parts`; with `label` there is one. */

@@ -31,6 +31,7 @@ export function versionJson(version: DatasetVersion) {
     version_id: version.id,
     version_sequence: version.sequence,
     parent_version_id: version.parentId ?? null,
+    second_parent_version_id: version.secondParentId ?? null,
     frames_snapshot_id: version.framesSnapshotId,
     total_episodes: version.totalEpisodes,
     total_frames: version.totalFrames,
@@ -56,6 +57,7 @@ const NO_VERSION = {
   version_id: null,
   version_sequence: null,
   parent_version_id: null,
+  second_parent_version_id: null,
   frames_snapshot_id: null,
 };
 

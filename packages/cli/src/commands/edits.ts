@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { fraction, frameRange, nameList, wholeNumber } from "../arguments.ts";
 import { withExamples } from "../invocation.ts";
 import { publish, publishing, REF, selecting, selectionOf } from "./dataset-command.ts";
+import { addMergingCommands } from "./merging.ts";
 
 function addDelete(program: Command): void {
   const command = program
@@ -170,6 +171,14 @@ function addRevert(program: Command): void {
 }
 
 export function addEditCommands(program: Command): void {
-  for (const add of [addDelete, addTrim, addRelabel, addReplaceVideo, addStats, addRevert])
+  for (const add of [
+    addDelete,
+    addTrim,
+    addRelabel,
+    addReplaceVideo,
+    addStats,
+    addRevert,
+    addMergingCommands,
+  ])
     add(program);
 }

@@ -44,10 +44,15 @@ function addList(program: Command): void {
   withExamples(command, "list", "list --warehouse s3://robots/warehouse");
 }
 
-function logLines(versions: readonly DatasetVersion[]): string[] {
+function logLines(versions: readonly DatasetVersion[], all: readonly DatasetVersion[]): string[] {
   const branched = versions.some(({ branch }) => branch !== "main");
+  const sequences = new Map(all.map(({ id, sequence }) => [id, sequence]));
   const rows = versions.map((version) => {
-    const { names, message, change } = version;
+    const { names, message, parentId, secondParentId } = version;
+    const parents = [parentId, secondParentId].map((id = "") => sequences.get(id) ?? "dropped");
+    const change = secondParentId
+      ? `${version.change} (parents ${parents.join(" and ")})`
+      : version.change;
     const notes = `${names.length > 0 ? ` [${names.join(", ")}]` : ""}${message ? `: ${message}` : ""}`;
     const branch = branched ? [version.branch] : [];
     return [
@@ -73,8 +78,9 @@ function addLog(program: Command): void {
     .option("-n, --limit <count>", "only the newest so many", positiveNumber)
     .action((dataset: string, { limit }: { limit?: number }) =>
       withWarehouse(command, async (warehouse, { print }) => {
-        const versions = (await warehouse.log(dataset)).slice(0, limit);
-        print(versions.map(versionJson), () => logLines(versions));
+        const all = await warehouse.log(dataset);
+        const versions = all.slice(0, limit);
+        print(versions.map(versionJson), () => logLines(versions, all));
       }),
     );
   withExamples(command, "log pick-place", "log pick-place@curated -n 5");

@@ -48,10 +48,11 @@ async function describe(reader: VersionReader, withEpisodes: boolean) {
 function lines({ version }: VersionReader, shown: Awaited<ReturnType<typeof describe>>): string[] {
   const { total, shared, added } = shown.bytes;
   const sharing = version.parentId
-    ? `: ${byteSize(shared)} shared with its parent, ${byteSize(added)} added`
+    ? `: ${byteSize(shared)} shared with its ${version.secondParentId ? "parents" : "parent"}, ${byteSize(added)} added`
     : "";
   const facts = {
     version: `${version.id} on ${version.branch}`,
+    parents: version.secondParentId && `${version.parentId} and ${version.secondParentId}`,
     names: version.names.join(", "),
     published: localTime(version.publishedAt),
     change: version.change,

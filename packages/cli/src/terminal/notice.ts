@@ -1,3 +1,4 @@
+import type { MergeConflict } from "@reelhouse/lerobot";
 import { formatJson, printable } from "./text.ts";
 
 /** An error or a warning. */
@@ -9,6 +10,7 @@ export interface Notice {
   readonly file?: string | undefined;
   readonly hint?: string | undefined;
   readonly details?: readonly string[] | undefined;
+  readonly conflicts?: readonly MergeConflict[] | undefined;
 }
 
 const EXAMPLES = 3;
@@ -41,7 +43,14 @@ export function formatNotice(kind: "error" | "warning", notice: Notice, json: bo
   const { code, severity, message, file, hint, details = [] } = notice;
   if (json) {
     const listed = details.length > 0 ? details : undefined;
-    return `${formatJson({ [kind]: { code, severity, message, file, hint, details: listed } }, 0)}\n`;
+    const conflicts = notice.conflicts?.map(({ kind, name, episodeIndex, episodeId, message }) => ({
+      kind,
+      name: name ?? null,
+      episode_index: episodeIndex ?? null,
+      episode_id: episodeId ?? null,
+      message,
+    }));
+    return `${formatJson({ [kind]: { code, severity, message, file, hint, details: listed, conflicts } }, 0)}\n`;
   }
   const lines = [
     `${severity ?? kind}: ${message}`,

@@ -22,6 +22,8 @@ export interface Change<Plan extends Draft = Draft> {
   readonly operation: string;
   /** Set for a change that must not be made on any head but the one that the user saw. */
   readonly needsSameHead?: boolean;
+  /** Of a merge: the version whose changes it brings in. */
+  readonly secondParentId?: string | undefined;
   /** Checks the change against a head, and writes nothing. Called again if the head moves. */
   plan(parent: OpenedVersion | undefined): Promise<Plan | NoChange>;
   /**
@@ -89,7 +91,7 @@ async function writeAttempt<Plan extends Draft>(
   const copied = copiedBytes > 0 ? [filesCopied(dataset.name, copiedBytes)] : [];
   return {
     planned,
-    written: { ...written, row },
+    written: { ...written, row: { ...row, secondParentId: change.secondParentId } },
     warnings: [...warningsOf(plan), ...warnings, ...copied],
     cost: { attempts, copiedBytes },
   };

@@ -77,11 +77,17 @@ export function renameRelative(relative: RelativeAction | undefined, renames: Re
 }
 
 /** The joints that stay absolute follow their dimensions. */
-function selectRelative(relative: RelativeAction, { info }: Content, selections: Selections) {
+export function withSelectedJoints(
+  relative: RelativeAction,
+  selections: Selections,
+): RelativeAction {
   const positions = selections.get(relative.action);
   const kept = positions?.flatMap((from, to) => (relative.excluded.includes(from) ? [to] : []));
-  if (countJoints(info.features, relative))
-    return { ...relative, excluded: kept ?? relative.excluded };
+  return { ...relative, excluded: kept ?? relative.excluded };
+}
+
+function selectRelative(relative: RelativeAction, { info }: Content, selections: Selections) {
+  if (countJoints(info.features, relative)) return withSelectedJoints(relative, selections);
   const { action, state } = relative;
   throw new InvalidInputError(
     "RELATIVE_ACTION_UNFIT",

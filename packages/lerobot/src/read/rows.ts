@@ -126,6 +126,30 @@ async function* readersOf<E extends Episode>(episodes: readonly E[], slots: read
   }
 }
 
+/** As `readValues`, from each episode's own rows, and of the slots that those `give`. */
+async function* ownValues<E extends Numbered>(
+  content: FramesShape,
+  episodes: readonly E[],
+  names: readonly string[],
+  give: (episode: E, slot: string) => boolean,
+): AsyncGenerator<readonly [E, SlotValues]> {
+  const numbering = new Numbering(content.info, content.vocabularies);
+  const inputs = new Set(numbering.inputsFor(names));
+  const slots = frameSlots(content).filter(({ name }) => inputs.has(name));
+  for await (const [episode, reader] of readersOf(episodes, slots)) {
+    const stored = await reader.take(episode.length);
+    const values = new Map<string, Data>();
+    for (const { name, type } of slots.filter((slot) => give(episode, slot.name))) {
+      const found = stored.get(name);
+      const known = found && found.nullCount < found.length;
+      const data = (as = type) => (known ? cast(found, as, name) : nullColumn(as, episode.length));
+      const patch = episode.patches?.get(name);
+      values.set(name, patch ? cast(patch(data), type, name) : data());
+    }
+    yield [episode, numbering.apply(episode, values, episode.storedRows.reader.vocabularies)];
+  }
+}
+
 /**
  * Each episode's values of the named slots as they are in `content`: patched, numbered by the
  * episode's position, and in the slots' types. A video slot gives encoded frame descriptors.
@@ -135,20 +159,24 @@ export async function* readValues<E extends Numbered>(
   episodes: readonly E[],
   names: readonly string[],
 ): AsyncGenerator<readonly [E, SlotValues]> {
-  const numbering = new Numbering(content.info, content.vocabularies);
-  const inputs = new Set(numbering.inputsFor(names));
-  const slots = frameSlots(content).filter(({ name }) => inputs.has(name));
-  for await (const [episode, reader] of readersOf(episodes, slots)) {
-    const stored = await reader.take(episode.length);
-    const values = new Map<string, Data>();
-    for (const { name, type } of slots) {
-      const found = stored.get(name);
-      const known = found && found.nullCount < found.length;
-      const data = (as = type) => (known ? cast(found, as, name) : nullColumn(as, episode.length));
-      const patch = episode.patches?.get(name);
-      values.set(name, patch ? cast(patch(data), type, name) : data());
+  const borrows = ({ donor }: Episode) => names.some((name) => donor?.slots.has(name));
+  const donors = episodes
+    .filter(borrows)
+    .flatMap(({ donor, episode, firstRow }) =>
+      donor ? { ...donor.episode, episode, firstRow, lent: donor.slots } : [],
+    );
+  const lentNames = names.filter((name) => donors.some(({ lent }) => lent.has(name)));
+  const borrowed = ownValues(content, donors, lentNames, ({ lent }, slot) => lent.has(slot));
+  const own = ownValues(content, episodes, names, ({ donor }, slot) => !donor?.slots.has(slot));
+  try {
+    for await (const [episode, values] of own) {
+      yield [
+        episode,
+        borrows(episode) ? new Map([...values, ...(await borrowed.next()).value[1]]) : values,
+      ];
     }
-    yield [episode, numbering.apply(episode, values, episode.storedRows.reader.vocabularies)];
+  } finally {
+    await borrowed.return(undefined);
   }
 }
 

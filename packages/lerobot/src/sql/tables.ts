@@ -114,6 +114,7 @@ const VERSION_COLUMNS = new Map<string, [DataType, (version: DatasetVersion) => 
   ["version_id", [TEXT, ({ id }) => id]],
   ["version_sequence", [COUNT, ({ sequence }) => sequence]],
   ["parent_version_id", [TEXT, ({ parentId }) => parentId]],
+  ["second_parent_version_id", [TEXT, ({ secondParentId }) => secondParentId]],
   ["status", [TEXT, () => "READY"]],
   ["branch", [TEXT, ({ branch }) => branch]],
   ["names", [listOf(TEXT), ({ names }) => names]],

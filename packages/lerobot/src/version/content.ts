@@ -73,6 +73,8 @@ export interface Episode extends EpisodeEntry {
   readonly patches?: ReadonlyMap<string, Patch>;
   /** Takes the place of the labels in its `details`. The content hash stays. */
   readonly labels?: LabelPatch;
+  /** Set by a merge: another version's rows of the same frames, which give these slots their values. */
+  readonly donor?: { readonly episode: Episode; readonly slots: ReadonlySet<string> };
   /** Video that takes the place of the stored, by camera. */
   readonly newClips?: ReadonlyMap<string, Clip>;
 }

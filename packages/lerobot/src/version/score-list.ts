@@ -4,7 +4,7 @@ import { namesakePath, scorerOf } from "@reelhouse/lerobot-folder";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { type Score, type ScoreSource, sourcesById } from "./scores.ts";
 
-const isAlike = ({ schema: a }: Score, { schema: b }: Score) =>
+export const isAlike = ({ schema: a }: Score, { schema: b }: Score) =>
   schemasEqual(a, b) && scorerOf(a) === scorerOf(b);
 
 /** The scores of a version to which other folders or versions add theirs. */

@@ -55,6 +55,8 @@ export interface DatasetVersion extends Summary {
   /** From 1, one counter for all branches of the dataset. */
   readonly sequence: number;
   readonly parentId: string | undefined;
+  /** Of a merge of branches: the version whose changes it brought in. */
+  readonly secondParentId: string | undefined;
   readonly branch: string;
   readonly names: readonly string[];
   readonly publishedAt: Date;
@@ -83,6 +85,7 @@ export function describeVersion(dataset: Dataset, version: Version): DatasetVers
     id: version.id,
     sequence: version.sequence,
     parentId: version.parentId,
+    secondParentId: version.secondParentId,
     branch: version.branch,
     names: version.names,
     publishedAt: new Date(version.publishedAt),

@@ -11,12 +11,12 @@ const ROW = 68;
 const LANE = 16;
 const MAX_LANES = 6;
 
-/** A lane for each branch, and a line from each version to its parent. */
+/** A lane for each branch, and a line from each version to each of its parents. */
 function graphOf(log: readonly Version[], rows: number) {
   const branches = [...new Set(["main", ...log.map(({ branch }) => branch)])];
-  const points = log.map(({ id, parentId, branch }, row) => {
+  const points = log.map(({ id, parentId, secondParentId, branch }, row) => {
     const lane = Math.min(branches.indexOf(branch), MAX_LANES - 1);
-    return { id, parentId, lane, x: 24 + lane * LANE, y: (row + 0.5) * ROW };
+    return { id, parentId, secondParentId, lane, x: 24 + lane * LANE, y: (row + 0.5) * ROW };
   });
   const byId = new Map(points.map((point) => [point.id, point]));
   const shown = points.slice(0, rows);
@@ -27,9 +27,15 @@ function graphOf(log: readonly Version[], rows: number) {
       to && `M${x} ${y}V${to.y - 34}C${x} ${to.y - 10} ${to.x} ${to.y - 20} ${to.x} ${to.y}`;
     return d && <path key={id} class={`lane-${lane}`} d={d} />;
   });
+  const merges = shown.map(({ id, secondParentId, x, y }) => {
+    const to = byId.get(secondParentId ?? "");
+    const d = to && `M${x} ${y}C${x} ${y + 20} ${to.x} ${y + 10} ${to.x} ${y + 34}V${to.y}`;
+    return d && <path key={id} class={`lane-${to.lane}`} d={d} />;
+  });
   const picture = (
     <svg class="graph" width={width} height={rows * ROW} aria-hidden="true">
       {lines}
+      {merges}
       {shown.map(({ id, lane, x, y }) => (
         <circle key={id} class={`lane-${lane}`} cx={x} cy={y} r={4.5} />
       ))}
@@ -50,8 +56,17 @@ function Bytes({ version }: { version: Version }) {
   );
 }
 
-function Entry(props: { version: Version; parent: Version | undefined; isHead: boolean }) {
-  const { version, parent, isHead } = props;
+interface EntryProps {
+  version: Version;
+  parent: Version | undefined;
+  secondParent: Version | undefined;
+  isHead: boolean;
+}
+
+function Entry({ version, parent, secondParent, isHead }: EntryProps) {
+  const parents = [parent, secondParent].map((one) =>
+    one ? `@${one.sequence}` : "a dropped version",
+  );
   const { sequence, message, change, publishedAt, totalEpisodes, totalFrames } = version;
   return (
     <>
@@ -63,7 +78,13 @@ function Entry(props: { version: Version; parent: Version | undefined; isHead: b
           </a>
           <Labels version={version} branch={isHead} />
         </div>
-        <Facts items={[dateTime(publishedAt), message && capitalised(change)]} />
+        <Facts
+          items={[
+            dateTime(publishedAt),
+            message && capitalised(change),
+            version.secondParentId && `Parents ${parents.join(" and ")}`,
+          ]}
+        />
       </div>
       <div class="figure totals">
         <span>{counted(totalEpisodes, "episode")}</span>
@@ -109,6 +130,7 @@ export function HistoryView({ dataset }: { dataset: string }) {
               <Entry
                 version={version}
                 parent={parentOf(version)}
+                secondParent={byId.get(version.secondParentId ?? "")}
                 isHead={heads.get(version.branch) === version}
               />
             </li>

@@ -1,0 +1,136 @@
+import { formatJson } from "@reelhouse/lerobot-folder/model";
+import { realDifferences, typeDifferences } from "../layout/compatibility.ts";
+import { imagePathSlot } from "../layout/slots.ts";
+import { type Conflicts, opposed } from "./conflicts.ts";
+import { type Compared, covers, sameFrames, sameIn, slotsIn } from "./episode-views.ts";
+import { isRemoved, type MergedFeature, ofFeature } from "./feature-names.ts";
+import type { RuleMerge } from "./rule-lists.ts";
+import type { DatasetState } from "./state.ts";
+import { otherSide, SIDES, type Side, type Trio } from "./three-way.ts";
+
+export interface FeatureMerge {
+  /** Under the merged names. */
+  readonly states: Trio<DatasetState>;
+  readonly episodes: readonly Compared[];
+  readonly rules: RuleMerge;
+  readonly conflicts: Conflicts;
+}
+
+export const slotsOfFeature = (name: string) => [name, imagePathSlot(name)];
+
+function changesValues({ views }: Compared, name: string, side: Side): boolean {
+  const view = views[side];
+  return !!view && slotsOfFeature(name).some((slot) => sameIn(slot, views.base, view) === false);
+}
+
+/** Whether the feature's values have come from a file, or it was removed and added again. */
+export function mayBeReplaced(
+  { states }: Pick<FeatureMerge, "states">,
+  feature: MergedFeature,
+): boolean {
+  return [states.base, states.ours, states.theirs].some(
+    (state) => state && ofFeature(feature, "values", "remove")(state.rules).length > 0,
+  );
+}
+
+/** Whether the result lacks a feature. Its removal conflicts with a change to it. */
+export function isDropped(
+  { states, episodes, rules, conflicts }: FeatureMerge,
+  feature: MergedFeature,
+): boolean {
+  const { names, name, displaced = false } = feature;
+  const holder = SIDES.find((side) => names[side] !== undefined);
+  if (!holder || !isRemoved(feature)) return !holder || displaced;
+  if (!states.base) return true;
+  const [before, after] = [states.base, states[holder]].map(({ content }) =>
+    formatJson(content.info.features.get(name)?.json ?? null),
+  );
+  const changed =
+    names[holder] !== names.base ||
+    before !== after ||
+    episodes.some((one) => changesValues(one, name, holder));
+  if (!changed) return true;
+  const does = opposed(holder, `changes ${names.base}`, "removes it");
+  const winner = conflicts.add({ kind: "feature", name: names[holder] }, does);
+  const stays = winner === holder && !displaced;
+  rules.overrule(stays ? holder : otherSide(holder), ofFeature(feature));
+  return !stays;
+}
+
+/** The sides that have given a feature's values another type or meaning. */
+function redefiners(
+  merge: FeatureMerge,
+  feature: MergedFeature,
+  reselected: readonly Side[],
+): Side[] {
+  const { states, episodes } = merge;
+  const { name } = feature;
+  const [ourNames, theirNames] = SIDES.map((side) =>
+    ofFeature(
+      feature,
+      "names",
+    )(states[side].rules)
+      .map(({ id }) => id)
+      .join(),
+  );
+  // Other names for the joints say nothing of the values if `feature names` gave them.
+  const differences = ourNames === theirNames ? realDifferences : typeDifferences;
+  const unlike = (a: DatasetState | undefined, b: DatasetState) =>
+    !a?.content.info.features.has(name) ||
+    differences(a.content.info, b.content.info).some(({ subject }) => subject === name);
+  const differing =
+    states.base?.content.info.features.has(name) && mayBeReplaced(merge, feature)
+      ? episodes.filter(
+          ({ views: { ours, theirs } }) => ours && theirs && sameIn(name, ours, theirs) === false,
+        )
+      : [];
+  return SIDES.filter(
+    (side) =>
+      reselected.includes(side) ||
+      (unlike(states.ours, states.theirs) && unlike(states.base, states[side])) ||
+      differing.some((one) => changesValues(one, name, side)),
+  );
+}
+
+/** Whether the result needs values of the feature that only `side` has. */
+function needsOwn(compared: Compared, name: string, side: Side): boolean {
+  const { base, [side]: own, [otherSide(side)]: other } = compared.views;
+  if (!own || !slotsOfFeature(name).some((slot) => slotsIn(own).includes(slot))) return false;
+  return (
+    !other || changesValues(compared, name, side) || (!covers(other, own) && !sameFrames(base, own))
+  );
+}
+
+/**
+ * The side that a feature of both must wholly come from, if their values cannot stand side by side,
+ * and the episodes that are lost with it, since only the other side has them.
+ */
+export function findAuthority(
+  merge: FeatureMerge,
+  feature: MergedFeature,
+  reselected: readonly Side[],
+) {
+  const { episodes, rules, conflicts } = merge;
+  const { name } = feature;
+  const [side, second] = redefiners(merge, feature, reselected);
+  if (!side) return undefined;
+  const inTheWay = second ? [] : episodes.filter((one) => needsOwn(one, name, otherSide(side)));
+  if (!second && inTheWay.length === 0) return { side, lost: [] };
+
+  if (second)
+    conflicts.add({ kind: "feature", name }, `give ${name} different types, dimensions or values`);
+  for (const { name: episode } of inTheWay) {
+    const does = opposed(
+      side,
+      `gives ${name} other dimensions or values throughout`,
+      "has this episode's own",
+    );
+    conflicts.add({ kind: "feature", name, episode }, does);
+  }
+  const { winner } = conflicts;
+  rules.overrule(winner, ofFeature(feature, "select", "values", "names"));
+  const lost = episodes.filter(
+    (one) => !one.views[winner] && needsOwn(one, name, otherSide(winner)),
+  );
+  return { side: winner, lost };
+}
