@@ -38,7 +38,7 @@ async function episodesToImport(
   first: HashedRecording,
   recordings: readonly HashedRecording[],
   parent: OpenedVersion | undefined,
-  dataset: Dataset | undefined,
+  dataset: Dataset,
 ) {
   const { name, info, schema } = first.recording;
   const episodeSchema = episodeSchemaOf(info, first.recording.episodeSchema);
@@ -65,7 +65,7 @@ async function episodesToImport(
       warnings.push(...featureWarnings(shape.info, name, recording));
       shape = unitedShape(shape, hashed, fresh);
     }
-    const exported = dataset && (await knownOfExport(hashed.source, dataset));
+    const exported = await knownOfExport(hashed.source, dataset);
     if (exported) known = KnownEpisodes.union([known, exported.withPresentAs("absent")]);
     const all = others ? known.withFormsOf(others) : known;
     const recognised = await new BranchEpisodes(all).recognise(hashed, { withAbsent: true });
@@ -98,7 +98,7 @@ async function episodesToImport(
 export async function planImport(
   recordings: readonly HashedRecording[],
   parent: OpenedVersion | undefined,
-  dataset = parent?.dataset,
+  dataset: Dataset,
 ): Promise<ImportPlan> {
   const [first] = recordings;
   if (!first) throw noSources();

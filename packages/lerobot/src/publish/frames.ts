@@ -80,11 +80,10 @@ async function amend(
     const then = { ...episode.storedRows, vocabularies: reader.vocabularies };
     return !keepsNumbering(episode, writer.vocabularies, then);
   });
+  // Of two files of one commit, neither is the newer, so a new segment's file is replaced whole.
+  const patched = !reader.version && data.some(isPatched) ? data : data.filter(isPatched);
   let amended = segment;
-  for (const slots of [
-    data.filter(isPatched),
-    renumbered || numbering.some(isPatched) ? numbering : [],
-  ]) {
+  for (const slots of [patched, renumbered || numbering.some(isPatched) ? numbering : []]) {
     if (slots.length === 0) continue;
     const file = await writeValueFile(writer, slots, segmentSpans, storedValues(writer, run));
     amended = await withColumnFile(writer.table, amended, file);

@@ -8,6 +8,7 @@ import {
 import { ruleIds } from "../layout/rules.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import type { ExportOptions } from "../options.ts";
+import { knownForExport } from "../read/known.ts";
 import { recordingOf } from "../read/recording.ts";
 import { subset } from "../read/subset.ts";
 import { isLocal, locateVideos } from "../read/video-files.ts";
@@ -62,6 +63,7 @@ export async function exportVersion(
     ...(!whole && { episodes: numbers }),
     ...(without.length > 0 && { without }),
     ...(rules.length > 0 && { rules, total_episodes: numbers.length }),
+    ...(await knownForExport(version, content.episodes)),
   };
   const { encoders, link, signal, onProgress } = options;
   const report = await writeFolder(recording, folder, {

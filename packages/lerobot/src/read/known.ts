@@ -1,8 +1,13 @@
 import { ifSound } from "@reelhouse/table-core/versions";
 import type { EpisodeForm } from "../layout/identity/form.ts";
 import { type KnownById, KnownEpisodes } from "../layout/identity/known.ts";
-import { decodeKnown, knownPieceName } from "../layout/identity/known-format.ts";
-import { numbered } from "../version/content.ts";
+import {
+  decodeKnown,
+  encodeKnown,
+  KNOWN_KEY,
+  knownPieceName,
+} from "../layout/identity/known-format.ts";
+import { type Episode, numbered } from "../version/content.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import { currentForm, hashedSlots } from "./hashes.ts";
 import { readValues } from "./rows.ts";
@@ -31,6 +36,16 @@ export async function knownWithoutRows(version: OpenedVersion): Promise<KnownEpi
       { state: "present", forms: [{ contentHash, start, length, slots: [], digests: "" }] },
     ]),
   );
+}
+
+/** What an export's record says of its `episodes`, and of the deleted ones. */
+export async function knownForExport(version: OpenedVersion, episodes: readonly Episode[]) {
+  // An export is also the way to save a damaged dataset's episodes.
+  const known = await ifSound(knownOf(version));
+  if (!known) return {};
+  const ids = [...episodes.map(({ id }) => id), ...known.idsIn("deleted")];
+  const bytes = encodeKnown(new Map(ids.map((id) => [id, known.get(id)])));
+  return { [KNOWN_KEY]: Buffer.from(bytes).toString("base64") };
 }
 
 const remembers = ({ stored }: OpenedVersion) => stored.attachments.has(knownPieceName(0));

@@ -86,11 +86,10 @@ describe("an export with rewritten timestamps", () => {
   });
 
   it("is changed where its content is, whatever its record says", async () => {
-    const { warehouse, exported, record, ids } = await labWith("1:4,2:5");
+    const { warehouse, exported, ids } = await labWith("1:4,2:5");
     const { folder } = await exported("d", { format: "v2.1" });
     await warehouse.import(folder, "elsewhere");
-    await warehouse.import(await record("1:4,2:5"), "plain");
-    expect(await ids("elsewhere")).toEqual(await ids("plain"));
+    expect(await ids("elsewhere")).toEqual(await ids("d"));
 
     const video = join(folder, `videos/chunk-000/${TOP}/episode_000000.mp4`);
     writeFileSync(video, labelledMp4(labels(9, 4)));

@@ -113,6 +113,13 @@ it("says when a folder's scores replace others, and not when they are the first 
     (await lab.warehouse.append(folder, "d")).warnings.map(({ message }) => message);
   expect([await said(newer), await said(newer)]).toEqual([[], []]);
   expect(await said(older)).toEqual([expect.stringMatching(/replaces other scores of 1 episode$/)]);
+  // What has been replaced does not come back, whatever happens to the episode.
+  await lab.warehouse.trim("d", { episodes: [0], keep: { start: 1 } });
+  for (const folder of [newer, older]) {
+    expect((await lab.warehouse.append(folder, "d")).published).toBe(false);
+  }
+  await lab.warehouse.import(newer, "d");
+  expect((await lab.warehouse.append(older, "d")).published).toBe(false);
 });
 
 it("never mixes the values of two scorers", async () => {
