@@ -66,7 +66,6 @@ function addPlan(program: Command): void {
     const [sources, dataset] = [names.slice(0, -1), names.at(-1) ?? ""];
     if (sources.length === 0) command.error("error: missing required argument 'dataset'");
     if (flags.restore && !flags.append) command.error("error: --restore needs --append");
-    if (flags.changed && !flags.append) command.error("error: --changed needs --append");
     return withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
       const { taskSize, ...others } = flags;
       const options = { ...others, taskBytes: taskSize, signal, onProgress };

@@ -1,11 +1,12 @@
 import { addTo, groupBy } from "@reelhouse/io";
+import { videoKeys } from "@reelhouse/lerobot-folder/model";
 import { EpisodeIds, rowHash } from "../layout/identity/episode.ts";
 import { differingSlots, type EpisodeForm } from "../layout/identity/form.ts";
 import type { EpisodeState, KnownEpisodes } from "../layout/identity/known.ts";
 import { type KnownForm, type Likeness, MotionIndex } from "../layout/identity/motion.ts";
 import { TIMED } from "../layout/identity/rewrites.ts";
 import { cameraKeys } from "../layout/slots.ts";
-import { leftOutOf } from "./exported.ts";
+import { exportEffects } from "./exported.ts";
 import { formsOf, type HashedEpisode, type HashedRecording } from "./hashed-recording.ts";
 
 /** How a recorded episode differs from the known one that has its motion. */
@@ -38,8 +39,8 @@ interface Candidate extends KnownForm {
 export interface RecogniseOptions {
   /** Whether an episode that is `absent` can be the one that a folder has changed. */
   readonly withAbsent?: boolean;
-  /** An export may rewrite the timestamps, so by default they alone are no difference. */
-  readonly byTimestamps?: boolean;
+  /** Whether it is a difference where timestamps and clips are as an export may have made them. */
+  readonly strict?: boolean;
 }
 
 const ORDER: readonly EpisodeState[] = ["present", "deleted", "absent"];
@@ -132,21 +133,30 @@ export class BranchEpisodes {
     hashed: HashedRecording,
     unequal: ReadonlyMap<HashedEpisode, readonly EpisodeForm[]>,
     recognised: Map<HashedEpisode, Recognition>,
-    { withAbsent, byTimestamps }: RecogniseOptions,
+    { withAbsent, strict }: RecogniseOptions,
   ): Promise<void> {
     const known = this.#known;
     const equalled = new Set([...recognised.values()].map(({ id }) => id));
     const taken = new Set(equalled);
-    const isLeftOut = await leftOutOf(hashed.source);
+    const { leavesOut, encodes } = await exportEffects(hashed.source);
     const isBlind = cameraKeys(hashed.source.recording.info).length === 0;
     const candidatesOf = (forms: readonly EpisodeForm[], likeness: Likeness) =>
       forms.flatMap((own) =>
         this.#byMotion.find(own, likeness).map((one): Candidate => {
-          const isAbsent = (slot: string) => isLeftOut(slot) && !own.slots.includes(slot);
+          const isAbsent = (slot: string) => leavesOut(slot) && !own.slots.includes(slot);
           const slots = differingSlots(one.form, own).filter((slot) => !isAbsent(slot));
           return { ...one, own, slots };
         }),
       );
+    const videos = videoKeys(hashed.source.recording.info);
+    const isRewritten = ({ id, form }: Candidate, slot: string) => {
+      const trimmed =
+        form.start > 0 || known.get(id).forms.some(({ length }) => length > form.length);
+      return (
+        TIMED.includes(slot) ||
+        (encodes && trimmed && videos.includes(slot) && form.slots.includes(slot))
+      );
+    };
     const place = (episode: HashedEpisode, { id, form }: Candidate, difference?: Difference) => {
       taken.add(id);
       const state = known.stateOf(id);
@@ -166,20 +176,24 @@ export class BranchEpisodes {
     for (const [episode, forms] of unequal) {
       const alike = [...candidatesOf(forms, "motion"), ...candidatesOf(forms, "footage")];
       const ruled = hashed.entryOf(episode).contentHash;
-      const isSame = ({ form, slots }: Candidate) =>
-        form.contentHash === ruled || slots.every((slot) => !byTimestamps && TIMED.includes(slot));
+      const isSame = (one: Candidate) =>
+        one.form.contentHash === ruled ||
+        one.slots.every((slot) => !strict && isRewritten(one, slot));
       const posed = isBlind && alike.length === 0 ? candidatesOf(forms, "pose") : [];
       const same = [...alike.filter(isSame), ...posed.filter(({ slots }) => slots.length === 0)];
       const one = same.find(({ id }) => !taken.has(id)) ?? same[0];
       if (one) place(episode, one);
       else placeChanged(episode, alike);
     }
-    // A tool that has changed the episodes that move has changed the still ones too.
-    if (![...recognised.values()].some(({ difference }) => difference)) return;
+    // A tool that has changed the episodes that move has done the same to the still ones.
+    const edited = new Set([...recognised.values()].flatMap((one) => one.difference?.slots ?? []));
+    if (edited.size === 0) return;
     const placed = new Set(taken);
     for (const [episode, forms] of unequal) {
       if (recognised.has(episode)) continue;
-      const posed = candidatesOf(forms, "pose").filter(({ id }) => !placed.has(id));
+      const posed = candidatesOf(forms, "pose").filter(
+        ({ id, slots }) => !placed.has(id) && slots.every((slot) => edited.has(slot)),
+      );
       if (posed.some(({ id }) => !taken.has(id))) placeChanged(episode, posed);
     }
   }

@@ -1,10 +1,18 @@
 import { groupBy, InvalidInputError, wrongArgument } from "@reelhouse/io";
 import { counted, some } from "@reelhouse/io/words";
 import { episodesNamed } from "@reelhouse/lerobot-folder/model";
-import { type Answer, digestOf, isPictures } from "../layout/identity/form.ts";
+import {
+  type Answer,
+  differingSlots,
+  digestOf,
+  type EpisodeForm,
+  isPictures,
+} from "../layout/identity/form.ts";
+import { MotionIndex } from "../layout/identity/motion.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Difference, Recognition } from "./branch-episodes.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
+import type { NewEpisodes } from "./import-plan.ts";
 
 const ANSWERS: readonly unknown[] = ["keep", "update", "add"] satisfies Answer[];
 const MAX_LINES = 40;
@@ -22,7 +30,11 @@ export function checkAnswer(answer: unknown): void {
 }
 
 /** Such as `other task text, "Wipe"; adds the feature force`. */
-function describe({ recorded, form: known, difference: { form, slots } }: ChangedEpisode): string {
+function describe(
+  recorded: HashedEpisode,
+  known: EpisodeForm | undefined,
+  { form, slots }: Omit<Difference, "rivals">,
+): string {
   const kindOf = (slot: string) => {
     const [before, after] = [known && digestOf(known, slot), digestOf(form, slot)];
     if (!before) return "adds the feature";
@@ -51,7 +63,7 @@ async function listed(changed: readonly ChangedEpisode[], parent: OpenedVersion)
     const folder = several ? ` of ${one.hashed.recording.name}` : "";
     const [first = "", ...others] = [one.id, ...one.difference.rivals].map(named);
     const twins = others.length > 0 ? `${first} or ${some(others)}` : first;
-    return `episode ${one.recorded.episode}${folder} is like ${twins} of ${parent.ref}: ${describe(one)}`;
+    return `episode ${one.recorded.episode}${folder} is like ${twins} of ${parent.ref}: ${describe(one.recorded, one.form, one.difference)}`;
   });
   const rest = changed.slice(MAX_LINES).map(({ recorded }) => recorded.episode);
   return rest.length > 0 ? [...lines, `and ${episodesNamed(rest)}`] : lines;
@@ -84,5 +96,48 @@ export async function refuseAmbiguous(changed: readonly ChangedEpisode[], parent
     file: unclear[0]?.hashed.recording.name,
     details: await listed(unclear, parent),
     hint: "nothing was written; answer --changed keep, or --changed add and then delete the outdated episodes",
+  });
+}
+
+/** Refuses to add one motion from several folders, unless the answer is to add it. */
+export async function refuseVariants(newEpisodes: NewEpisodes, answer: Answer | undefined) {
+  checkAnswer(answer);
+  if (newEpisodes.size < 2 || answer === "add") return;
+  const all = [...newEpisodes].flatMap(([hashed, planned]) =>
+    planned.flatMap(({ recorded, id }) =>
+      id ? [] : { hashed, recorded, form: hashed.sourceForm(recorded) },
+    ),
+  );
+  const index = new MotionIndex(all.map(({ form }, at) => ({ id: `${at}`, form })));
+  const details: string[] = [];
+  for (const later of all) {
+    const first = Math.min(
+      ...index
+        .find(later.form, "motion")
+        .slice(0, MAX_LINES)
+        .map(({ id }) => Number(id)),
+    );
+    const earlier = all[first];
+    if (!earlier || earlier.hashed === later.hashed) continue;
+    const [known, form] = (await Promise.all(
+      [earlier, later].map(async ({ hashed, recorded }) => {
+        await hashed.digestClips([recorded]);
+        return hashed.sourceForm(recorded);
+      }),
+    )) as [EpisodeForm, EpisodeForm];
+    const slots = differingSlots(known, form);
+    const [a, b] = [later, earlier].map(
+      (one) => `episode ${one.recorded.episode} of ${one.hashed.recording.name}`,
+    );
+    if (slots.length > 0)
+      details.push(`${a} is like ${b}: ${describe(later.recorded, known, { form, slots })}`);
+    if (details.length === MAX_LINES) break;
+  }
+  if (details.length === 0) return;
+  const message =
+    "several folders have episodes of the same motion, with other text, features or pixels";
+  throw new InvalidInputError("EPISODES_DIFFER", message, {
+    details,
+    hint: "nothing was written; give --changed add if these are other episodes, and otherwise append the folders one after the other",
   });
 }

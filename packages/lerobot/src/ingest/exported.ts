@@ -9,13 +9,18 @@ import { type Dataset, openDataset } from "../version/version.ts";
 import { isExport } from "./rules.ts";
 import type { Source } from "./source.ts";
 
-/** Whether a slot that the source lacks is one that an export was told to leave out. */
-export async function leftOutOf(source: Source): Promise<(slot: string) => boolean> {
-  // A tool that removes a feature writes the rows anew.
-  if (await isExport(source)) return () => true;
+/** What an export may have done to a source's episodes, beyond what its record gives digests for. */
+export async function exportEffects(source: Source) {
+  // A tool that changes the features writes the rows anew.
+  const untouched = await isExport(source);
   const stated = source.exportRecord?.get("without");
   const names = Array.isArray(stated) ? stated.map(String) : [];
-  return (slot) => names.some((name) => slot === name || slot === imagePathSlot(name));
+  return {
+    leavesOut: (slot: string) =>
+      untouched || names.some((name) => slot === name || slot === imagePathSlot(name)),
+    /** It encodes a clip that a trim has cut between keyframes. */
+    encodes: untouched && !source.exportRecord,
+  };
 }
 
 /** An export of layout 1 only names its version, which this warehouse may have. */

@@ -7,6 +7,7 @@ import type { OpenedVersion } from "../version/opened.ts";
 import type { Outcome, StandingEdit } from "../version/outcome.ts";
 import type { Dataset } from "../version/version.ts";
 import { planAppend, planFirstAppend } from "./append.ts";
+import { refuseVariants } from "./changed.ts";
 import { HashedRecording } from "./hashed-recording.ts";
 import { planImport } from "./import.ts";
 import type { ImportPlan } from "./import-plan.ts";
@@ -55,10 +56,13 @@ export function plannerOf(
       // The folders after an import's first are appended to it.
       target ??= { ...source.recording, rules: rulesAfterImport(source, parent).rules };
     }
-    if (appends) return planAppend(recordings, parent, options.restore === true, options.changed);
-    return operation === "import"
-      ? planImport(recordings, parent, dataset)
-      : planFirstAppend(recordings, dataset);
+    const plan = await (appends
+      ? planAppend(recordings, parent, options.restore === true, options.changed)
+      : operation === "import"
+        ? planImport(recordings, parent, dataset)
+        : planFirstAppend(recordings, dataset));
+    if ("newEpisodes" in plan) await refuseVariants(plan.newEpisodes, options.changed);
+    return plan;
   };
 }
 

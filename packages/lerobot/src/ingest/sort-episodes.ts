@@ -48,7 +48,7 @@ async function recogniseAll(
   const withAbsent = partTest(parent, known) !== undefined;
   const recognised = new Map<HashedEpisode, Recognition>();
   for (const hashed of recordings) {
-    const found = await branch.recognise(hashed, { byTimestamps: answer === "update", withAbsent });
+    const found = await branch.recognise(hashed, { strict: answer === "update", withAbsent });
     for (const [episode, recognition] of found) recognised.set(episode, recognition);
   }
   known = withHistories(known, wider, recognised);

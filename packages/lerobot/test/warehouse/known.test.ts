@@ -54,17 +54,21 @@ describe("an export", () => {
     const { warehouse, exported, addFeature, expectKnown, source } = await labWith();
     await addFeature("a");
     await warehouse.trim("d", { episodes: [0, 1], keep: { start: 1 } });
-    const [bare, ...folders] = [
+    const folders = [
       await exported("d"),
       await exported("d", { format: "v2.1" }),
       await exported("d", { without: ["a", WRIST] }),
     ].map(({ folder }) => folder);
-    rmSync(join(bare, RECORD));
+    const [bare, ...others] = folders.map((folder) => {
+      cpSync(folder, `${folder}-bare`, { recursive: true });
+      rmSync(join(`${folder}-bare`, RECORD));
+      return `${folder}-bare`;
+    });
     await addFeature("b");
     await warehouse.trim("d", { episodes: [0], keep: { start: 2 } });
     await warehouse.delete("d", { episodes: [1] });
     await warehouse.gc("d", { keepLast: 1 });
-    await expectKnown(bare, ...folders, source);
+    await expectKnown(bare, ...others, ...folders, source);
     await warehouse.append(bare, "d", { restore: true });
     expect((await exported("d", { without: ["b"] })).summary).toBe("1:3@3,3:6,2:5@1");
     await expectKnown(source);
@@ -225,9 +229,13 @@ describe("a changed folder", () => {
   });
 
   it("follows the answer of its plan", async () => {
-    const { warehouse, record, tasks, takes: summary } = await labWith();
+    const { warehouse, record, source, tasks, takes: summary } = await labWith();
     const folder = await record({ takes: takes([2, 4], "New"), cameras: REENCODED });
     await expect(warehouse.plan([folder], "d", { append: true })).rejects.toMatchObject(DIFFER);
+    await expect(warehouse.plan([source, folder], "e")).rejects.toMatchObject(DIFFER);
+    expect(await warehouse.plan([source, folder], "e", { changed: "add" })).toMatchObject({
+      totalEpisodes: 5,
+    });
     const { ref, missing } = await warehouse.plan([folder], "d", {
       append: true,
       changed: "update",
