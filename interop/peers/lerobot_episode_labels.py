@@ -32,7 +32,9 @@ def main() -> None:
         **split_dataset(labelled, {"a": [0, 2], "b": [1]}, output / "split"),
     }
     reply = {
-        "labels": [{name: row[name] for name in request["names"]} for row in labelled.meta.episodes],
+        "labels": [
+            {name: row[name] for name in request["names"]} for row in labelled.meta.episodes
+        ],
         "keys": sorted(labelled[0]),
         "episodes": {name: len(result.meta.episodes) for name, result in results.items()},
     }

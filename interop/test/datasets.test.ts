@@ -226,11 +226,18 @@ describe.each(STUDIOS)("$name", ({ open }) => {
       expect(await askPeer("lerobot", "lerobot_descriptors.py", descriptors)).toEqual(labels);
 
       const [done, removed, set, ...tables] = replies;
-      for (const [rows, success] of [[set, false], [removed, null]]) {
+      for (const [rows, success] of [
+        [set, false],
+        [removed, null],
+      ]) {
         const unset = { success: null, "by whom": null, quality: null };
         const own = { 0: { success, "by whom": "Zoë" }, [last]: { quality: 3 } };
         expect(rows.toSorted((a, b) => a.episode_index - b.episode_index)).toEqual(
-          Array.from({ length: last + 1 }, (_, at) => ({ episode_index: at, ...unset, ...own[at] })),
+          Array.from({ length: last + 1 }, (_, at) => ({
+            episode_index: at,
+            ...unset,
+            ...own[at],
+          })),
         );
       }
       expect(done.map(({ note }) => note).sort()).toEqual(
