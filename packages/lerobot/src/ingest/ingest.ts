@@ -86,7 +86,9 @@ export async function ingestSources(
       applied =
         parent && "newEpisodes" in plan ? rulesApplied(parent, plan.newEpisodes.keys()) : [];
       head = parent;
-      return "unchanged" in plan ? plan : { ...plan, touched: () => touchedByPlan(plan, parent) };
+      return "unchanged" in plan
+        ? plan
+        : { ...plan, touched: () => touchedByPlan(plan, parent, operation === "append") };
     },
     async storeNew(plan, writer) {
       const draft = await storeNew(plan, writer, runner, copied);

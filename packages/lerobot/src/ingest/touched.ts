@@ -4,10 +4,14 @@ import type { OpenedVersion } from "../version/opened.ts";
 import type { TouchedEpisode } from "../version/outcome.ts";
 import type { ImportPlan } from "./import-plan.ts";
 
-/** The episodes that an import or an append would remove, change or add. It reads no more video. */
+/**
+ * The episodes that an import or an append would remove, change or add. The id of a new one depends on its
+ * video, which is read only if the plan `appends` to a version: a whole dataset's would take too long.
+ */
 export async function touchedByPlan(
   plan: ImportPlan,
   parent: OpenedVersion | undefined,
+  appends: boolean,
 ): Promise<TouchedEpisode[]> {
   const compared = new Map(
     (await comparedEpisodes(plan, parent)).map((one) => [one.episodeId, one]),
@@ -19,6 +23,7 @@ export async function touchedByPlan(
   const ids = new EpisodeIds();
   const added: TouchedEpisode[] = [];
   for (const [hashed, planned] of plan.newEpisodes) {
+    if (appends && parent) await hashed.digestClips(planned.map(({ recorded }) => recorded));
     for (const { recorded, episode, id } of planned) {
       const source = { name: hashed.recording.name, episodeIndex: recorded.episode };
       const before = stored.get(id ?? "");
