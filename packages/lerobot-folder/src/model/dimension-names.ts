@@ -55,5 +55,14 @@ export function withDimensions(feature: Feature, positions: readonly number[]): 
   // Names of another count would pass for those of the dimensions, if that is now theirs.
   const other = dimensionNames(feature).length === positions.length ? null : feature.names;
   const names = before.length > 0 ? nestedLike(feature.names, kept, positions) : other;
-  return described(feature, [positions.length], names);
+  // Such as units or limits.
+  const json = new Map(feature.json);
+  for (const [key, value] of json) {
+    if (!isJsonArray(value) || value.length !== feature.shape[0]) continue;
+    json.set(
+      key,
+      positions.map((at) => value[at] ?? null),
+    );
+  }
+  return described({ ...feature, json }, [positions.length], names);
 }

@@ -6,7 +6,7 @@ import type { RelabelOptions } from "../options.ts";
 import { adopting } from "../publish/draft.ts";
 import { Chosen, requireSelection } from "../query/selection.ts";
 import { settled } from "../read/subset.ts";
-import type { Episode } from "../version/content.ts";
+import type { Content, Episode } from "../version/content.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
 import { beginEdit, draftOf, publishEdit, replaceEpisodes } from "./edit.ts";
@@ -24,9 +24,26 @@ function textsReplaced(before: readonly ReadonlySet<string>[], after: Vocabulary
  * Choosing episodes by their text corrects the text. Choosing them otherwise corrects those episodes,
  * and the next with that text may well deserve it.
  */
-function choosesByText({ episodes, withTask, where }: RelabelOptions, text: string): boolean {
-  if (episodes !== undefined) return false;
-  return where === undefined ? withTask === text : /\btasks?\b/i.test(where);
+function choosesByText({ episodes, withTask, where }: RelabelOptions, { episodeSchema }: Content) {
+  if (episodes !== undefined) return () => false;
+  if (where === undefined) return (text: string) => text === withTask;
+  const words = new Set(
+    where
+      .replace(/'[^']*'/g, "")
+      .toLowerCase()
+      .match(/[\p{L}\d_]+/gu),
+  );
+  const others = [
+    "episode_index",
+    "episode_id",
+    "length",
+    "frames",
+    "stats",
+    ...episodeSchema.names,
+  ];
+  const byText =
+    words.has("tasks") && !others.some((name) => words.has(String(name).toLowerCase()));
+  return () => byText;
 }
 
 function typoWarning(from: string, to: string): Warning[] {
@@ -65,7 +82,7 @@ export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promis
     const listed = annotated ? await withTaskLists(relabelled) : relabelled;
     const draft = await draftOf(parent, await settled(listed), change);
     const gone = textsReplaced(current, draft.vocabularies.tasks);
-    const corrected = gone.filter((text) => choosesByText(options, text));
+    const corrected = gone.filter(choosesByText(options, content));
     const warnings = gone.flatMap((text) =>
       corrected.includes(text) ? [] : typoWarning(text, task),
     );

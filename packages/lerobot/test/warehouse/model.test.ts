@@ -19,6 +19,9 @@ interface Model {
   dataset: string;
   takes: Take[];
   deleted: number[];
+  /** What the rules make of a recorded task, and of the action's dimensions. */
+  texts: string[];
+  joints: number[];
 }
 
 const recorded = (take: number): Take => ({
@@ -27,6 +30,9 @@ const recorded = (take: number): Take => ({
   length: 2 + ((take * 7) % 11),
   tasks: [TASKS[take % 3]],
 });
+
+const AS_RECORDED = { texts: [...TASKS], joints: [0, 1, 2, 3] };
+const jointValue = (take: number, step: number, joint: number) => 1000 * joint + 20 * take + step;
 
 it.each([...Array(SEEDS).keys()])(
   "random edits and appends agree with a plain model, seed %i",
@@ -40,10 +46,16 @@ it.each([...Array(SEEDS).keys()])(
       record({
         takes: takes.map(recorded).map(({ take, length }) => ({ take, length })),
         format: below(3) === 0 ? "v2.1" : "v3.0",
+        features: { action: { dtype: "float32", width: 4, value: jointValue } },
         cameras: { [TOP]: { gop: 5, reorder: true, newFileAt: [2] }, [WRIST]: { gop: 3 } },
       });
     const history = new Map<string, Model>();
-    let head: Model = { dataset: "d", takes: [0, 1, 2, 3].map(recorded), deleted: [] };
+    let head: Model = {
+      dataset: "d",
+      takes: [0, 1, 2, 3].map(recorded),
+      deleted: [],
+      ...AS_RECORDED,
+    };
     await warehouse.import(await folder([0, 1, 2, 3]), "d");
     history.set("d@1", head);
     const change = (at: number[], edit: (take: Take) => Take) =>
@@ -59,14 +71,17 @@ it.each([...Array(SEEDS).keys()])(
             (restore || !head.deleted.includes(take)),
         );
         return {
-          takes: [...head.takes, ...fresh.map(recorded)],
+          takes: [
+            ...head.takes,
+            ...fresh.map((take) => ({ ...recorded(take), tasks: [head.texts[take % 3]] })),
+          ],
           deleted: head.deleted.filter((take) => !fresh.includes(take)),
         };
       },
       async import(ref) {
         const takes = [...new Set([...some(12), ...some(12)])];
         await warehouse.import(await folder(takes), ref);
-        return { takes: takes.map(recorded), deleted: [] };
+        return { takes: takes.map(recorded), deleted: [], ...AS_RECORDED };
       },
       async delete(ref) {
         const episodes = some(head.takes.length);
@@ -92,6 +107,21 @@ it.each([...Array(SEEDS).keys()])(
         const [episodes, task] = [some(head.takes.length), [...TASKS, "Another"][below(4)]];
         await warehouse.relabel(ref, { episodes, task });
         return { takes: change(episodes, (take) => ({ ...take, tasks: [task] })) };
+      },
+      async renameTask(ref) {
+        const [[from], to] = [random.pick(head.takes).tasks, random.pick([...TASKS, "Another"])];
+        await warehouse.renameTask(ref, from, to);
+        const renamed = (texts: string[]) => texts.map((text) => (text === from ? to : text));
+        const takes = head.takes.map((take) => ({ ...take, tasks: renamed(take.tasks) }));
+        return { takes, texts: renamed(head.texts) };
+      },
+      async reorder(ref) {
+        const positions = random.pick([
+          [1, 0, 2, 3],
+          [3, 0, 1, 2],
+        ]);
+        await warehouse.selectDimensions(ref, "action", positions);
+        return { joints: positions.map((at) => head.joints[at]) };
       },
       async revert() {
         const own = [...history].filter(([, { dataset }]) => dataset === head.dataset);
@@ -127,10 +157,16 @@ it.each([...Array(SEEDS).keys()])(
       head = history.get(ref) ?? head;
       history.set(ref, head);
     }
-    for (const [ref, { takes }] of history) {
+    for (const [ref, { takes, joints }] of history) {
       const format = below(3) === 0 ? "v2.1" : "v3.0";
       const result = await exported(ref, { format, link: below(3) === 0 });
       expect(result.takes, ref).toEqual(takes);
+      for (const {
+        action,
+        "observation.state": [take, step],
+      } of result.rows) {
+        expect(action, ref).toEqual(joints.map((joint) => jointValue(take, step, joint)));
+      }
       if ((await warehouse.open(ref)).version.operation !== "import") expectTrueStats(result);
     }
     expect((await warehouse.verify(head.dataset)).ok).toBe(true);

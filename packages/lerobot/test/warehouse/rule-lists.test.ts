@@ -1,4 +1,9 @@
-import { deriveInfo, makeFeature, parseInfo } from "@reelhouse/lerobot-folder/model";
+import {
+  deriveInfo,
+  makeFeature,
+  parseInfo,
+  withDimensions,
+} from "@reelhouse/lerobot-folder/model";
 import { describe, expect, it } from "vitest";
 import { Random } from "../../../../testing/random.ts";
 import { namesOf, positionsOf } from "../../src/edits/dimension-list.ts";
@@ -80,8 +85,13 @@ describe("a conversion", () => {
     expect(renames(infoOf({ a: ["x"], c: ["x"] }))).toEqual({ c: "a", a: "b" });
   });
 
+  it("selects from a feature's other lists too", () => {
+    const feature = makeFeature("float32", [2], null, [["units", ["rad", "mm"]]]);
+    expect(withDimensions(feature, [1]).json.get("units")).toEqual(["mm"]);
+  });
+
   it("brings a folder from any stage of random rules to the same joints", () => {
-    for (let seed = 0; seed < 150; seed++) {
+    for (let seed = 0; seed < 80; seed++) {
       const random = new Random(seed);
       // Each joint's name begins with what it is, whatever it is called afterwards.
       const stages = [

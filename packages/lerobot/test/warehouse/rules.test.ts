@@ -182,7 +182,8 @@ describe("a corrected task", () => {
     const { warehouse, robot, exported, rules } = await robotLab({ takes });
     await warehouse.relabel("d", { withTask: "Pik up", task: "Pick up" });
     await warehouse.relabel("d", { where: "list_contains(tasks, 'Stak')", task: "Stack" });
-    expect((await warehouse.relabel("d", { episodes: [1], task: "Pick up" })).warnings).toEqual([]);
+    const where = "episode_index = 1 and list_contains(tasks, 'Wipe')";
+    expect((await warehouse.relabel("d", { where, task: "Pick up" })).warnings).toEqual([]);
     expect(codes(await warehouse.relabel("d", { episodes: [3], task: "Push" }))).toEqual([
       "TASK_MAY_RETURN",
     ]);
