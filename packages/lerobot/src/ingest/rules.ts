@@ -72,6 +72,13 @@ export async function isExport({ recording, files }: Source): Promise<boolean> {
   return parquet.metadata.has("huggingface") && /^reelhouse/.test(parquet.createdBy ?? "");
 }
 
+/** Whether the folder has an episode just as the dataset has edited it, as a merge of an export does. */
+async function holdsEdited(parent: OpenedVersion, hashed: HashedRecording): Promise<boolean> {
+  const [ids = [], contents = []] = await parent.entryTexts(["episode_id", "content_hash"]);
+  const edited = new Set(contents.filter((hash, at) => !ids[at]?.startsWith(`${hash}`)));
+  return hashed.episodes.some((episode) => edited.has(hashed.sourceForm(episode).contentHash));
+}
+
 function numbered(parent: OpenedVersion, rules: readonly Rule[]): StandingEdit[] {
   return listRules(rulesOf(parent)).filter(({ id }) => rules.some((rule) => rule.id === id));
 }
@@ -169,8 +176,9 @@ export async function checkRules(
     (rule) => rule.kind === "task" && texts.includes(rule.from),
   );
   const open = numbered(parent, [...conversion.uncertain, ...reused]);
-  if (open.length === 0 || !(await isExport(source))) return;
-  const message = `${name} is an export without its ${RECORD}, and nothing else tells which rules it has had`;
+  if (open.length === 0 || !((await isExport(source)) || (await holdsEdited(parent, hashed))))
+    return;
+  const message = `${name} comes from an export, but has no ${RECORD} to tell which rules it has had`;
   const all = JSON.stringify({ rules: ruleIds(rulesOf(parent)) });
   const hint = `put that file back, or write it: ${all} if the folder has had every rule, and {} if none`;
   throw refusal("RULE_UNCERTAIN", message, name, open, hint);

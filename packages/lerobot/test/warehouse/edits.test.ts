@@ -265,6 +265,7 @@ describe("features", () => {
       lab.record({ takes, features: { force: { dtype: "int64", value: (take: number) => take } } });
     await lab.warehouse.import(await record("1:1"), "d");
     await lab.warehouse.removeFeature("d", "force");
+    await lab.warehouse.removeRules("d", 1);
     await lab.warehouse.append(await record("2:1"), "d");
     expect(await lab.column("d", "force")).toEqual([null, 2n]);
     await lab.warehouse.import(await record("1:1,2:1"), "d");

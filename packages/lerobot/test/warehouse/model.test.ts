@@ -79,9 +79,11 @@ it.each([...Array(SEEDS).keys()])(
         };
       },
       async import(ref) {
-        const takes = [...new Set([...some(12), ...some(12)])];
+        // With a known take, the deleted ones stay deleted.
+        const takes = [...new Set([...some(12), head.takes[0].take, ...some(12)])];
         await warehouse.import(await folder(takes), ref);
-        return { takes: takes.map(recorded), deleted: [], ...AS_RECORDED };
+        const deleted = head.deleted.filter((take) => !takes.includes(take));
+        return { takes: takes.map(recorded), deleted, ...AS_RECORDED };
       },
       async delete(ref) {
         const episodes = some(head.takes.length);

@@ -111,12 +111,15 @@ describe("selected dimensions", () => {
     expect([await joints(), await joints("d@b")]).toEqual([["3,2,1,0"], ["3,2,1,0"]]);
   });
 
-  it("without names are not guessed for episodes that were recorded into an export", async () => {
+  it("without names are not guessed for episodes that were recorded into an export, or merged with one", async () => {
     const { warehouse, robot, folderOf } = await robotLab({ names: null });
     await warehouse.selectDimensions("d", "action", "3-0");
     const resumed = await robot("2:2,3:2", { names: null });
     cpSync(join(await folderOf("d"), "meta/reelhouse.json"), join(resumed, "meta/reelhouse.json"));
-    await expect(warehouse.append(resumed, "d")).rejects.toMatchObject({ code: "RULE_UNCERTAIN" });
+    const merged = await robot("1:2,3:2", { names: null, joints: [3, 2, 1, 0] });
+    for (const folder of [resumed, merged]) {
+      await expect(warehouse.append(folder, "d")).rejects.toMatchObject({ code: "RULE_UNCERTAIN" });
+    }
   });
 
   it("apply to a plan's tasks and to single episodes", async () => {
