@@ -2,7 +2,7 @@ import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addAllowLockCommand } from "./commands/allow-lock.ts";
 import { addCheckCommand } from "./commands/check.ts";
-import { addCacheCommands, addCheckoutCommand } from "./commands/checkout.ts";
+import { addCacheCommands, addCheckoutCommand, addPrepareCommand } from "./commands/checkout.ts";
 import { addDatasetFileCommands } from "./commands/dataset-files.ts";
 import { addDiffCommand } from "./commands/diff.ts";
 import { addEditCommands } from "./commands/edits.ts";
@@ -46,6 +46,7 @@ export function createProgram(): Command {
   program.commandsGroup("Train:");
   addTrainCommand(program);
   addCheckoutCommand(program);
+  addPrepareCommand(program);
   addCacheCommands(program);
   program.commandsGroup("Look:");
   addHistoryCommands(program);

@@ -25,6 +25,7 @@ export type { NewEpisode } from "./ingest/episode.ts";
 export type { WatchFolderOptions } from "./ingest/watch.ts";
 export type * from "./merging/options.ts";
 export type * from "./options.ts";
+export type { Prepared, PrepareOptions } from "./prepare/prepare.ts";
 export type { Checkout, CheckoutOptions } from "./query/checkout.ts";
 export type { EpisodeChange, EpisodeSummary, VersionDiff } from "./query/diff.ts";
 export type { Footage, ImageFootage, VideoFootage } from "./query/footage.ts";

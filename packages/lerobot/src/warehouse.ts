@@ -23,6 +23,7 @@ import {
   WORK,
 } from "./option-keys.ts";
 import type * as options from "./options.ts";
+import type { Prepared, PrepareOptions } from "./prepare/prepare.ts";
 import type { Checkout, CheckoutOptions } from "./query/checkout.ts";
 import type { VersionDiff } from "./query/diff.ts";
 import { type DatasetListing, listDataset } from "./query/listing.ts";
@@ -194,6 +195,12 @@ export class Warehouse {
     checkKeys(settings, { ...WORK, format: true, without: true });
     const { checkoutVersion } = await import("./query/checkout.ts");
     return checkoutVersion(await this.opened(ref), settings);
+  }
+
+  /** The cached folder by which Python reads a version in place. It holds no video. */
+  async prepare(ref: string, settings: PrepareOptions = {}): Promise<Prepared> {
+    checkKeys(settings, { ...WORK, without: true });
+    return (await import("./prepare/prepare.ts")).prepareVersion(this.#ref(ref), settings);
   }
 
   /**

@@ -1,5 +1,10 @@
 import { byteSize, counted } from "@reelhouse/io/words";
-import type { CacheEntry, CheckoutOptions, ClearCacheOptions } from "@reelhouse/lerobot";
+import type {
+  CacheEntry,
+  CheckoutOptions,
+  ClearCacheOptions,
+  PrepareOptions,
+} from "@reelhouse/lerobot";
 import type { Command } from "commander";
 import { duration } from "../arguments.ts";
 import { invoke, withExamples } from "../invocation.ts";
@@ -26,6 +31,26 @@ export function addCheckoutCommand(program: Command): void {
       }),
     );
   withExamples(command, "checkout pick-place", "checkout pick-place@2 --format v2.1");
+}
+
+export function addPrepareCommand(program: Command): void {
+  const command = program
+    .command("prepare")
+    .description("print the path of a cached folder by which LeRobot reads a version in place")
+    .argument("<ref>", REF)
+    .addOption(withoutOption())
+    .action((ref: string, flags: PrepareOptions) =>
+      withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
+        const { version, ...made } = await warehouse.prepare(ref, { ...flags, signal, onProgress });
+        warn(made.warnings);
+        print({ ...versionJson(version), ...made }, () => [made.folder]);
+      }),
+    );
+  withExamples(
+    command,
+    "prepare pick-place",
+    "prepare pick-place@2 --without observation.images.wrist",
+  );
 }
 
 const entryJson = (entry: CacheEntry) => ({

@@ -1,0 +1,54 @@
+"""Turns decoded pictures into pixels as LeRobot's back ends do, which differ among themselves."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, cast
+
+import av
+import av.filter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+Pixels = Literal["torchcodec", "pyav", "depth"]
+Converter = Callable[[av.VideoFrame], av.VideoFrame]
+
+
+def converter(frame: av.VideoFrame, pixels: Pixels) -> Converter:
+    """Serves every picture of this one's format, size, matrix and range."""
+    reformat = VideoReformatter().reformat
+    if pixels != "torchcodec":
+        return partial(reformat, format="gray12le" if pixels == "depth" else "rgb24")
+    if frame.width % 32:
+        return _filter(frame)
+    # torchcodec calls swscale itself at these widths. It passes on the matrix, but not the range,
+    # which swscale then takes from the pixel format.
+    full = frame.format.name.startswith(("yuvj", "gray"))
+    return partial(
+        reformat,
+        format="rgb24",
+        interpolation=Interpolation.BICUBIC,
+        src_colorspace=frame.colorspace,
+        # PyAV sets a matrix only between two that differ. RGB has none, so the value is unused.
+        dst_colorspace=frame.colorspace + 1,
+        src_color_range=ColorRange.JPEG if full else ColorRange.MPEG,
+    )
+
+
+def _filter(frame: av.VideoFrame) -> Converter:
+    graph = av.filter.Graph()
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base="1",
+        colorspace=str(frame.colorspace),
+        range=str(frame.color_range),
+    )
+    scale = graph.add("scale", flags="bicubic", threads="1")
+    graph.link_nodes(source, scale, graph.add("format", "rgb24"), graph.add("buffersink"))
+    graph.configure()
+
+    def convert(picture: av.VideoFrame) -> av.VideoFrame:
+        graph.push(picture)
+        return cast(av.VideoFrame, graph.pull())
+
+    return convert

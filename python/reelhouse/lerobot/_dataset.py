@@ -1,0 +1,37 @@
+"""Opens a version as a `LeRobotDataset`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+from .._errors import ReelhouseError
+from ..frames._prepared import Prepared, prepare
+
+if TYPE_CHECKING:
+    from .._warehouse import Warehouse
+
+# These would have LeRobot look elsewhere, or write.
+_UNFIT = ("root", "revision", "force_cache_sync", "repo_type", "subfolder", "streaming_encoding")
+_BACKENDS = {"torchcodec": "torchcodec", "pyav": "pyav", "video_reader": "pyav"}
+
+
+def open_dataset(
+    warehouse: "Warehouse", ref: str, *, without: str | Iterable[str] = (), **options: Any
+) -> LeRobotDataset:
+    """`options` are those of `LeRobotDataset`. Its `revision` is the version's id."""
+    for name in _UNFIT:
+        if options.pop(name, None):
+            message = f"a dataset in a warehouse takes no {name}"
+            raise ReelhouseError("OPTION_INVALID", message, "the ref alone says what is read")
+    backend = options.get("video_backend")
+    if backend and backend not in _BACKENDS:
+        message = f"{backend!r} is no video back end"
+        raise ReelhouseError("OPTION_INVALID", message, "use torchcodec or pyav")
+    prepared = Prepared(prepare(warehouse, ref, without))
+    options.setdefault("repo_id", f"reelhouse/{prepared.dataset}")
+    dataset = LeRobotDataset(root=prepared.folder, revision=prepared.version_id, **options)
+    if backend:
+        # LeRobot tells only its own reader.
+        dataset.reader.cameras.backend = _BACKENDS[backend]
+    return dataset
