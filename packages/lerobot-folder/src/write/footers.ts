@@ -1,3 +1,5 @@
+import type { ByteSource } from "@reelhouse/io";
+import { openParquet } from "@reelhouse/parquet";
 import { DataType, type Field, Schema } from "apache-arrow";
 import { dtypeOf } from "../model/feature-types.ts";
 import { type Info, isImage } from "../model/info.ts";
@@ -35,6 +37,12 @@ export function dataSchema(schema: Schema, info: Info): Schema {
   });
   const footer = JSON.stringify({ info: { features: Object.fromEntries(features) } });
   return withFooter(schema, [["huggingface", footer]]);
+}
+
+/** Whether an export wrote this data file. */
+export async function hasExportFooter(source: ByteSource): Promise<boolean> {
+  const { metadata, createdBy = "" } = await openParquet(source, { statistics: false });
+  return metadata.has("huggingface") && createdBy.startsWith("reelhouse");
 }
 
 function arrayFeature(field: Field, info: Info): object | undefined {

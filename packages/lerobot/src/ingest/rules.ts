@@ -1,12 +1,12 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { counted, some } from "@reelhouse/io/words";
+import { hasExportFooter } from "@reelhouse/lerobot-folder";
 import {
   isJsonObject,
   type JsonObject,
   jsonNumber,
   type Warning,
 } from "@reelhouse/lerobot-folder/model";
-import { openParquet } from "@reelhouse/parquet";
 import { typeDifferences } from "../layout/compatibility.ts";
 import {
   describeRule,
@@ -64,12 +64,10 @@ export function conversionFor(source: Source, target: Target | undefined): RuleC
 
 /** Whether the footer of the folder's first data file is that of an export. */
 export async function isExport({ recording, files }: Source): Promise<boolean> {
-  const path = recording.addresses?.episodes[0]?.rows.file.path;
-  if (!files || path === undefined || recording.addresses?.episodes[0]?.rows.file.damage)
-    return false;
-  const source = await files.store.open(path);
-  const parquet = await openParquet(source, { statistics: false }).finally(() => source.close());
-  return parquet.metadata.has("huggingface") && /^reelhouse/.test(parquet.createdBy ?? "");
+  const file = recording.addresses?.episodes[0]?.rows.file;
+  if (!files || !file || file.damage || file.recoveredAs) return false;
+  const source = await files.store.open(file.path);
+  return hasExportFooter(source).finally(() => source.close());
 }
 
 /** Whether the folder has an episode just as the dataset has edited it, as a merge of an export does. */
@@ -131,16 +129,18 @@ function refuseUnmet(
   const retyped = typeDifferences(parent.info, info).filter(({ subject }) =>
     features.includes(subject),
   );
-  const first = retyped.map(
-    ({ subject, theirs }) =>
-      `give ${subject} the folder's type ${theirs} again, with \`reelhouse undo\` or \`feature add --replace --dtype\`; then `,
-  );
+  const types = some(retyped.map(({ subject, theirs }) => `${subject} the type ${theirs}`));
+  // With another type, the folder would not fit even without the rule.
+  const first =
+    retyped.length > 0
+      ? `give ${types} again, with \`reelhouse undo\` or \`feature add --replace --dtype\`, remove any such rule that \`reelhouse rules\` still lists`
+      : `run ${removal(parent, rules)}`;
   throw refusal(
     "VALUES_REPLACED",
     `${counted(count, "episode")} of ${name} cannot be given the treatment that ${some(features)} has had in ${parent.dataset.name}`,
     name,
     rules,
-    `${first.join("")}run ${removal(parent, rules)}, append again, and run \`reelhouse feature add --replace\` with values for every episode. \`feature select\` reorders dimensions for later episodes too`,
+    `${first}, append again, and run \`reelhouse feature add --replace\` with values for every episode. \`feature select\` reorders dimensions for later episodes too`,
   );
 }
 
