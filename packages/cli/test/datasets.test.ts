@@ -66,6 +66,33 @@ describe("with --json", () => {
   });
 });
 
+it("types labels, lists them in a dry run and a diff, and moves a name only by force", async () => {
+  const { run, json } = await imported();
+  const line = "label d --episodes 1 ok=false n=9007199254740993 by:text=7 note=a=b --tag seen";
+  const labels = { ok: false, n: "9007199254740993", by: "7", note: "a=b" };
+  expect((await json(`${line} --dry-run`)).episodes).toEqual([
+    { episode_index: 1, episode_id: expect.any(String), action: "changed", labels },
+  ]);
+  await json(line);
+  const unset = { ok: null, n: null, by: null, note: null };
+  expect((await json("show d --episodes")).episodes.map((episode) => episode.labels)).toEqual([
+    unset,
+    labels,
+    unset,
+  ]);
+  expect((await run("diff d@1 d")).stdout).toContain(
+    "~ episode 1: ok unset -> false; n unset -> 9007199254740993",
+  );
+  expect((await run("split d a=70% b=30% --label side --tag seen")).stderr).toContain(
+    "NAME_IN_USE",
+  );
+  expect(await json("split d a=70% b=30% --label side --tag seen --force")).toMatchObject({
+    change: "split by side: 2 a, 1 b",
+    names: ["seen"],
+  });
+  expect(await json("tag d@1 seen --force")).toMatchObject({ names: ["seen"] });
+});
+
 describe("a failure", () => {
   it("names the file, the cause and the way out, and publishes nothing", async () => {
     const { cwd, run, json } = await imported();

@@ -338,8 +338,8 @@ describe("split and merge", () => {
     const bytes = videoBytes();
     const parts = [
       { dataset: "held", episodes: [0] },
-      { dataset: "train", fraction: 0.8 },
-      { dataset: "test", fraction: 0.2 },
+      { dataset: "train", fraction: 0.5 },
+      { dataset: "test", fraction: 0.5 },
     ];
     expect(
       (await warehouse.split("d", parts, { seed: 3 })).map((part) => part.totalEpisodes),

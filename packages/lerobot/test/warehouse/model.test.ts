@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { expectTrueStats, newLab } from "../../../../testing/datasets/lab.ts";
+import { labelsOf } from "../../../../testing/datasets/labels.ts";
 import { Random } from "../../../../testing/random.ts";
 import { TASKS, TOP, WRIST } from "../../../../testing/recordings/index.ts";
 import { seededCount } from "../../../../testing/runs.ts";
@@ -19,6 +20,8 @@ interface Model {
   dataset: string;
   takes: Take[];
   deleted: number[];
+  /** By take, also of those that have gone. */
+  labels?: Record<number, object>;
   /** What the rules make of a recorded task, and of the action's dimensions. */
   texts: string[];
   joints: number[];
@@ -125,11 +128,19 @@ it.each([...Array(SEEDS).keys()])(
         await warehouse.selectDimensions(ref, "action", positions);
         return { joints: positions.map((at) => head.joints[at]) };
       },
+      async label(ref, step) {
+        const [episodes, set] = [some(head.takes.length), { [`label${below(2)}`]: step / 2 }];
+        await warehouse.label(ref, { episodes, set });
+        const labels = { ...head.labels };
+        for (const { take } of episodes.map((at) => head.takes[at]))
+          labels[take] = { ...labels[take], ...set };
+        return { labels };
+      },
       async revert() {
         const own = [...history].filter(([, { dataset }]) => dataset === head.dataset);
         const [ref, model] = own[below(own.length)];
         await warehouse.revert(ref);
-        return model;
+        return { labels: {}, ...model };
       },
       async compact(ref) {
         await warehouse.compact(ref);
@@ -148,7 +159,7 @@ it.each([...Array(SEEDS).keys()])(
       },
     };
 
-    const names = [...Object.keys(steps), "append", "delete", "trim"];
+    const names = [...Object.keys(steps), "append", "delete", "trim", "label"];
     for (let step = 0; step < STEPS; step++) {
       const [name, bytes] = [names[below(names.length)], videoBytes()];
       head = { ...head, ...(await steps[name](head.dataset, step)) };
@@ -158,6 +169,9 @@ it.each([...Array(SEEDS).keys()])(
       expect(history.get(ref)?.takes ?? head.takes, `${name} must publish`).toEqual(head.takes);
       head = history.get(ref) ?? head;
       history.set(ref, head);
+      expect(await labelsOf(warehouse, ref), name).toEqual(
+        head.takes.map(({ take }) => head.labels?.[take] ?? {}),
+      );
     }
     for (const [ref, { takes, joints }] of history) {
       const format = below(3) === 0 ? "v2.1" : "v3.0";
