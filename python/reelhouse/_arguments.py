@@ -20,6 +20,7 @@ Duration = str | timedelta
 class Publishing(TypedDict, total=False):
     message: str | None
     tag: str | None
+    force: bool
     branch: str | None
     dry_run: bool
 

@@ -12,6 +12,7 @@ from typing import Any
 from ._errors import ReelhouseError, ReelhouseWarning
 from ._program import environment, program
 from ._progress import ProgressBars
+from .results import Conflict
 
 _USAGE_STATUS = 2
 _CLEANUP_SECONDS = 30
@@ -61,7 +62,9 @@ class _Notices:
 
     def failure(self, status: int) -> ReelhouseError:
         if self.error:
-            return ReelhouseError(**_fields(self.error))
+            error = ReelhouseError(**_fields(self.error))
+            error.conflicts = tuple(map(Conflict, self.error.get("conflicts", ())))
+            return error
         if status == _USAGE_STATUS:
             said = "\n".join(line for line in self.text if "add --help" not in line)
             return ReelhouseError("OPTION_INVALID", said.strip().removeprefix("error: "))

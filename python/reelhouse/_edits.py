@@ -109,6 +109,25 @@ class EditCommands(Commands):
         """Publishes an old version again, as the head of its branch."""
         return self._publish("revert", ref, **options)
 
+    def undo(
+        self, ref: str, *, prefer: r.Side | None = None, **options: Unpack[Publishing]
+    ) -> r.Outcome:
+        """Takes back one version's change, and keeps the later ones."""
+        return self._publish("undo", ref, prefer=prefer, **options)
+
+    def merge_branch(
+        self,
+        ref: str,
+        *,
+        into: str | None = None,
+        prefer: r.Side | None = None,
+        no_base: bool = False,
+        **options: Unpack[Publishing],
+    ) -> r.Outcome:
+        """Brings a branch's changes into `main`. A `MERGE_CONFLICT` lists its `conflicts`."""
+        given = {"into": into, "prefer": prefer, "no_base": no_base}
+        return self._publish("merge-branch", ref, **given, **options)
+
     def feature_add(
         self,
         ref: str,

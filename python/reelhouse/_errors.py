@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .results import Conflict
+
 
 class _Notice(Exception):
     def __init__(
@@ -33,6 +35,8 @@ class ReelhouseError(_Notice):
 
     result: Any = None
     """The report of a command that fails because of what it found, such as `verify`."""
+    conflicts: Sequence[Conflict] = ()
+    """Those of a `MERGE_CONFLICT`."""
 
 
 class ReelhouseWarning(_Notice, UserWarning):

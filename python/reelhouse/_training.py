@@ -37,6 +37,10 @@ class TrainingCommands(Commands):
         """A cached, read-only LeRobot folder of the version."""
         return Path(self._run("checkout", ref, format=format, without=each(without))["folder"])
 
+    def prepare(self, ref: str, *, without: Names = ()) -> Path:
+        """The cached folder by which LeRobot reads the version in place, as `dataset` makes it."""
+        return Path(self._run("prepare", ref, without=each(without))["folder"])
+
     def train(
         self,
         ref: str,

@@ -86,12 +86,13 @@ class UpkeepCommands(Commands):
         *,
         append: bool = False,
         restore: bool = False,
+        changed: r.Changed | None = None,
         salvage: bool = False,
         branch: str | None = None,
         task_size: int | str | None = None,
     ) -> r.Plan:
         """Checks folders, and cuts their import into tasks that can run anywhere."""
-        modes = {"append": append, "restore": restore, "salvage": salvage}
+        modes = {"append": append, "restore": restore, "changed": changed, "salvage": salvage}
         return r.Plan(
             self._run("plan", *each(sources), dataset, branch=branch, task_size=task_size, **modes)
         )

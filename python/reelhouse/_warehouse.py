@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from . import results as r
 from ._arguments import Names, Publishing, Selection, StrPath, each
@@ -44,7 +44,7 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         *,
         salvage: bool = False,
         restore: bool = False,
-        changed: Literal["keep", "update", "add"] | None = None,
+        changed: r.Changed | None = None,
         watch: Watch = False,
         **options: Unpack[Publishing],
     ) -> r.Outcome:

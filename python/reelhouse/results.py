@@ -5,6 +5,8 @@ from typing import Any, Literal
 from ._result import Result
 
 Label = bool | int | float | str
+Side = Literal["current", "incoming", "ours", "theirs"]
+Changed = Literal["keep", "update", "add"]
 Format = Literal["v3.0", "v2.1"]
 
 
@@ -24,6 +26,7 @@ class Version(Result):
     version_id: str
     version_sequence: int
     parent_version_id: str | None
+    second_parent_version_id: str | None
     frames_snapshot_id: int
     total_episodes: int
     total_frames: int
@@ -58,12 +61,21 @@ class Outcome(Result):
     version_id: str | None
     version_sequence: int | None
     parent_version_id: str | None
+    second_parent_version_id: str | None
     frames_snapshot_id: int | None
     branch: str | None
     names: list[str] | None
     published_at: str | None
     operation: str | None
     message: str | None
+
+
+class Conflict(Result):
+    kind: str
+    name: str | None
+    episode_index: int | None
+    episode_id: str | None
+    message: str
 
 
 class Listing(Version):

@@ -17,9 +17,8 @@ from scratch import FRONT, MONDAY, ROOT, TUESDAY, InScratch
 RENAMED = {"import": "import_", "from": "from_", "option": "options"}
 RENAMED |= {"feature": "features", "table_option": "table_options"}
 OTHERWISE = {
-    "prepare": "`dataset` calls it",
     "tag --delete": "`untag`",
-    "rules --remove --message --tag --branch --dry-run": "`rules_remove`",
+    "rules --remove --message --tag --force --branch --dry-run": "`rules_remove`",
     "stats --no-exclude-joints": "an empty list",
     "sql --output --option --max-rows": "the result is a table",
     "table scan --output --option": "the result is a table",
@@ -61,7 +60,7 @@ class Commands(unittest.TestCase):
         excused = {command: flags for command, *flags in (key.split(" --") for key in OTHERWISE)}
         missing = []
         for command, text in helps:
-            if "\nCommands:\n" in text or excused.get(command) == []:
+            if "\nCommands:\n" in text:
                 continue
             method = getattr(Warehouse, python_name(command), None)
             if method is None:
@@ -106,7 +105,7 @@ class Results(InScratch):
         self.assertTrue(w.check(MONDAY).ok)
         first = w.import_(MONDAY, "d", tag="first", message="a note")
         self.assertEqual((first.version_sequence, first["total_frames"]), (1, 281))
-        self.assertEqual(len(w.append(TUESDAY, "d", dry_run=True).episodes or []), 2)
+        self.assertEqual(len(w.delete("d", episodes=[0, 1], dry_run=True).episodes or []), 2)
         w.append(TUESDAY, "d", changed="keep")
         Path("scores.csv").write_text("episode_index,ok\n" + "".join(f"{n},1\n" for n in range(6)))
         w.feature_add("d", "scores.csv", columns=["ok"], name="reward", dtype="float32")
@@ -126,6 +125,11 @@ class Results(InScratch):
         self.assertEqual(w.diff("d@first", "d").features.renamed[0].from_, FRONT)  # type: ignore[index]
         w.file_rm("d", "notes.txt")
         w.rules_remove("d", w.rules("d")[-1].number)
+        w.relabel("d@first", "Theirs", episodes=1, branch="side")
+        clash = self.refusal("MERGE_CONFLICT", lambda: w.merge_branch("d@side"))
+        self.assertEqual(clash.conflicts[0].episode_index, 1)
+        self.assertTrue(w.merge_branch("d@side", prefer="ours").second_parent_version_id)
+        self.assertEqual(w.undo("d@2", prefer="incoming").total_episodes, 4)
         w.revert("d@first")
         parts = w.split("d", {"a": [0], "b": 1.0})
         self.assertEqual([part.total_episodes for part in parts], [1, 3])
@@ -140,11 +144,12 @@ class Results(InScratch):
         self.assertEqual(w.export("m", "out", episodes="0-1").total_episodes, 2)
         self.assertEqual(w.frame("m", episode=0, camera="front", output="a.png").format, "png")
         self.assertTrue((w.checkout("m", without=FRONT) / "meta" / "info.json").is_file())
+        self.assertTrue((w.prepare("m") / "meta" / "info.json").is_file())
         self.add_program("lerobot-train", 'echo "$@" > trained; exit $1')
         self.assertIn(w.train("m", ["0"]).version_id, Path("trained").read_text())
         self.refusal("TRAINING_FAILED", lambda: w.train("m", ["3"]))
         self.assertEqual(w.cache_clear(older_than=timedelta(days=1)), [])
-        self.assertEqual(len(w.cache_list()), 2)
+        self.assertEqual(len(w.cache_list()), 3)
 
         scored = self.with_scores()
         w.abandon(w.plan([scored], "p", task_size="1MB").plan)

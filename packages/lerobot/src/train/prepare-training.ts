@@ -1,6 +1,7 @@
 import { ConflictError } from "@reelhouse/io";
 import type { Warning, WorkOptions } from "@reelhouse/lerobot-folder/model";
 import manifest from "../../package.json" with { type: "json" };
+import { prepareVersion } from "../prepare/prepare.ts";
 import { checkoutVersion } from "../query/checkout.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { DatasetVersion, Ref } from "../version/version.ts";
@@ -58,16 +59,17 @@ export async function prepareTraining(
   const resumed = await resumedPin(args);
   const without = leftOut(given, resumed);
   const stored = await (resumed ? resumedVersion(ref, resumed) : startingVersion(ref));
-  const version = await OpenedVersion.open(ref.dataset, stored);
   const trainer = await findTrainer(launcher.length > 0);
-  const inPlace = trainer.hasHook && trainer.reader === manifest.version && false;
-  const { folder, warnings } = await checkoutVersion(version, {
-    ...work,
-    without,
-    format: trainer.format,
-  });
+  const inPlace = trainer.hasHook && trainer.reader === manifest.version;
+  const options = { ...work, without };
+  const { version, folder, warnings } = inPlace
+    ? await prepareVersion({ dataset: ref.dataset, version: stored.id }, options)
+    : await checkoutVersion(await OpenedVersion.open(ref.dataset, stored), {
+        ...options,
+        format: trainer.format,
+      });
   return {
-    version: version.describe(),
+    version,
     command: [
       ...(launcher.length > 0 ? [...launcher, ...trainer.launched] : trainer.words),
       ...args,
