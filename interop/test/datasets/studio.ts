@@ -5,6 +5,7 @@ import { type ExportOptions, openWarehouse } from "@reelhouse/lerobot";
 import { afterAll, expect } from "vitest";
 import { argumentsOf } from "../../../testing/cli/manual.ts";
 import { askPeer, type Peer, runPeer } from "../../../testing/peers/peers.ts";
+import { SMALL_TRAINING } from "../../../testing/peers/training.ts";
 import { writeRecording } from "../../../testing/recordings/index.ts";
 
 export const {
@@ -133,25 +134,13 @@ export const STUDIOS = [
   ...(REFERENCE_DATA ? [{ name: "the reference recordings", open: referenceStudio }] : []),
 ];
 
-/** Three steps of the README's `lerobot-train`, with a small policy on the CPU. */
+/** Three steps of the guide's `lerobot-train`, with a small policy on the CPU. */
 export async function train(folder: string, output: string): Promise<void> {
-  const policy = {
-    device: "cpu",
-    pretrained_backbone_weights: null,
-    chunk_size: 5,
-    n_action_steps: 5,
-    dim_model: 64,
-    n_heads: 2,
-    dim_feedforward: 64,
-    n_encoder_layers: 1,
-    n_vae_encoder_layers: 1,
-  };
   await runPeer("lerobot", "lerobot-train", [
-    ...argumentsOf("README.md", "lerobot-train").map((word) =>
+    ...argumentsOf("docs/guides/train.md", "lerobot-train").map((word) =>
       word.replace("./train", () => folder),
     ),
-    ...Object.entries(policy).map(([key, value]) => `--policy.${key}=${value}`),
-    ...["--steps=3", "--batch_size=2", "--num_workers=0", "--trackio.enable=false"],
-    `--output_dir=${output}`,
+    ...SMALL_TRAINING,
+    ...["--steps=3", "--trackio.enable=false", `--output_dir=${output}`],
   ]);
 }

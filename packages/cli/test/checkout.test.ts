@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { root } from "../../../testing/cli/manual.ts";
 import { reelhouseJson as inNewProcess, reelhouse as start } from "../../../testing/cli/run.ts";
 import { serve } from "../../../testing/stores/loopback.ts";
@@ -16,7 +16,6 @@ const FRONT = "observation.images.front";
 /** A folder with the dataset `d` in its warehouse, and a cache of its own. */
 async function setUp(source = recording("monday")) {
   const folder = enterFolder();
-  vi.stubEnv("REELHOUSE_CACHE", "cache");
   await reelhouseJson(["import", source, "d"]);
   return folder;
 }

@@ -27,8 +27,17 @@ const assumed = assumedFiles();
  */
 const ELSEWHERE: { page: string; words: string; runner?: string; notRun?: string }[] = [
   { page: "README.md", words: "npm run demo", runner: ".ci/run" },
-  { page: "README.md", words: "lerobot-train", runner: "interop/test/datasets/studio.ts" },
-  { page: "docs/guides/train.md", words: "lerobot-train", notRun: "it repeats the README's" },
+  { page: "README.md", words: "reelhouse train", runner: "interop/test/train.test.ts" },
+  { page: "docs/guides/train.md", words: "--output_dir", notRun: "it repeats the README's" },
+  { page: "docs/guides/train.md", words: "--resume", runner: "interop/test/train.test.ts" },
+  { page: "docs/guides/train.md", words: "--launcher", runner: "interop/test/train.test.ts" },
+  {
+    page: "docs/guides/train.md",
+    words: "lerobot-train",
+    runner: "interop/test/datasets/studio.ts",
+  },
+  { page: "docs/python.md", words: "import reelhouse", runner: "interop/test/python.test.ts" },
+  { page: "docs/python.md", words: "ReelhouseError", runner: "interop/test/python.test.ts" },
   { page: "docs/frames.md", words: "reelhouse frame", runner: "interop/test/loader.test.ts" },
   { page: "docs/frames.md", words: "createCollator", runner: "interop/test/loader.test.ts" },
   { page: "docs/frames.md", words: "webCodecsDecoder", runner: "interop/test/frames.test.ts" },

@@ -19,6 +19,7 @@ export function enterFolder(): string {
   cpSync(recording(""), join(folder, "examples/recordings"), { recursive: true });
   process.chdir(folder);
   vi.stubEnv("REELHOUSE_WAREHOUSE", "");
+  vi.stubEnv("REELHOUSE_CACHE", join(folder, "cache"));
   onTestFinished(() => {
     process.chdir(before);
     vi.unstubAllEnvs();

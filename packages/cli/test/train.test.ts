@@ -22,7 +22,6 @@ async function setUp() {
   mkdirSync("bin");
   writeFileSync("bin/lerobot-train", TRAINER, { mode: 0o755 });
   vi.stubEnv("PATH", [resolve("bin"), dirname(process.execPath)].join(delimiter));
-  vi.stubEnv("REELHOUSE_CACHE", "cache");
   vi.stubEnv("REELHOUSE_PYTHON", "");
   vi.stubEnv("TMPDIR", cwd);
   return reelhouseJson(["import", "examples/recordings/monday", "d"]);
