@@ -41,7 +41,7 @@ const PARTS = {
     table.ts versions catalog.ts index.ts`,
   "lerobot-folder": "model stats read salvage check write index.ts",
   lerobot: `options.ts option-keys.ts layout version cache read sql query publish edits merging ingest upkeep
-    distribute prepare train warehouse.ts inspect index.ts`,
+    distribute prepare train transfer warehouse.ts inspect index.ts`,
   viewer: "messages.ts page-files.ts recent.ts page server index.ts",
   cli: "arguments.ts terminal invocation.ts commands program.ts piped.ts main.ts",
 };

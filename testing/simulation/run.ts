@@ -14,7 +14,7 @@ const LANES = 3;
 const APPENDS_WEIGHT = 9;
 
 /** Each run has some kinds of fault and not others, so that the rare ones get their turn. */
-function drawFaults(random: Random, locked: boolean): Faults {
+export function drawFaults(random: Random, locked: boolean): Faults {
   const rate = (most: number) => (random.chance(0.5) ? most * random.next() : 0);
   const faults = { ...NO_FAULTS, fail: rate(0.002), loseReply: rate(0.005), kill: rate(0.003) };
   // A lock with a lease promises nothing if its holder stands still or the power fails.

@@ -12,6 +12,7 @@ import { addFrameCommand } from "./commands/frame.ts";
 import { addHistoryCommands } from "./commands/history.ts";
 import { addLabelCommand } from "./commands/label.ts";
 import { addPlanCommands } from "./commands/plan.ts";
+import { addPushAndPull } from "./commands/push-pull.ts";
 import { addRegroupCommands } from "./commands/regroup.ts";
 import { addRuleCommands } from "./commands/rules.ts";
 import { addShowCommand } from "./commands/show.ts";
@@ -42,6 +43,7 @@ export function createProgram(): Command {
     .exitOverride();
   program.commandsGroup("In and out:");
   addTransferCommands(program);
+  addPushAndPull(program);
   addCheckCommand(program);
   program.commandsGroup("Train:");
   addTrainCommand(program);

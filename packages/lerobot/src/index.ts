@@ -41,6 +41,13 @@ export type {
 export type { DamagedFile, Verification } from "./query/verify.ts";
 export type { SqlOptions, SqlResult } from "./sql/query.ts";
 export type { Training, TrainOptions } from "./train/prepare-training.ts";
+export type {
+  PullOptions,
+  PushOptions,
+  TransferOutcome,
+  TransferredBranch,
+  TransferredName,
+} from "./transfer/outcome.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export type { MendedFile, RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 export type { WatchOptions } from "./upkeep/watch.ts";

@@ -15,6 +15,8 @@ export const PUBLISH: Keys<options.PublishOptions> = {
   dryRun: true,
 };
 
+export const PUSH = { ...WORK, branch: true, force: true, dryRun: true } as const;
+
 export const SELECTION: Keys<options.EpisodeSelection> = {
   episodes: true,
   withTask: true,

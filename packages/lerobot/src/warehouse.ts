@@ -15,6 +15,7 @@ import {
   NEW_EPISODE,
   PLAN,
   PUBLISH,
+  PUSH,
   SELECTION,
   SPLIT_PART,
   type SplitPartKeys,
@@ -31,6 +32,7 @@ import type { VersionReader } from "./query/reader.ts";
 import type { Verification } from "./query/verify.ts";
 import type { SqlOptions, SqlResult } from "./sql/query.ts";
 import type { Training, TrainOptions } from "./train/prepare-training.ts";
+import type { PullOptions, PushOptions, TransferOutcome } from "./transfer/outcome.ts";
 import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
 import type { RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 import type { WatchOptions } from "./upkeep/watch.ts";
@@ -215,6 +217,36 @@ export class Warehouse {
     checkKeys(settings, { ...WORK, without: true, launcher: true });
     const { prepareTraining } = await import("./train/prepare-training.ts");
     return prepareTraining(this.#ref(ref), args, settings);
+  }
+
+  /**
+   * Copies the versions, branches and names that another warehouse lacks. Rejects with
+   * `BRANCH_MOVED` where both have new versions. After an interruption, the same call goes on.
+   */
+  async push(
+    dataset: string,
+    to: string | URL | ObjectStore,
+    settings: PushOptions = {},
+  ): Promise<TransferOutcome> {
+    checkKeys(settings, PUSH);
+    const ref = this.#ref(dataset);
+    const other = openDataset(await storeAt(to), ref.dataset.name, this.#environment);
+    return (await import("./transfer/push.ts")).push(ref, other, settings);
+  }
+
+  /**
+   * Copies what this warehouse lacks from another, and merges where both have new versions. If that
+   * rejects, as with `MERGE_CONFLICT`, the other's versions wait on a side branch. It resumes too.
+   */
+  async pull(
+    from: string | URL | ObjectStore,
+    dataset: string,
+    settings: PullOptions = {},
+  ): Promise<TransferOutcome> {
+    checkKeys(settings, { ...PUSH, latest: true, prefer: true, message: true, tag: true });
+    const ref = this.#ref(dataset);
+    const other = openDataset(await storeAt(from), ref.dataset.name, this.#environment);
+    return (await import("./transfer/pull.ts")).pull(other, ref, settings);
   }
 
   /** A damaged dataset is listed with its `error`. */
@@ -558,8 +590,12 @@ export class Warehouse {
   }
 }
 
+async function storeAt(location: string | URL | ObjectStore): Promise<ObjectStore> {
+  const isStore = hasMethods(location, "open", "uri");
+  return isStore ? (location as ObjectStore) : openStore(location as string);
+}
+
 /** The warehouse at a folder or `s3://bucket/prefix`. It need not exist, and nothing is written. */
 export async function openWarehouse(location: string | URL | ObjectStore): Promise<Warehouse> {
-  const isStore = hasMethods(location, "open", "uri");
-  return new Warehouse(isStore ? (location as ObjectStore) : await openStore(location as string));
+  return new Warehouse(await storeAt(location));
 }

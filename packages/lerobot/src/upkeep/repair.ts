@@ -1,6 +1,7 @@
 import { NotFoundError, type ObjectStore, UnsupportedError } from "@reelhouse/io";
 import { openStore } from "@reelhouse/io/node";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
+import { COLUMN_NAMES } from "../layout/column-names.ts";
 import { type DamagedFile, describeDamage } from "../query/verify.ts";
 import type { Dataset } from "../version/version.ts";
 import { Reimport } from "./reimport.ts";
@@ -60,6 +61,7 @@ export async function repairDataset(
   try {
     const report = await dataset.repair({
       from,
+      columnNames: COLUMN_NAMES,
       lastResort: again.whole,
       furtherResort: again.asAppended,
       acceptUnverified,

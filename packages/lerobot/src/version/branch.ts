@@ -2,6 +2,7 @@ import { ConflictError, hasCode, InvalidInputError } from "@reelhouse/io";
 import {
   checkRefName,
   DEFAULT_BRANCH,
+  isAncestor,
   nameInUse,
   type Version,
 } from "@reelhouse/table-core/versions";
@@ -86,8 +87,9 @@ async function branchOf(ref: Ref, options: PublishOptions): Promise<Destination>
   const parent = await headIfAny(dataset, ref.version);
   const branch = requested ?? parent?.branch ?? DEFAULT_BRANCH;
   const current = heads.get(branch);
+  if (!current || !parent || parent.id === current.id) return { dataset, branch, parent };
   // `heads` was read first, so a later version of the branch is no fault.
-  if (!current || !parent || (parent.branch === branch && parent.sequence >= current.sequence)) {
+  if (parent.branch === branch && isAncestor(await dataset.graph(), current.id, parent.id)) {
     return { dataset, branch, parent };
   }
   const message = `${dataset.name}@${parent.sequence} is not the head of ${branch}, which is at version ${current.sequence}`;

@@ -3,6 +3,7 @@ import type { Environment } from "../spec/table/environment.ts";
 import type { VersionGraph } from "./graph.ts";
 import type { PendingVersion, ReserveOptions, Written } from "./pending.ts";
 import type { PendingRow, Staging } from "./staging.ts";
+import type { ColumnNames, ReceiveOptions, TransferReport } from "./transfer.ts";
 import type { Checksum, FrameFile, StoredVersion, Version } from "./version.ts";
 
 export interface GroupDefinition<Column extends string> {
@@ -99,6 +100,8 @@ export interface RepairOptions extends Pick<VerifyOptions, "signal" | "onProgres
   readonly lastResort?: (() => Promise<ObjectStore | undefined>) | undefined;
   /** One more, for data files alone, which is asked for if `lastResort` lacks one. */
   readonly furtherResort?: (() => Promise<ObjectStore | undefined>) | undefined;
+  /** With these, a version whose metadata is lost is copied from `from` as a transfer would. */
+  readonly columnNames?: ColumnNames | undefined;
   /** Takes a lost checksum from the file as it is, though nothing shows that it is undamaged. */
   readonly acceptUnverified?: boolean | undefined;
   readonly dryRun?: boolean | undefined;
@@ -167,6 +170,12 @@ export interface VersionGroup<Column extends string = string> {
     options: PublishOptions,
     write: (version: PendingVersion<Column>) => Promise<Result>,
   ): Promise<Published<Result>>;
+
+  /**
+   * Copies the versions, branches and names that the same group has in another warehouse, which is
+   * only read. Each version is published on its own, so a call that failed can be repeated for the rest.
+   */
+  receive(from: ObjectStore, options: ReceiveOptions<Column>): Promise<TransferReport>;
 
   /** Starts a staging, for work that several processes share or that may be interrupted. */
   stage(options: ReserveOptions): Promise<Staging<Column>>;

@@ -69,6 +69,15 @@ export type {
   WrittenPartition,
 } from "./pending.ts";
 export type { PendingRow, SavedWork, StagedWork, Staging } from "./staging.ts";
+export { BranchMoved } from "./transfer/histories.ts";
+export type {
+  BranchState,
+  BranchTransfer,
+  ColumnNames,
+  NameTransfer,
+  ReceiveOptions,
+  TransferReport,
+} from "./transfer.ts";
 export type {
   Checksum,
   ColumnValues,

@@ -141,6 +141,8 @@ export function openGroup<const Column extends string = never>(
     updateTags: (branch) => tryUpdatingRefTags(tables, [branch]),
     removeName: (label) => ifIntact(() => removeName(tables, label)),
     publish: (options, write) => publish(tables, options, write),
+    receive: async (from, options) =>
+      (await import("./transfer/receive.ts")).receive(tables, from, groupIn, options),
     stage: (options) => stage(tables, options),
     attach: (id, options) => attach(tables, id, options?.signal),
     pending: async () => [...(await tables.versions.read()).pending.values()],

@@ -27,6 +27,10 @@ import { StoredPart } from "./stored-part.ts";
 
 type Reading = Omit<StoredVersion, keyof Version | "columns">;
 
+interface StoredPartition extends Partition {
+  readonly parts: readonly StoredPart[];
+}
+
 /** Reads what one version reaches. */
 export class VersionReader implements Reading {
   readonly group: GroupTables;
@@ -108,7 +112,7 @@ export class VersionReader implements Reading {
     return record && this.#files.explained(this.#table(companion, record));
   }
 
-  async partition(companion: string): Promise<(Partition & { parts: StoredPart[] }) | undefined> {
+  async partition(companion: string): Promise<StoredPartition | undefined> {
     const record = this.contents.partitions.find((partition) => partition.companion === companion);
     const table = await this.companionTable(companion);
     if (!record || !table) return undefined;

@@ -1,5 +1,5 @@
 import type { ObjectStore } from "@reelhouse/io";
-import type { RepairOptions, RepairReport } from "../group.ts";
+import type { Damage, RepairOptions, RepairReport } from "../group.ts";
 import { CHECKSUMS, VERSIONS } from "../layout.ts";
 import { datasetNotFound } from "../ledger/ledger.ts";
 import { isForeign } from "../metadata/foreign.ts";
@@ -16,6 +16,7 @@ import { Mending } from "./mending.ts";
 import { mendSchemas } from "./schemas.ts";
 import { mendSnapshots } from "./snapshots.ts";
 import { mendTags } from "./tags.ts";
+import { copyVersions } from "./versions.ts";
 
 /** Mends the other tables. The rows of the versions say what each must hold. */
 async function mendTables(mending: Mending): Promise<void> {
@@ -49,7 +50,12 @@ export async function repair(
     throw datasetNotFound(group.name, store.uri(""));
   }
   if (await mendLedger(mending)) await mendTables(mending);
-  const remaining = await mendData(mending);
+  let remaining = await mendData(mending);
+  const copied = remaining.length > 0 ? await copyVersions(mending, remaining) : new Set();
+  const stays = ({ affects }: Damage) =>
+    affects.length === 0 || affects.some(({ version }) => !copied.has(version.id));
+  if (copied.size > 0)
+    remaining = options.dryRun ? remaining.filter(stays) : await mendData(mending);
   return {
     mended: [...mending.mended.values()],
     lost: [...mending.lost, ...remaining],

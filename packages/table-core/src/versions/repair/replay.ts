@@ -7,6 +7,7 @@ import { decodeReservation, decodeVersion, fieldsOf, nodeOf } from "../ledger/ro
 import { lastRows } from "../ledger/surviving-rows.ts";
 import { ifSound } from "../metadata/damage.ts";
 import { DEFAULT_BRANCH, isVersionId } from "../names.ts";
+import { ARRIVAL_PROPERTY } from "../publish/arrival.ts";
 import type { PendingRow } from "../staging.ts";
 import type { GroupTables } from "../tables.ts";
 import type { Version, VersionNode } from "../version.ts";
@@ -76,13 +77,19 @@ async function adoptFromCopy(mending: Mending, state: Replayed, undecided: Reado
   const { ready } = (await copy.versions.surviving()).ledger;
   for (const version of [...ready.values()].sort((a, b) => a.sequence - b.sequence)) {
     if (!undecided.has(version.id) || taken.has(version.sequence)) continue;
-    // The row of a copy that `push` made describes other files.
     const [ours, theirs] = await mapConcurrently([mending.group(), copy], (side) =>
       ifSound(findTag(tableOf(side), version.id)),
     );
-    if (ours && theirs && ours.uuid !== theirs.uuid) continue;
+    // The row of a copy that a transfer made describes other files, so ours counts as lost.
+    const transferred =
+      ours && theirs ? ours.uuid !== theirs.uuid : theirs?.properties?.has(ARRIVAL_PROPERTY);
+    const lost = transferred && { framesSnapshotId: ours?.id ?? 0, metadataChecksum: "lost" };
     const used = version.sequence < newest ? [...state.ready.values()].flatMap((v) => v.names) : [];
-    put(state, { ...version, names: version.names.filter((name) => !used.includes(name)) });
+    put(state, {
+      ...version,
+      ...lost,
+      names: version.names.filter((name) => !used.includes(name)),
+    });
   }
 }
 

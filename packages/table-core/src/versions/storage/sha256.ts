@@ -20,7 +20,7 @@ export interface FileChecksum extends Checksum {
 }
 
 // Loaded at first use: listing versions needs no hash. Web Crypto cannot hash a stream.
-const newHash = (): Hash => process.getBuiltinModule("node:crypto").createHash("sha256");
+export const newHash = (): Hash => process.getBuiltinModule("node:crypto").createHash("sha256");
 
 export const sha256 = (data: Uint8Array | string) => newHash().update(data).digest("hex");
 

@@ -1,0 +1,137 @@
+import { ConflictError, ReelhouseError, StorageError } from "@reelhouse/io";
+import type { Warning } from "@reelhouse/lerobot-folder/model";
+import { DEFAULT_BRANCH, mergeBases, type Version } from "@reelhouse/table-core/versions";
+import { describeDifference, featuresOnlyIn, realDifferences } from "../layout/compatibility.ts";
+import { mergeBranch } from "../merging/merge-branch.ts";
+import { checkPreference } from "../merging/merge-draft.ts";
+import { checkNames, checkNamesFree, checkTag } from "../version/branch.ts";
+import { OpenedVersion } from "../version/opened.ts";
+import { rulesOf } from "../version/rules.ts";
+import type { Dataset, Ref } from "../version/version.ts";
+import { chosenBranch, copyVersions, locationWord, outcomeOf } from "./copy.ts";
+import type { PullOptions, TransferOutcome, TransferredBranch } from "./outcome.ts";
+
+/** What no merge could get past. Rules may explain any difference but that of the frame rate. */
+function differencesOf(ours: OpenedVersion, theirs: OpenedVersion): string[] {
+  const edited = [ours, theirs].some((version) => rulesOf(version).standing.length > 0);
+  const sides = ["this warehouse", "the other"] as const;
+  const real = realDifferences(ours.info, theirs.info)
+    .filter(({ subject }) => !edited || subject === "fps")
+    .map((found) => describeDifference(found, ...sides));
+  if (edited) return real;
+  return [
+    ...real,
+    ...featuresOnlyIn(ours.info, theirs.info).map((name) => `${name} is only in ${sides[0]}`),
+    ...featuresOnlyIn(theirs.info, ours.info).map((name) => `${name} is only in ${sides[1]}`),
+  ];
+}
+
+/**
+ * Robots that each began offline have no version in common, and are merged. Two datasets that only
+ * share a name are refused, before anything is copied.
+ */
+async function checkRelated(dataset: Dataset, other: Dataset, only: string | undefined) {
+  const [ours, theirs] = await Promise.all([dataset.heads(), other.heads()]);
+  const pairs = [...theirs].flatMap(([branch, head]): [Version, Version][] => {
+    const own = branch === (only ?? branch) ? ours.get(branch) : undefined;
+    return own && own.id !== head.id ? [[own, head]] : [];
+  });
+  const graph = new Map(
+    pairs.length > 0 ? [...(await dataset.graph()), ...(await other.graph())] : [],
+  );
+  const warnings: Warning[] = [];
+  for (const [own, head] of pairs) {
+    if (mergeBases(graph, own.id, head.id).length > 0) continue;
+    const subject = `${dataset.name}@${own.branch} has no version in common with the other side's`;
+    const details = differencesOf(
+      await OpenedVersion.open(dataset, own),
+      await OpenedVersion.open(other, head),
+    );
+    if (details.length > 0) {
+      throw new ConflictError(
+        "DATASETS_UNRELATED",
+        `${subject}, and their episodes do not fit together`,
+        {
+          file: other.store.uri(""),
+          details,
+          hint: "nothing was copied; pull into another warehouse, or give one of the two another name",
+        },
+      );
+    }
+    warnings.push({
+      code: "NO_COMMON_VERSION",
+      message: `${subject}, so the merge has the episodes of both`,
+    });
+  }
+  return warnings;
+}
+
+/** Says where the other side's work is. Only `pull` can read a base that this side has dropped. */
+async function withWayOut(
+  error: ReelhouseError,
+  dataset: Dataset,
+  other: Dataset,
+  branch: string,
+  side: string,
+) {
+  const [heads, graph, versions] = [
+    await dataset.heads(),
+    await dataset.graph(),
+    await dataset.versions(),
+  ];
+  const bases = mergeBases(graph, heads.get(branch)?.id ?? "", heads.get(side)?.id ?? "");
+  const needsOther =
+    error.code === "MERGE_CONFLICT" && bases.some((id) => !versions.some((one) => one.id === id));
+  const command = needsOther
+    ? `\`reelhouse pull ${locationWord(other)} ${dataset.name} --branch ${branch} --prefer current\` settles each conflict for ${branch}, and \`--prefer incoming\` for ${side}`
+    : error.hint?.replace(/^nothing was \w+; /, "");
+  const where = `the other side's versions are on the branch ${side}, and ${branch} is as it was`;
+  return Object.assign(error, { hint: command ? `${where}; ${command}` : where });
+}
+
+/** Copies what this side lacks, and merges each branch that has new versions on both. */
+export async function pull(
+  other: Dataset,
+  ref: Ref,
+  options: PullOptions,
+): Promise<TransferOutcome> {
+  const { dataset } = ref;
+  const { latest, prefer, message, tag, force, dryRun, signal, onProgress } = options;
+  const branch = chosenBranch(ref, options) ?? (latest ? DEFAULT_BRANCH : undefined);
+  checkPreference(prefer);
+  checkNames({ tag });
+  await checkNamesFree(dataset, { tag });
+  if (tag !== undefined)
+    await checkTag(dataset, options, (await dataset.heads()).get(branch ?? DEFAULT_BRANCH));
+  const warnings = await checkRelated(dataset, other, branch);
+  const report = await copyVersions(other, dataset, options, {
+    onDiverged: "side-branch",
+    branch,
+    latest,
+  });
+  const outcome = outcomeOf(other, dataset, report);
+
+  const merges = new Map<string, TransferredBranch["merge"]>();
+  const failures: ReelhouseError[] = [];
+  for (const { branch: into, state, sideBranch, head } of dryRun ? [] : report.branches) {
+    if (state !== "diverged") continue;
+    const version = sideBranch ?? head.id;
+    try {
+      const settings = { into, prefer, message, signal, onProgress, elsewhere: other };
+      const merged = await mergeBranch({ dataset, version }, settings);
+      merges.set(into, merged.version);
+      warnings.push(...merged.warnings);
+    } catch (error) {
+      // One branch's conflict does not hold the others back.
+      if (!(error instanceof ReelhouseError) || error instanceof StorageError || !sideBranch)
+        throw error;
+      failures.push(await withWayOut(error, dataset, other, into, sideBranch));
+    }
+  }
+  if (failures[0]) throw failures[0];
+  if (tag !== undefined && !dryRun) {
+    await dataset.setName(tag, await dataset.resolve(branch), { keepNames: !force });
+  }
+  const branches = outcome.branches.map((one) => ({ ...one, merge: merges.get(one.branch) }));
+  return { ...outcome, branches, warnings: [...warnings, ...outcome.warnings] };
+}

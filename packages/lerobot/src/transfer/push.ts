@@ -1,0 +1,27 @@
+import { ConflictError } from "@reelhouse/io";
+import { BranchMoved } from "@reelhouse/table-core/versions";
+import type { Dataset, Ref } from "../version/version.ts";
+import { chosenBranch, copyVersions, locationWord, outcomeOf } from "./copy.ts";
+import type { PushOptions, TransferOutcome } from "./outcome.ts";
+
+function withWayOut({ code, message, file, head, dropped }: BranchMoved, other: Dataset) {
+  const [name, location] = [other.name, locationWord(other)];
+  const hint = dropped
+    ? `that version was dropped here, so no pull brings it back; run \`reelhouse drop ${name}@${head.id} --force --warehouse ${location}\`, or publish on it there and pull`
+    : `run \`reelhouse pull ${location} ${name}\` to merge its versions, and push again`;
+  return new ConflictError(code, message, { file, hint });
+}
+
+/** Copies what `other` lacks, if each of its branches only has to move forward. */
+export async function push(
+  ref: Ref,
+  other: Dataset,
+  options: PushOptions,
+): Promise<TransferOutcome> {
+  const choice = { onDiverged: "refuse", branch: chosenBranch(ref, options) } as const;
+  try {
+    return outcomeOf(ref.dataset, other, await copyVersions(ref.dataset, other, options, choice));
+  } catch (error) {
+    throw error instanceof BranchMoved ? withWayOut(error, other) : error;
+  }
+}
