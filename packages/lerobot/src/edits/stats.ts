@@ -11,6 +11,7 @@ import {
 import { cameraKeys } from "../layout/slots.ts";
 import type { StatsOptions } from "../options.ts";
 import { describeActionStats } from "../read/action-stats.ts";
+import { relearnIfDamaged } from "../read/known.ts";
 import type { Content } from "../version/content.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
@@ -86,6 +87,7 @@ export async function recomputeStats(ref: Ref, options: StatsOptions): Promise<O
   return publishEdit(await beginEdit(ref, options), "stats", options, async (parent) => {
     const content = await parent.content();
     const episodes = content.episodes.map((episode) => ({ ...episode, distrusted: true as const }));
+    const relearnt = await relearnIfDamaged(parent);
     const draft = await draftOf(parent, { ...content, episodes }, "recomputed the statistics");
     let relative = options.absolute ? undefined : draft.actionStats.relative;
     if (options.relativeAction) relative = chosenRelative(content, relative, options);
@@ -95,7 +97,7 @@ export async function recomputeStats(ref: Ref, options: StatsOptions): Promise<O
       ...draft,
       change: `${draft.change}${kind}`,
       actionStats: { relative, unexplained: [] },
-      warnings: pixelStatsKept(cameraKeys(content.info)),
+      warnings: [...relearnt, ...pixelStatsKept(cameraKeys(content.info))],
     };
   });
 }

@@ -1,3 +1,4 @@
+import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { ifSound } from "@reelhouse/table-core/versions";
 import type { EpisodeForm } from "../layout/identity/form.ts";
 import { type KnownById, KnownEpisodes } from "../layout/identity/known.ts";
@@ -40,12 +41,27 @@ export async function knownWithoutRows(version: OpenedVersion): Promise<KnownEpi
 
 /** What an export's record says of its `episodes`, and of the deleted ones. */
 export async function knownForExport(version: OpenedVersion, episodes: readonly Episode[]) {
-  // An export is also the way to save a damaged dataset's episodes.
-  const known = await ifSound(knownOf(version));
-  if (!known) return {};
+  const known = await knownOf(version);
   const ids = [...episodes.map(({ id }) => id), ...known.idsIn("deleted")];
   const bytes = encodeKnown(new Map(ids.map((id) => [id, known.get(id)])));
   return { [KNOWN_KEY]: Buffer.from(bytes).toString("base64") };
+}
+
+/** If the record of `version` is damaged, makes `knownOf` go by the versions that remain. */
+export async function relearnIfDamaged(version: OpenedVersion): Promise<Warning[]> {
+  if (await ifSound(knownOf(version))) return [];
+  const learnt = await learnKnown(version);
+  cache.set(
+    version,
+    Promise.resolve(learnt.with(learnt.idsIn("absent").map((id) => [id, { state: "deleted" }]))),
+  );
+  return [
+    {
+      code: "EPISODES_RELEARNT",
+      message: `what ${version.ref} remembered of its episodes is damaged, so every episode that only earlier versions have now counts as deleted`,
+      hint: "those of dropped versions are forgotten: check the next append with --dry-run",
+    },
+  ];
 }
 
 const remembers = ({ stored }: OpenedVersion) => stored.attachments.has(knownPieceName(0));

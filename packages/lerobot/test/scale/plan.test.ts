@@ -89,10 +89,11 @@ describe("a plan of many folders", () => {
       await lab.record("2:4"),
       await lab.record({ takes: "3:5", features: { force: { dtype: "float32" } } }),
     ];
-    const plan = await lab.warehouse.plan([...sources, sources[0]], "d");
+    // The takes that follow one another in an MP4 have other packets.
+    const plan = await lab.warehouse.plan([...sources, sources[0]], "d", { changed: "add" });
     expect(codes(plan)).toEqual(expect.arrayContaining(["REPEATS_LEFT_OUT", "FEATURE_ADDED"]));
     await run(lab, plan);
-    for (const source of sources) await lab.warehouse.append(source, "single");
+    for (const source of sources) await lab.warehouse.append(source, "single", { changed: "add" });
     const head = await lab.exported("d", { without: ["force"] });
     expect(head.summary).toBe("1:3,1:3,4:2,2:4,1:3,3:5");
     expectTrueStats(head);

@@ -272,6 +272,19 @@ it("parts and merges know their sources' deleted episodes, however those are cha
   expect([await summary("a"), await summary("m")]).toEqual(["2:6", "2:6,3:6"]);
 });
 
+it("a lost record refuses an append, until `stats` learns the episodes again", async () => {
+  const { warehouse, files, source, expectKnown } = await labWith({ cameras: {} });
+  await warehouse.delete("d", { episodes: [0] });
+  const isGzip = (file: string) => readFileSync(file).readUInt16BE() === 0x1f8b;
+  for (const file of files().filter((name) => name.includes("objects") && isGzip(name)))
+    rmSync(file);
+  await expect(warehouse.append(source, "d")).rejects.toMatchObject({
+    hint: expect.stringContaining("repair"),
+  });
+  expect(codes(await warehouse.recomputeStats("d"))).toEqual(["EPISODES_RELEARNT"]);
+  await expectKnown(source);
+});
+
 it("a dataset of layout 1 learns its episodes from its versions, and keeps them", async () => {
   const { warehouse, record, location, takes: summary } = await newLab();
   const golden = fileURLToPath(new URL("../../../../golden/dataset-1", import.meta.url));
