@@ -15,6 +15,7 @@ export async function publishingCommands(path: (name: string) => string) {
     ["import", await record("1:5,2:6,3:4"), "d"],
     ["append", await record("4:5"), "d"],
     ["import", await record("5:3"), "other"],
+    ["trim", "d@1", "--episodes", "2", "--keep", "1:", "--branch", "side"],
   ];
   const commands = [
     ["import", await record("6:4,7:3"), "fresh"],
@@ -29,6 +30,8 @@ export async function publishingCommands(path: (name: string) => string) {
     ["replace-video", "d", video, "--episode", "0", "--camera", TOP],
     ["stats", "other"],
     ["revert", "d@1"],
+    ["undo", "d@2"],
+    ["merge-branch", "d@side"],
     ["split", "d", "left=0-1", "right=2-3"],
     ["merge", "both", "d", "other"],
     ["compact", "d", "--join-packs"],

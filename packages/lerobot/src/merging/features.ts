@@ -1,6 +1,6 @@
 import { formatJson } from "@reelhouse/lerobot-folder/model";
 import { realDifferences, typeDifferences } from "../layout/compatibility.ts";
-import { imagePathSlot } from "../layout/slots.ts";
+import { cameraKeys, imagePathSlot } from "../layout/slots.ts";
 import { type Conflicts, opposed } from "./conflicts.ts";
 import { type Compared, covers, sameFrames, sameIn, slotsIn } from "./episode-views.ts";
 import { isRemoved, type MergedFeature, ofFeature } from "./feature-names.ts";
@@ -33,14 +33,40 @@ export function mayBeReplaced(
   );
 }
 
-/** Whether the result lacks a feature. Its removal conflicts with a change to it. */
-export function isDropped(
+/** A removed camera that comes back conflicts with the episodes that were appended without it. */
+function staysRemoved(
   { states, episodes, rules, conflicts }: FeatureMerge,
   feature: MergedFeature,
+  holder: Side,
 ): boolean {
+  const { name, names } = feature;
+  const other = otherSide(holder);
+  const wasRemoved = states.base && ofFeature(feature, "remove")(states.base.rules).length > 0;
+  if (
+    !wasRemoved ||
+    names[other] !== undefined ||
+    !cameraKeys(states[holder].content.info).includes(name)
+  )
+    return false;
+  const lacking = episodes.filter(({ views }) => !views[holder]);
+  for (const { name: episode } of lacking) {
+    conflicts.add(
+      { kind: "feature", name, episode },
+      opposed(holder, `brings ${name} back`, "has this episode without it"),
+    );
+  }
+  if (lacking.length === 0 || conflicts.winner === holder) return false;
+  rules.overrule(other, ofFeature(feature));
+  return true;
+}
+
+/** Whether the result lacks a feature. Its removal conflicts with a change to it. */
+export function isDropped(merge: FeatureMerge, feature: MergedFeature): boolean {
+  const { states, episodes, rules, conflicts } = merge;
   const { names, name, displaced = false } = feature;
   const holder = SIDES.find((side) => names[side] !== undefined);
-  if (!holder || !isRemoved(feature)) return !holder || displaced;
+  if (!holder) return true;
+  if (!isRemoved(feature)) return displaced || staysRemoved(merge, feature, holder);
   if (!states.base) return true;
   const [before, after] = [states.base, states[holder]].map(({ content }) =>
     formatJson(content.info.features.get(name)?.json ?? null),

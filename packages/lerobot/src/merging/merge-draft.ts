@@ -1,17 +1,11 @@
 import { InvalidInputError } from "@reelhouse/io";
 import { counted } from "@reelhouse/io/words";
 import { formatJson, type Warning } from "@reelhouse/lerobot-folder/model";
-import { checkChunkFits } from "@reelhouse/lerobot-folder/stats";
 import { copyOf } from "../edits/edit.ts";
-import type { ColumnMap } from "../layout/column-map.ts";
 import type { KnownEpisodes } from "../layout/identity/known.ts";
 import { labelFields } from "../layout/labels.ts";
-import { frameSlots } from "../layout/slots.ts";
-import { type Draft, lineageOf } from "../publish/draft.ts";
+import type { Draft } from "../publish/draft.ts";
 import type { FramesWriter } from "../publish/frames-writer.ts";
-import { actionStatsOf, unexplainedReplaced } from "../read/action-stats.ts";
-import { sidecarsOf } from "../read/sidecars.ts";
-import type { Content } from "../version/content.ts";
 import { conflictLines, MergeConflictError } from "../version/merge-conflict.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { TouchedEpisode } from "../version/outcome.ts";
@@ -19,6 +13,7 @@ import { Conflicts } from "./conflicts.ts";
 import { type Merged, mergeStates } from "./merge-states.ts";
 import type { MergeBranchOptions, Preference } from "./options.ts";
 import { type DatasetState, stateOf } from "./state.ts";
+import { draftOfState } from "./state-draft.ts";
 import type { Pair, Side } from "./three-way.ts";
 
 export interface MergeRequest extends Pair<OpenedVersion> {
@@ -54,20 +49,6 @@ export function checkPreference(prefer: Preference | undefined): void {
       hint: "give current (or ours), or incoming (or theirs)",
     },
   );
-}
-
-/** Each slot takes a column in which stored rows have it, so that those need not be written again. */
-function frameColumns(content: Content): ColumnMap {
-  const readers = [...new Set(content.episodes.map(({ storedRows }) => storedRows.reader))];
-  const columns = new Map<string, string>();
-  for (const { name } of frameSlots(content)) {
-    const taken = new Set(columns.values());
-    const column = readers
-      .map((reader) => reader.columns.get(name))
-      .find((one) => one !== undefined && !taken.has(one));
-    if (column !== undefined) columns.set(name, column);
-  }
-  return columns;
 }
 
 const answersIn = ({ byId }: KnownEpisodes) =>
@@ -106,42 +87,6 @@ function touchedBy({ state, changed }: Merged, ours: DatasetState): TouchedEpiso
   });
 }
 
-async function draftOfState(
-  { ours, theirs, change }: MergeRequest,
-  state: DatasetState,
-  before: DatasetState,
-): Promise<Draft> {
-  const { content, files, relative } = state;
-  if (relative) checkChunkFits(relative, content.episodes);
-  const lineage = lineageOf(ours);
-  const { hidden, warnings } = await sidecarsOf(ours);
-  const retired = [ours, theirs].flatMap((version) => [
-    ...version.extra.retired_columns,
-    ...version.columns("frames").values(),
-  ]);
-  return {
-    ...content,
-    change,
-    lineage: {
-      columns: { ...lineage.columns, frames: frameColumns(content) },
-      retired,
-      rules: state.rules,
-    },
-    files: {
-      from: ours.stored,
-      without: [...hidden, ...[...before.files.keys()].filter((path) => !files.has(path))],
-      files: [...files].flatMap(([path, { file, sha256 }]) =>
-        before.files.get(path)?.sha256 === sha256 ? [] : [file],
-      ),
-    },
-    scores: state.scores,
-    actionStats: { relative, unexplained: [] },
-    known: state.known,
-    formerStats: state.formerStats,
-    followWarnings: [...warnings, ...unexplainedReplaced(await actionStatsOf(ours), ours.ref)],
-  };
-}
-
 /** Refuses conflicts that no preference settles. */
 function settledWarnings(
   { list, names, winner }: Conflicts,
@@ -150,13 +95,10 @@ function settledWarnings(
 ): Warning[] {
   if (list.length === 0) return [];
   const found = counted(list.length, "conflict");
-  if (prefer)
-    return [
-      {
-        code: "CONFLICTS_SETTLED",
-        message: `settled ${found} for ${names[winner]}: ${conflictLines(list, 3).join("; ")}`,
-      },
-    ];
+  if (prefer) {
+    const message = `settled ${found} for ${names[winner]}: ${conflictLines(list, 3).join("; ")}`;
+    return [{ code: "CONFLICTS_SETTLED", message }];
+  }
   const hint = `nothing was published; \`reelhouse ${attempt.command} --prefer current\` settles each for ${names.ours}, and \`--prefer incoming\` for ${names.theirs}`;
   throw new MergeConflictError(`cannot ${attempt.text}: ${found}`, list, hint);
 }
@@ -186,10 +128,9 @@ export async function mergeDraft(
   const unchanged =
     isUnchanged(merged, ours) && (!fastForward || statsOf("ours") === statsOf("theirs"));
   // A copy keeps the very files and texts, and reads no row.
-  const copied = fastForward ? request.theirs : unchanged ? request.ours : undefined;
-  const draft: Draft = copied
-    ? { ...(await copyOf(copied, change)), known: state.known }
-    : await draftOfState(request, state, ours);
+  const draft: Draft = fastForward
+    ? { ...(await copyOf(request.theirs, change)), known: state.known }
+    : await draftOfState(request, state, ours, change);
   const touched = () => touchedBy(merged, ours);
   return {
     draft: { ...draft, theirs: request.theirs, warnings, touched } satisfies MergeDraft,

@@ -156,9 +156,9 @@ function warningsOf({ episodes, lost }: Decision, states: States, info: Info): W
     const message = `${some(missing)} stays empty in ${counted(count, "episode")}`;
     return [
       {
-        code: "FEATURES_MISSING",
+        code: "FEATURE_LACKING",
         message,
-        hint: "fill it with `reelhouse feature add --replace`, or export --without it",
+        hint: "export --without it; `reelhouse feature add --replace` fills any feature but a camera",
       },
     ];
   });

@@ -68,7 +68,8 @@ export function versionsOf(
   const behind = SIDES.filter((side) => wasOnBoth(compared, states, side));
   const [earlier] = undoing ? (["theirs"] as const) : behind.length === 1 ? behind : [];
   const base = compared.views.base ?? (earlier && sides[earlier]);
-  const [first] = states.ours.known.get(compared.name.id).forms;
+  // If each has had what the other has now, one has gone back, and nothing says which.
+  const [first] = behind.length === 0 ? states.ours.known.get(compared.name.id).forms : [];
   const baseFrames = base ?? (first && { trimmedFrames: first.start, length: first.length });
   return { ...sides, base, baseFrames };
 }

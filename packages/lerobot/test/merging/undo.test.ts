@@ -159,3 +159,27 @@ it("a compaction has nothing to undo, and the first version or a dropped parent 
     hint: expect.stringContaining("revert d@1"),
   });
 });
+
+it("the undo of a label writes no frame file, and keeps the statistics as they are", async () => {
+  const { warehouse, main, files, meaning } = await newCuration(NO_CAMERAS);
+  const { stats } = await contentOf(warehouse, "d");
+  await main.label(0, { success: true });
+  await main.set({ robot_type: "arm" });
+  await main.label(1, { note: "slipped" });
+  const frames = () => files().filter((path) => path.includes("/d/bucket-0/"));
+  const before = frames();
+  await warehouse.undo("d@2");
+  await warehouse.undo("d@3");
+  expect(await labelsOf(warehouse, "d")).toEqual([{}, { note: "slipped" }, {}, {}]);
+  expect((await meaning("d")).info).toEqual((await meaning("d@1")).info);
+  expect([frames(), (await contentOf(warehouse, "d")).stats]).toEqual([before, stats]);
+});
+
+it("a camera does not come back unasked for episodes that were appended without it", async () => {
+  const { warehouse, main } = await newCuration();
+  await main.remove(WRIST);
+  await main.append("103:3");
+  expect(await conflictsOf(warehouse.undo("d@2"))).toEqual([`feature ${WRIST} 4`]);
+  expect((await warehouse.undo("d@2", { prefer: "current" })).published).toBe(false);
+  expect(codes(await warehouse.undo("d@2", { prefer: "incoming" }))).toContain("FEATURE_LACKING");
+});
