@@ -87,7 +87,9 @@ export function chooseEpisode(
       if (untrimmedKept === false) givers.set(slot, otherSide(frames));
       else untold.push(slot);
     } else if (same) continue;
-    else if (!oursKept !== !theirsKept) givers.set(slot, oursKept ? "theirs" : "ours");
+    // The same pictures may lie in two MP4s, which look different once one side is trimmed.
+    else if (oursKept && theirsKept) untold.push(slot);
+    else if (oursKept || theirsKept) givers.set(slot, oursKept ? "theirs" : "ours");
     else givers.set(slot, clash(slot, versions, episode, conflicts));
   }
 

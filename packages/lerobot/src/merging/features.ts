@@ -1,6 +1,7 @@
-import { formatJson } from "@reelhouse/lerobot-folder/model";
+import { formatJson, STANDARD_FEATURES } from "@reelhouse/lerobot-folder/model";
 import { realDifferences, typeDifferences } from "../layout/compatibility.ts";
 import { cameraKeys, imagePathSlot } from "../layout/slots.ts";
+import { labelColumns } from "../layout/vocabulary.ts";
 import { type Conflicts, opposed } from "./conflicts.ts";
 import { type Compared, covers, sameFrames, sameIn, slotsIn } from "./episode-views.ts";
 import { isRemoved, type MergedFeature, ofFeature } from "./feature-names.ts";
@@ -83,13 +84,29 @@ export function isDropped(merge: FeatureMerge, feature: MergedFeature): boolean 
   return !stays;
 }
 
+/** The episodes in which the sides differ because a feature's values were replaced throughout. */
+function replacedIn(merge: FeatureMerge, feature: MergedFeature): Compared[] {
+  const { name } = feature;
+  const info = merge.states.base?.content.info;
+  if (!info?.features.has(name)) return [];
+  const shared = merge.episodes.filter(({ views }) => views.ours && views.theirs);
+  const differing = shared.filter(
+    ({ views: { ours, theirs } }) => theirs && sameIn(name, ours, theirs) === false,
+  );
+  if (mayBeReplaced(merge, feature)) return differing;
+  // The rule may have been removed, and a version of layout 1 has none.
+  const editedByEpisode =
+    STANDARD_FEATURES.has(name) || labelColumns(info).has(name) || cameraKeys(info).includes(name);
+  return !editedByEpisode && differing.length === shared.length ? differing : [];
+}
+
 /** The sides that have given a feature's values another type or meaning. */
 function redefiners(
   merge: FeatureMerge,
   feature: MergedFeature,
   reselected: readonly Side[],
 ): Side[] {
-  const { states, episodes } = merge;
+  const { states } = merge;
   const { name } = feature;
   const [ourNames, theirNames] = SIDES.map((side) =>
     ofFeature(
@@ -104,12 +121,7 @@ function redefiners(
   const unlike = (a: DatasetState | undefined, b: DatasetState) =>
     !a?.content.info.features.has(name) ||
     differences(a.content.info, b.content.info).some(({ subject }) => subject === name);
-  const differing =
-    states.base?.content.info.features.has(name) && mayBeReplaced(merge, feature)
-      ? episodes.filter(
-          ({ views: { ours, theirs } }) => ours && theirs && sameIn(name, ours, theirs) === false,
-        )
-      : [];
+  const differing = replacedIn(merge, feature);
   return SIDES.filter(
     (side) =>
       reselected.includes(side) ||

@@ -57,3 +57,15 @@ it("a feature keeps its column, and every episode its statistics, across a compa
   expect(await warehouse.verify("d")).toMatchObject({ ok: true });
   expect((await exported("d", { without: ["action"] })).summary).toBe("100:6@2,101:5");
 });
+
+it("video that was replaced and put back does not conflict with a trim", async () => {
+  const { warehouse, main, side, takes } = await newCuration({ cameras: { [TOP]: { gop: 3 } } });
+  await main.film(1, TOP, 500);
+  await main.film(1, TOP, 100);
+  await side.trim(1, { start: 2 });
+  const pictures = async (ref: string) =>
+    (await (await warehouse.opened(ref)).entries())[1].pictures;
+  expect(await pictures("d")).toEqual(await pictures("d@1"));
+  await warehouse.mergeBranch("d@side");
+  expect(await takes("d")).toBe("99:6,100:6@2,101:5,102:4");
+});

@@ -60,6 +60,8 @@ describe("the undo of a delete", () => {
     await main.delete(0);
     await main.fill("force");
     expect(await conflictsOf(warehouse.undo("d@2"))).toEqual(["feature force 0"]);
+    await warehouse.removeRules("d", [1]);
+    expect(await conflictsOf(warehouse.undo("d@2"))).toEqual(["feature force 0"]);
     await warehouse.undo("d@3");
     const slow = await overtaken(store, () => main.delete(2));
     expect(await slow.undo("d@2")).toMatchObject({ published: true, attempts: 2 });
