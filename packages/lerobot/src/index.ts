@@ -26,14 +26,16 @@ export type { WatchFolderOptions } from "./ingest/watch.ts";
 export type * from "./merging/options.ts";
 export type * from "./options.ts";
 export type { Prepared, PrepareOptions } from "./prepare/prepare.ts";
+export type { FeatureChange, PropertyChange } from "./query/changed-features.ts";
 export type { Checkout, CheckoutOptions } from "./query/checkout.ts";
-export type { EpisodeChange, EpisodeSummary, VersionDiff } from "./query/diff.ts";
+export type { EpisodeChange, EpisodeSummary, LabelChange, VersionDiff } from "./query/diff.ts";
 export type { Footage, ImageFootage, VideoFootage } from "./query/footage.ts";
 export type { FrameOptions, FramePicture } from "./query/frame.ts";
 export type { DatasetListing } from "./query/listing.ts";
 export type {
   EpisodeInfo,
   FeatureInfo,
+  LabelInfo,
   RowsOptions,
   ScoreInfo,
   VersionReader,

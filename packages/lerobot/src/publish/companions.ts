@@ -36,7 +36,7 @@ export async function companionColumns(
   const columns = assignColumns(slots, {
     previous,
     existing: partitions.flatMap((partition) =>
-      partition ? companionSlots(partition.schema) : [],
+      partition ? companionSlots(partition.tableSchema) : [],
     ),
     taken: ["version_id", ...fixed.names.map(String)],
   });

@@ -94,6 +94,24 @@ describe("a label", () => {
     });
   });
 
+  it("comes back with another type, or in another case, in a column of its own", async () => {
+    const { warehouse } = await labelled();
+    await warehouse.label("d", { unset: ["note", "quality"] });
+    await warehouse.label("d", { episodes: [0], set: { note: 1, Quality: 2 } });
+    expect((await warehouse.open("d")).labels.map(({ column }) => column)).toEqual([
+      "success",
+      "note__2",
+      "Quality__2",
+    ]);
+    expect(await labelsOf(warehouse, "d")).toEqual([
+      { note: 1, Quality: 2 },
+      { success: false },
+      {},
+    ]);
+    await warehouse.revert("d@3");
+    expect(await labelsOf(warehouse, "d")).toEqual(LABELS);
+  });
+
   it("touches no frame file, no statistic, no id, and one file of the episodes table", async () => {
     const opened: string[] = [];
     const { warehouse, record, files } = await newLab((store) => {

@@ -62,6 +62,8 @@ export interface Part extends Checksum {
 export interface Partition {
   /** The columns that this version gave, in the types in which the table reads them. */
   readonly schema: Schema;
+  /** With those that only earlier versions gave. None of them can take another type. */
+  readonly tableSchema: Schema;
   readonly rowCount: number;
   readonly parts: readonly Part[];
   read(columns?: readonly string[]): AsyncGenerator<RecordBatch>;

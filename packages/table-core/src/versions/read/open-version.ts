@@ -124,6 +124,7 @@ export class VersionReader implements Reading {
     });
     return {
       schema: arrowSchema(columns),
+      tableSchema: arrowSchema(table.schema.columns),
       rowCount: parts.reduce((sum, part) => sum + part.rowCount, 0),
       parts,
       async *read(names) {
