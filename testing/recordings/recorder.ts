@@ -34,11 +34,6 @@ export class FakeRecorder {
     }
   }
 
-  /** Ends a save that had stopped. */
-  completeSave(): Promise<void> {
-    return this.#write("totals", false);
-  }
-
   /** Closes the files. A further `save` resumes the recording, in new ones. */
   async finish(): Promise<void> {
     await this.#write("totals", true);

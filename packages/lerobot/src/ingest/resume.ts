@@ -1,5 +1,11 @@
 import { createHash } from "node:crypto";
-import { hasCode, type ObjectStore, ReelhouseError, StorageError } from "@reelhouse/io";
+import {
+  hasCode,
+  InvalidInputError,
+  type ObjectStore,
+  ReelhouseError,
+  StorageError,
+} from "@reelhouse/io";
 import { openSource } from "@reelhouse/lerobot-folder";
 import type { Staging } from "@reelhouse/table-core/versions";
 import type { AppendOptions } from "../options.ts";
@@ -9,6 +15,7 @@ import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
 import { type IngestOperation, ingestSources } from "./ingest.ts";
 import { bytesOf, checkTaskBytes, DIRECT, type JobRunner, StagedRunner } from "./runner.ts";
+import type { Source } from "./source.ts";
 import { SourceReader } from "./source-reader.ts";
 import type { WatchMemory } from "./watch-memory.ts";
 
@@ -113,10 +120,7 @@ export async function ingestFolder(
   const reading = { ...options, name, saved, results: memory?.results };
   const reader = new SourceReader(store, ref.dataset, reading);
   const runner = new ResumingRunner(store.uri(""), jobBytes);
-  const ingestOnce = async () => {
-    const whole = await reader.read();
-    const source = memory ? await memory.unseen(whole) : whole;
-    if (!source) return nothingSaved(ref, name, options);
+  const publish = async (source: Source) => {
     const destination = await destinationOf(ref, options);
     for (let attempt = 1; ; attempt++) {
       try {
@@ -132,6 +136,17 @@ export async function ingestFolder(
         await runner.end("abort");
       }
     }
+  };
+  const ingestOnce = async () => {
+    const whole = await reader.read();
+    const unseen = memory ? await memory.unseen(whole) : whole;
+    if (!unseen) return nothingSaved(ref, name, options);
+    // A dry run and a refusal name episodes, which only the whole folder numbers as the user does.
+    if (unseen === whole || options.dryRun) return publish(whole);
+    return publish(unseen).catch((error: unknown) => {
+      if (error instanceof InvalidInputError) return publish(whole);
+      throw error;
+    });
   };
   const ingest = async (): Promise<Outcome> => {
     try {

@@ -82,6 +82,7 @@ export async function watchFolder(
   let ref = start;
   let seen: string | undefined;
   let failures = 0;
+  let lastFailure: string | undefined;
   // A save ends in meta/. Only batched encoding and the mending of a fault end elsewhere.
   let folders = RECORDER_FOLDERS;
   for (let isFirstLook = true; !signal.aborted; isFirstLook = false) {
@@ -93,6 +94,7 @@ export async function watchFolder(
         for (const warning of outcome.warnings) warn(warning);
         if (outcome.published || (dryRun && outcome.episodes?.length)) onAppended?.(outcome);
         if (outcome.published) ref = { ...ref, version: outcome.version?.branch };
+        lastFailure = undefined;
         folders = memory.awaitsVideo ? RECORDER_FOLDERS : ["meta"];
       }
       [seen, failures] = [now, 0];
@@ -100,7 +102,8 @@ export async function watchFolder(
       if (signal.aborted) return;
       const cure = error instanceof ReelhouseError && cureOf(error, isFirstLook);
       if (!cure) throw error;
-      warn(warningOf(error));
+      if (error.message !== lastFailure) onWarning?.(warningOf(error));
+      lastFailure = error.message;
       [seen, failures] = cure === "change" ? [now, 0] : [undefined, failures + 1];
       folders = RECORDER_FOLDERS;
     }

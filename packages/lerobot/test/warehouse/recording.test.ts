@@ -6,6 +6,7 @@ import { FileStore } from "@reelhouse/io/node";
 import { describe, expect, it } from "vitest";
 import { codes, type Lab, newLab } from "../../../../testing/datasets/lab.ts";
 import { FakeRecorder, TOP, WRIST } from "../../../../testing/recordings/index.ts";
+import { takesOf } from "../../../../testing/recordings/spec.ts";
 import { checkFolder } from "../../src/index.ts";
 
 const DATA = "data/chunk-000/file-000.parquet";
@@ -38,6 +39,18 @@ describe("a folder that is being recorded", () => {
       expect(await idsOf(lab, "d")).toEqual(await idsOf(lab, "whole"));
     },
   );
+
+  it("gives the saved episodes of pictures in the rows, and of several data files", async () => {
+    const lab = await newLab();
+    const features = { "observation.image": { dtype: "image" } } as const;
+    const recorder = new FakeRecorder(lab.path(), { cameras: {}, features, newDataFileAt: [1] });
+    await recorder.save("100:6,101:5,102:6", "rows");
+    await lab.warehouse.append(recorder.folder, "d");
+    expect(await lab.takes("d")).toBe("100:6,101:5");
+    await recorder.finish();
+    const { change } = await lab.warehouse.append(recorder.folder, "d");
+    expect(change).toBe("added 1 episode, and filled in the camera statistics of 2 episodes");
+  });
 
   it("is refused by import and check, which name append", async () => {
     const lab = await newLab();
@@ -161,6 +174,22 @@ describe("a growing MP4", () => {
       await lab.warehouse.append(await lab.record({ takes, cameras: continuous }), "d");
     }
     expect(await lab.takes("d")).toBe("100:13,101:9,102:7");
+  });
+
+  it("is not stored again for the same frames under other tasks", async () => {
+    const lab = await newLab();
+    const recorder = new FakeRecorder(lab.path(), { cameras });
+    for (const take of ["100:7", "101:9"]) {
+      await recorder.save(take);
+      await lab.warehouse.append(recorder.folder, "d");
+    }
+    const stored = lab.videoBytes();
+    const takes = takesOf({ takes: "100:7,101:9" }).map((take) => ({ ...take, task: "Other" }));
+    const edited = await lab.record({ takes, cameras });
+    await lab.warehouse.append(edited, "d", { changed: "update", branch: "updated" });
+    await lab.warehouse.import(edited, "d");
+    expect(lab.videoBytes()).toBe(stored);
+    for (const ref of ["d", "d@updated"]) expect(await lab.takes(ref)).toBe("100:7,101:9");
   });
 
   it("is cut by the tasks of a plan", async () => {

@@ -4,7 +4,7 @@ import { type ObjectStore, overlay, StorageError } from "@reelhouse/io";
 import { FileStore } from "@reelhouse/io/node";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { expectTrueStats, type Lab, newLab } from "../../../../testing/datasets/lab.ts";
-import { FakeRecorder, TOP, WRIST } from "../../../../testing/recordings/index.ts";
+import { FakeRecorder, TOP, WRIST, writeRecording } from "../../../../testing/recordings/index.ts";
 import type { WatchFolderOptions } from "../../src/index.ts";
 
 const until = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -133,6 +133,18 @@ describe("watchFolder", () => {
     await recorder.save("101:6");
     await watch.versions(2);
     expect(await lab.takes("d")).toBe("100:5,101:6");
+  });
+
+  it("ends on a changed episode, which it names by the folder's number", async () => {
+    const lab = await newLab();
+    const takes = [100, 101, 102].map((take) => ({ take, length: 5, task: "Stack" }));
+    const folder = await lab.record({ takes });
+    const edited = takes.with(2, { take: 102, length: 5, task: "Wipe" });
+    const watch = startWatch(lab, folder);
+    await watch.versions(1);
+    const refusal = watch.ended.catch((error) => error);
+    await writeRecording(folder, { takes: edited });
+    expect((await refusal).details.join()).toMatch(/^episode 2\b/);
   });
 
   it("ends on a folder that does not fit the dataset", async () => {
