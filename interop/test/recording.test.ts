@@ -2,10 +2,12 @@ import type { ChildProcess } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
+import { exampleWith, wordsOf } from "../../testing/cli/manual.ts";
 import { reelhouse, reelhouseJson, scratchFolder } from "../../testing/cli/run.ts";
 import { askPeer } from "../../testing/peers/peers.ts";
 import { startRecorder } from "../../testing/peers/recorder.ts";
 
+const ROBOT = "recordings/today";
 const CAMERA = "observation.images.top";
 
 const recorder = startRecorder();
@@ -27,7 +29,7 @@ function newLab() {
   return {
     cwd,
     run,
-    folder: join(cwd, "robot"),
+    folder: join(cwd, ROBOT),
     packs: () => filesIn(join(cwd, "warehouse"), ".video"),
   };
 }
@@ -35,15 +37,18 @@ function newLab() {
 it("follows a recorder that discards a take, is killed in a save, and is resumed", async () => {
   const { cwd, run, folder } = newLab();
   let [child, printed]: [ChildProcess | undefined, string] = [undefined, ""];
-  const watch = reelhouse(["append", "robot", "d", "--watch", "--json"], {
-    cwd,
-    onStart(started) {
-      child = started;
-      started.stdout?.on("data", (chunk) => {
-        printed += chunk;
-      });
+  const watch = reelhouse(
+    [...wordsOf(exampleWith("docs/appending.md", "--watch")).slice(1), "--json"],
+    {
+      cwd,
+      onStart(started) {
+        child = started;
+        started.stdout?.on("data", (chunk) => {
+          printed += chunk;
+        });
+      },
     },
-  });
+  );
   onTestFinished(() => void child?.kill("SIGKILL"));
   const versions = () =>
     printed
@@ -74,8 +79,8 @@ it("follows a recorder that discards a take, is killed in a save, and is resumed
   await record("103:9");
   await recorder.ask("film", { take: 901, length: 9 });
   await recorder.ask("kill", { videos: 1 });
-  expect(await run("append", "robot", "killed")).toMatchObject({ total_episodes: 4 });
-  const refused = await reelhouse(["import", "robot", "other"], { cwd });
+  expect(await run("append", ROBOT, "killed")).toMatchObject({ total_episodes: 4 });
+  const refused = await reelhouse(["import", ROBOT, "other"], { cwd });
   expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("reelhouse append") });
 
   // LeRobot now writes over the killed session's files, so that only the dataset has take 103.
@@ -86,9 +91,9 @@ it("follows a recorder that discards a take, is killed in a save, and is resumed
   child?.kill("SIGINT");
   expect((await watch).status).toBe(0);
 
-  expect(await run("append", "robot", "d")).toMatchObject({ published: false });
-  expect(await run("verify", "d")).toMatchObject({ ok: true });
-  await run("export", "d", "out");
+  expect(await run("append", ROBOT, "pick-place")).toMatchObject({ published: false });
+  expect(await run("verify", "pick-place")).toMatchObject({ ok: true });
+  await run("export", "pick-place", "out");
   const [verdict] = await askPeer("lerobot", "lerobot_judge.py", [
     { folder: join(cwd, "out"), stats: true },
   ]);
@@ -105,16 +110,16 @@ it("stores each of the recorder's packets once, and cuts them again for a repair
     await recorder.ask("start", { folder, ...options });
     for (const take of ["100:150", "101:125", "102:163"]) {
       await recorder.record(take);
-      await run("append", "robot", "d");
+      await run("append", ROBOT, "pick-place");
     }
     await recorder.ask("finish");
-    await run("append", "robot", "d");
-    await run("import", "robot", "d", "--branch", "imported");
+    await run("append", ROBOT, "pick-place");
+    await run("import", ROBOT, "pick-place", "--branch", "imported");
     expect(bytesOf(packs()) / bytesOf(filesIn(folder, ".mp4"))).toBeLessThan(1.1);
 
     for (const pack of packs()) rmSync(pack);
-    expect(await run("repair", "d", "--from", "robot")).toMatchObject({ ok: true });
-    await run("export", "d", "out");
+    expect(await run("repair", "pick-place", "--from", ROBOT)).toMatchObject({ ok: true });
+    await run("export", "pick-place", "out");
     const [ours, theirs] = [statsOf(join(cwd, "out")), statsOf(folder)];
     expect(ours.count).toEqual(theirs.count);
     for (const stat of ["min", "max", "mean", "std"]) {

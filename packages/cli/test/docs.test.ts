@@ -38,6 +38,8 @@ const ELSEWHERE: { page: string; words: string; runner?: string; notRun?: string
   },
   { page: "docs/python.md", words: "import reelhouse", runner: "interop/test/python.test.ts" },
   { page: "docs/python.md", words: "ReelhouseError", runner: "interop/test/python.test.ts" },
+  { page: "docs/appending.md", words: "--watch", runner: "interop/test/recording.test.ts" },
+  { page: "docs/guides/record.md", words: "--watch", notRun: "it repeats that of appending.md" },
   { page: "docs/frames.md", words: "reelhouse frame", runner: "interop/test/loader.test.ts" },
   { page: "docs/frames.md", words: "createCollator", runner: "interop/test/loader.test.ts" },
   { page: "docs/frames.md", words: "webCodecsDecoder", runner: "interop/test/frames.test.ts" },
