@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+def _location(warehouse: Warehouse | StrPath) -> str:
+    return (warehouse if isinstance(warehouse, Warehouse) else Warehouse(warehouse)).location
+
+
 class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands, TableCommands):
     """The datasets in a folder or under `s3://bucket/prefix`.
 
@@ -67,6 +71,32 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         """Writes a version as a LeRobot folder, whole or not at all."""
         given = {"format": format, "link": link, "without": each(without), **selection}
         return r.Export(self._run("export", ref, folder, **given))
+
+    def push(
+        self,
+        dataset: str,
+        warehouse: Warehouse | StrPath,
+        *,
+        branch: str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> r.Transfer:
+        """Copies the versions, branches and names that another warehouse lacks."""
+        given = {"branch": branch, "force": force, "dry_run": dry_run}
+        return r.Transfer(self._run("push", dataset, _location(warehouse), **given))
+
+    def pull(
+        self,
+        warehouse: Warehouse | StrPath,
+        dataset: str,
+        *,
+        latest: bool = False,
+        prefer: r.Side | None = None,
+        **options: Unpack[Publishing],
+    ) -> r.Transfer:
+        """Copies what this warehouse lacks from another, and merges where both have changed."""
+        given = {"latest": latest, "prefer": prefer, **options}
+        return r.Transfer(self._run("pull", _location(warehouse), dataset, **given))
 
     def check(self, source: StrPath) -> r.FolderCheck:
         """Diagnoses a LeRobot folder. Damage comes as findings, not as an exception."""

@@ -43,8 +43,16 @@ class TouchedEpisode(Result):
     episode_id: str | None
     action: str
     part: str | None
+    labels: dict[str, Label | None] | None
     source: str | None
     source_episode_index: int | None
+
+
+class Rule(Result):
+    number: int
+    id: str
+    kind: str
+    description: str
 
 
 class Outcome(Result):
@@ -57,6 +65,7 @@ class Outcome(Result):
     total_frames: int
     warnings: list[Notice]
     episodes: list[TouchedEpisode] | None
+    rules_applied: list[Rule] | None
     dataset: str | None
     version_id: str | None
     version_sequence: int | None
@@ -102,13 +111,6 @@ class LabelColumn(Result):
     name: str
     type: Literal["boolean", "integer", "float", "text"]
     column: str
-
-
-class Rule(Result):
-    number: int
-    id: str
-    kind: str
-    description: str
 
 
 class Feature(Result):
@@ -242,6 +244,32 @@ class Export(Result):
     total_frames: int
     bytes: int
     videos: VideoCounts
+    warnings: list[Notice]
+
+
+class TransferredBranch(Result):
+    branch: str
+    state: Literal["created", "advanced", "equal", "ahead", "merged", "dropped"]
+    version_id: str
+    merge: Version | None
+
+
+class TransferredName(Result):
+    name: str
+    state: Literal["created", "moved", "kept"]
+    version_id: str
+
+
+class Transfer(Result):
+    dataset: str
+    from_: str
+    to: str
+    versions: list[Version]
+    branches: list[TransferredBranch]
+    names: list[TransferredName]
+    files: int
+    bytes: int
+    dry_run: bool
     warnings: list[Notice]
 
 

@@ -118,6 +118,7 @@ class Results(InScratch):
         w.feature_names("d", "action", ["a,b", "c"])
         w.feature_remove("d", "reward")
         w.stats("d", exclude_joints=[], relative_action=True, dry_run=True, chunk_size=2)
+        self.assertTrue(w.label("d", {"a": 1}, episodes=0, dry_run=True).episodes)
         w.file_put("d", "notes.txt", b"\xff")
         self.assertEqual(w.file_get("d", "notes.txt", "-").read_bytes(), b"\xff")
         self.assertIn({"path": "notes.txt", "size": 1}, w.file_ls("d"))
@@ -139,6 +140,9 @@ class Results(InScratch):
         w.untag("d", "first")
         self.assertEqual([one.name for one in w.list()], ["a", "b", "d", "m"])
         self.assertEqual(len(w.log("d", limit=2)), 2)
+        w.tag("m", "shared")
+        self.assertEqual(w.push("m", "other").names[0].state, "created")
+        self.assertEqual(len(Warehouse("third").pull(Warehouse("other"), "m").versions), 1)
 
     def train_and_keep_up(self, w: Warehouse) -> None:
         self.assertEqual(w.export("m", "out", episodes="0-1").total_episodes, 2)

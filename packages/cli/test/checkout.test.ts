@@ -103,6 +103,20 @@ it("makes a folder afresh if it was changed, but lets GR00T add its statistics",
   expect(await reelhouseJson(["checkout", "d"])).toMatchObject({ cached: true });
 });
 
+it("does not keep a link to a video that repair has replaced", async () => {
+  const source = withLargeVideos();
+  await setUp(source);
+  const pack = statsUnder("warehouse").find(({ path }) => path.endsWith(".video"));
+  const path = join("warehouse", pack?.path ?? "");
+  fs.chmodSync(path, 0o644);
+  const bytes = fs.readFileSync(path);
+  bytes[bytes.length >> 1] ^= 1;
+  fs.writeFileSync(path, bytes);
+  await reelhouseJson(["checkout", "d"]);
+  await reelhouseJson(["repair", "d", `--from=${source}`]);
+  expect(await differences((await reelhouseJson(["checkout", "d"])).folder)).toEqual([]);
+});
+
 it("leaves nothing when it is refused", async () => {
   await setUp();
   const { status, stdout, stderr } = await reelhouse(["checkout", "d", "--without=nothing"]);

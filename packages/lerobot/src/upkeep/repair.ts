@@ -1,3 +1,4 @@
+import { utimes } from "node:fs/promises";
 import { NotFoundError, type ObjectStore, UnsupportedError } from "@reelhouse/io";
 import { openStore } from "@reelhouse/io/node";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
@@ -76,6 +77,11 @@ export async function repairDataset(
       ...rest,
       setAside: setAside && store.uri(setAside),
     }));
+    for (const { shared, setAside } of mended) {
+      // A checkout that links the damaged file sees that its time has changed, and is made again.
+      if (shared && setAside && !dryRun)
+        await utimes(setAside, new Date(), new Date()).catch(() => {});
+    }
     return {
       ok: report.lost.length === 0,
       mended,
