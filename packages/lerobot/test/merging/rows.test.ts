@@ -28,6 +28,13 @@ it("an update of values and images joins the other side's trim, and can be undon
   expect((await warehouse.append(changed, "d")).published).toBe(false);
   await warehouse.undo(`d@${version.id}`);
   expect(await meaning("d@serial")).toEqual(await meaning("d@2"));
+
+  // The answer goes with its version, also one that changed no episode.
+  const kept = await warehouse.append(changed, "d@serial", { changed: "keep" });
+  await warehouse.undo(`d@${kept.version.id}`);
+  await expect(warehouse.append(changed, "d@serial")).rejects.toMatchObject({
+    code: "EPISODES_DIFFER",
+  });
 });
 
 it("a feature keeps its column, and every episode its statistics, across a compaction", async () => {

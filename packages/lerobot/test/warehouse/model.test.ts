@@ -142,6 +142,27 @@ it.each([...Array(SEEDS).keys()])(
         await warehouse.revert(ref);
         return { labels: {}, ...model };
       },
+      async undo(ref, step) {
+        const [before] = await warehouse.log(ref);
+        await steps[random.pick(["delete", "trim", "relabel", "label", "renameTask"])](ref, step);
+        const [edit] = await warehouse.log(ref);
+        const later = await steps.reorder(ref, step);
+        if (edit.id !== before.id) await warehouse.undo(`${ref}@${edit.id}`);
+        return later;
+      },
+      async mergeBranch(ref, step) {
+        const branch = `${ref}@b${step}`;
+        await warehouse.revert(ref, { branch: `b${step}` });
+        const name = random.pick(["append", "delete", "trim", "relabel", "label", "renameTask"]);
+        const changes = {
+          ...(await steps[name](branch, step)),
+          ...(await steps.reorder(ref, step)),
+        };
+        const bytes = videoBytes();
+        await warehouse.mergeBranch(branch);
+        expect(videoBytes()).toBe(bytes);
+        return changes;
+      },
       async compact(ref) {
         await warehouse.compact(ref);
         return {};
@@ -163,7 +184,8 @@ it.each([...Array(SEEDS).keys()])(
     for (let step = 0; step < STEPS; step++) {
       const [name, bytes] = [names[below(names.length)], videoBytes()];
       head = { ...head, ...(await steps[name](head.dataset, step)) };
-      if (name !== "append" && name !== "import") expect(videoBytes(), name).toBe(bytes);
+      if (!["append", "import", "mergeBranch"].includes(name))
+        expect(videoBytes(), name).toBe(bytes);
       const [{ sequence }] = await warehouse.log(head.dataset);
       const ref = `${head.dataset}@${sequence}`;
       expect(history.get(ref)?.takes ?? head.takes, `${name} must publish`).toEqual(head.takes);
