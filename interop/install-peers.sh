@@ -40,7 +40,8 @@ install_lerobot_v06() {
 install_lerobot_v21() {
   "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
   pip_install "$1" --no-deps lerobot==0.3.3 datasets==3.6.0 huggingface-hub==0.35.3 \
-    fsspec==2025.3.0 dill==0.3.8 multiprocess==0.70.16 deepdiff orderly-set imageio decord==0.6.0
+    fsspec==2025.3.0 dill==0.3.8 multiprocess==0.70.16 deepdiff orderly-set imageio decord==0.6.0 \
+    pyserial
 }
 
 install_paimon() {
@@ -59,10 +60,10 @@ install_parquet() {
   pip_install "$1" pyarrow==27.0.0 duckdb==2.0.1 polars==2.2.0 fastparquet==2026.11.0
 }
 
-# The oldest Python and dependencies that python/ accepts, and the types that mypy needs for it.
+# The oldest Python and dependencies that python/ accepts, and the tools that build it.
 install_python() {
   conda_create "$1" python=3.10 pip
-  pip_install "$1" pyarrow==14.0.2 'numpy<2' tqdm==4.64.0 types-tqdm hatchling build
+  pip_install "$1" pyarrow==14.0.2 'numpy<2' tqdm==4.64.0 botocore==1.31.0 hatchling build
 }
 
 install_minio() { conda_create "$1" minio-server rclone; }

@@ -9,7 +9,9 @@ import { hasEnded, ownerName } from "@reelhouse/io/node";
 const HEARTBEAT_MS = 1000;
 const POLL_MS = 100;
 /** An owner whose process cannot be asked has died if its workplace is not touched for this long. */
-export const SILENCE_MS = 20_000;
+const SILENCE_MS = 20_000;
+/** A container may share our host name but not our process ids, so even one that is gone gets this. */
+const SILENCE_IF_GONE_MS = 3000;
 
 const aside = (folder: string) => join(folder, `${ownerName()}.tmp`);
 
@@ -42,7 +44,8 @@ async function outlast(lock: string, signal: AbortSignal | undefined): Promise<v
   const [owner] = await readdir(lock).catch(() => []);
   if (owner === undefined) return sleep(POLL_MS, undefined, { signal });
   const workplace = join(lock, owner);
-  for (let seen = 0, silence = 0; silence < SILENCE_MS && !hasEnded(owner); silence += POLL_MS) {
+  const patience = () => (hasEnded(owner) ? SILENCE_IF_GONE_MS : SILENCE_MS);
+  for (let seen = 0, silence = 0; silence < patience(); silence += POLL_MS) {
     const touched = (await stat(workplace).catch(() => undefined))?.mtimeMs;
     if (touched === undefined) return;
     if (touched !== seen) [seen, silence] = [touched, 0];
