@@ -1,9 +1,12 @@
 """Ranges of the warehouse's files, in whole blocks that are checked against their CRCs."""
 
 import os
+import sys
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
 
 from ._failure import ReadError, damaged, missing
@@ -13,7 +16,7 @@ from ._prepared import Prepared
 _LONGEST_JOIN = 2 << 20
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class StoredFile:
     path: str
     uri: str
@@ -52,31 +55,31 @@ class Disk:
 
     def begin(self, extents: Sequence[Extent], is_sound: Check) -> list[Pending]:
         reads: list[Pending] = []
-        opened, descriptor = None, -1
-        try:
-            for extent in extents:
-                file = extent.file
-                if file is not opened:
-                    if opened:
-                        opened = None
-                        os.close(descriptor)
-                    descriptor, opened = os.open(file.uri, os.O_RDONLY), file
-                    if os.fstat(descriptor).st_size != file.size:
-                        raise damaged(file.uri)
-                data = os.pread(descriptor, extent.end - extent.start, extent.start)
-                if not is_sound(extent, data):
-                    raise damaged(file.uri)
-                reads.append(ready(data))
-        except (FileNotFoundError, NotADirectoryError):
-            raise missing(file.uri) from None
-        except OSError as error:
-            code = "PERMISSION_DENIED" if isinstance(error, PermissionError) else "READ_FAILED"
-            hint = "check the disk and your rights to the warehouse"
-            raise ReadError(code, f"cannot read: {error.strerror}", hint, file.uri) from None
-        finally:
-            if opened:
-                os.close(descriptor)
+        for file, own in groupby(extents, attrgetter("file")):
+            try:
+                reads += map(ready, self._read(file, list(own), is_sound))
+            except (FileNotFoundError, NotADirectoryError):
+                raise missing(file.uri) from None
+            except OSError as error:
+                code = "PERMISSION_DENIED" if isinstance(error, PermissionError) else "READ_FAILED"
+                hint = "check the disk and your rights to the warehouse"
+                raise ReadError(code, f"cannot read: {error.strerror}", hint, file.uri) from None
         return reads
+
+    def _read(self, file: StoredFile, extents: list[Extent], is_sound: Check) -> list[bytes]:
+        descriptor = os.open(file.uri, os.O_RDONLY)
+        try:
+            ranges = [(extent.start, extent.end - extent.start) for extent in extents]
+            if sys.platform == "linux":
+                # What is not in memory is then fetched side by side, and nothing beyond it.
+                for start, length in ranges:
+                    os.posix_fadvise(descriptor, start, length, os.POSIX_FADV_WILLNEED)
+            found = [os.pread(descriptor, length, start) for start, length in ranges]
+            if os.fstat(descriptor).st_size != file.size or not all(map(is_sound, extents, found)):
+                raise damaged(file.uri)
+            return found
+        finally:
+            os.close(descriptor)
 
 
 def ready(data: bytes) -> Pending:

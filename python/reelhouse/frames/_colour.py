@@ -25,11 +25,11 @@ def converter(frame: av.VideoFrame, pixels: Pixels) -> Converter:
     return partial(
         reformat,
         format="rgb24",
-        interpolation=Interpolation.BICUBIC,
+        interpolation=int(Interpolation.BICUBIC),
         src_colorspace=frame.colorspace,
         # PyAV sets a matrix only between two that differ. RGB has none, so the value is unused.
         dst_colorspace=frame.colorspace + 1,
-        src_color_range=ColorRange.JPEG if full else ColorRange.MPEG,
+        src_color_range=int(ColorRange.JPEG if full else ColorRange.MPEG),
     )
 
 

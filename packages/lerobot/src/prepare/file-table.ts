@@ -1,6 +1,5 @@
 import { mapConcurrently } from "@reelhouse/io";
-import { framesFilePath } from "@reelhouse/table-core/versions";
-import { blocksOf } from "../../../table-core/src/versions/storage/checked-source.ts";
+import { blocksOf, framesFilePath } from "@reelhouse/table-core/versions";
 import { versionDamaged } from "../layout/extra-metadata.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { ArrayFile } from "./array-file.ts";

@@ -1,3 +1,4 @@
+import { ReelhouseError } from "@reelhouse/io";
 import type { Warning, WorkOptions } from "@reelhouse/lerobot-folder/model";
 import { cachedFolder } from "../cache/cached-folder.ts";
 import type { ExportOptions } from "../options.ts";
@@ -17,6 +18,16 @@ export interface Prepared {
   readonly warnings: readonly Warning[];
 }
 
+/** An export's refusal offers a choice of episodes and of formats too. */
+function withOwnHint(error: unknown): never {
+  if (error instanceof ReelhouseError && error.code === "FEATURE_UNLOADABLE") {
+    const [options] = error.hint?.replace(/^export with /, "").split(", or ") ?? [];
+    const hint = `give ${options} (in Python, \`without\`), or mend the dataset with an edit`;
+    Object.assign(error, { hint });
+  }
+  throw error;
+}
+
 /** Where the cache has the folder, this reads only the list of versions. */
 export async function prepareVersion(
   { dataset, version: wanted }: Ref,
@@ -30,7 +41,7 @@ export async function prepareVersion(
       import("./write-prepared.ts"),
     ]);
     const version = await OpenedVersion.open(dataset, stored);
-    return writePrepared(version, folder, { without, signal, onProgress });
+    return writePrepared(version, folder, { without, signal, onProgress }).catch(withOwnHint);
   };
   const options = { without, warehouse: dataset.store.uri(""), prepared: PREPARED_FORMAT };
   const recipe = { kind: "dataset", options };

@@ -1,8 +1,8 @@
-import { cast, getColumn, itemOf, leafOf, projectBatch } from "@reelhouse/arrow";
+import { getBit, getColumn, itemOf, leafOf, projectBatch } from "@reelhouse/arrow";
 import { createWriter } from "@reelhouse/formats";
 import type { FileStore } from "@reelhouse/io/node";
 import { type Feature, type Info, itemOffsets } from "@reelhouse/lerobot-folder/model";
-import { type Data, DataType, type RecordBatch, Schema, Uint8 } from "apache-arrow";
+import { type Data, DataType, type RecordBatch, Schema } from "apache-arrow";
 import type { ArrayFile, ArrayPlace } from "./array-file.ts";
 
 export const OTHER_COLUMNS_FILE = "columns.arrow";
@@ -23,8 +23,12 @@ function valuesOf(data: Data): ArrayBufferView {
     const at = itemOffsets(data);
     return valuesOf(items.slice(at(0), at(data.length) - at(0)));
   }
-  const { values, length } = DataType.isBool(data.type) ? cast(data, new Uint8()) : data;
-  return values.subarray(0, length);
+  if (DataType.isBool(data.type)) {
+    return new Uint8Array(data.length).map((_, at) =>
+      Number(getBit(data.values, data.offset + at)),
+    );
+  }
+  return data.values.subarray(0, data.length);
 }
 
 /** Stores rows: each column of numbers as one array, and text and language in an Arrow file. */

@@ -69,6 +69,7 @@ export type {
   WrittenPartition,
 } from "./pending.ts";
 export type { PendingRow, SavedWork, StagedWork, Staging } from "./staging.ts";
+export { blocksOf } from "./storage/checked-source.ts";
 export { BranchMoved } from "./transfer/histories.ts";
 export type {
   BranchState,
