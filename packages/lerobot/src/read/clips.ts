@@ -80,6 +80,7 @@ export async function readClips(
     const rows = { ranges: rangesOf(filmed.map(spanOf)), withDeleted: true };
     const runs = await readVideoRuns(reader.table, segment, column, rows);
     let next = 0;
+    let last: { readonly run: VideoRun; readonly video: PackedMp4 } | undefined;
     for (const episode of filmed) {
       const { offset, length } = spanOf(episode);
       while ((runs[next]?.end ?? Number.POSITIVE_INFINITY) <= offset) next++;
@@ -90,9 +91,15 @@ export async function readClips(
         const problem = `episode ${episode.storedRows.episode} has lost its video of ${camera}`;
         throw versionDamaged(reader.dataset.name, problem);
       }
-      const key = `${first.video.offset} ${first.video.uri}`;
-      const video = videos.get(key) ?? new PackedMp4(reader.table.store, first.video);
-      videos.set(key, video);
+      if (last?.run !== first) {
+        const key = `${first.video.offset} ${first.video.uri}`;
+        last = {
+          run: first,
+          video: videos.get(key) ?? new PackedMp4(reader.table.store, first.video),
+        };
+        videos.set(key, last.video);
+      }
+      const { video } = last;
       const frames = framesOf([first, ...runs.slice(next + 1, end)], offset, length);
       const { fromTimestamp, toTimestamp } = footage;
       clips.get(episode)?.set(camera, { video, frames, fromTimestamp, toTimestamp });

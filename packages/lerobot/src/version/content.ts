@@ -90,7 +90,8 @@ export function numbered<E extends { readonly length: number }>(
   return episodes.map((episode, at) => {
     const firstRow = next;
     next += episode.length;
-    return { ...episode, episode: start.episode + at, firstRow };
+    // A spread with further keys gives each object a shape of its own, which slows every later read.
+    return Object.assign({}, episode, { episode: start.episode + at, firstRow });
   });
 }
 

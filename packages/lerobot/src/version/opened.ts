@@ -185,7 +185,10 @@ export class OpenedVersion {
     ]);
     const spans = liveSpans(segments);
     let span = spans.next().value;
-    const episodes = numbered(entries).map(({ episode, firstRow, ...entry }): Episode => {
+    let nextRow = 0;
+    const episodes = entries.map((entry, episode): Episode => {
+      const firstRow = nextRow;
+      nextRow += entry.length;
       if (!span || span.start + entry.length > span.end) {
         throw versionDamaged(this.ref, `its frames lack rows of episode ${episode}`);
       }
@@ -196,7 +199,10 @@ export class OpenedVersion {
       const frames = current
         ? { start: entry.trimmedFrames, length: entry.length }
         : { start: 0, length: Number.POSITIVE_INFINITY };
-      return { ...entry, storedRows, details: { source, episode, firstRow, frames } };
+      return Object.assign({}, entry, {
+        storedRows,
+        details: { source, episode, firstRow, frames },
+      });
     });
     if (span) throw versionDamaged(this.ref, "its frames have rows that belong to no episode");
     const { info, schema, episodeSchema } = this;
