@@ -12,6 +12,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["episodes", () => import("./episodes.ts")],
   ["history", () => import("./history.ts")],
   ["s3", () => import("./s3.ts")],
+  ["push", () => import("./push.ts")],
   ["writers", () => import("./writers.ts")],
   ["spark", () => import("./spark.ts")],
   ["mosaic", () => import("./mosaic.ts")],

@@ -1,6 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { createServer, request } from "node:http";
-import type { AddressInfo } from "node:net";
 import { isAbsolute, join } from "node:path";
 import { startMinio } from "../../testing/peers/minio.ts";
 import { afresh, LARGE, makeFolder } from "./folders.ts";
@@ -13,38 +11,9 @@ import {
   timeProcess,
   timeReelhouse,
 } from "./harness.ts";
+import { measureTraffic } from "./traffic.ts";
 
 const RUNS = 3;
-
-/** Runs `work` through a proxy in front of MinIO, and counts its requests. */
-async function countRequests(
-  env: NodeJS.ProcessEnv,
-  work: (env: NodeJS.ProcessEnv) => Promise<unknown>,
-) {
-  const endpoint = env.AWS_ENDPOINT_URL ?? "";
-  const { hostname, port } = new URL(endpoint);
-  let count = 0;
-  const proxy = createServer((incoming, outgoing) => {
-    count++;
-    const { method, url: path, headers } = incoming;
-    const onward = request({ hostname, port, method, path, headers }, (reply) => {
-      reply.pipe(outgoing.writeHead(reply.statusCode ?? 502, reply.headers));
-    });
-    incoming.pipe(onward.on("error", () => outgoing.destroy()));
-  });
-  await new Promise<void>((listening) => proxy.listen(0, "127.0.0.1", listening));
-  const own = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-  const redirected = Object.entries(env).map(([name, value]) => [
-    name,
-    value === endpoint ? own : value,
-  ]);
-  try {
-    await work(Object.fromEntries(redirected));
-    return count;
-  } finally {
-    proxy.close().closeAllConnections();
-  }
-}
 
 /** The 1 GB folder to and from a MinIO on this machine, beside rclone moving the same files. */
 export async function run(scratch: string): Promise<Row[]> {
@@ -84,13 +53,13 @@ export async function run(scratch: string): Promise<Row[]> {
       ...both: ((env: NodeJS.ProcessEnv) => Promise<unknown>)[]
     ) => {
       const counts: number[] = [];
-      for (const one of both) counts.push(await countRequests(direct, one));
+      for (const one of both) counts.push((await measureTraffic(direct, one)).requests);
       return compare(`${work}, requests`, "", counts[0] ?? 0, ["rclone", counts[1] ?? 0]);
     };
     const alone = async (work: string, ...args: string[]): Promise<Row> => ({
       work: `${work}, requests`,
       unit: "",
-      ours: await countRequests(direct, (env) => reelhouse(env, ...args)),
+      ours: (await measureTraffic(direct, (env) => reelhouse(env, ...args))).requests,
     });
     return [
       compareTimes("import 1 GB to MinIO", imported, ["rclone", uploaded]),
