@@ -34,11 +34,13 @@ it("pypaimon and Spark read each version alike in two warehouses whose columns d
   await a.warehouse.append(await a.record("1:4,2:5,3:3"), "d");
   await a.warehouse.push("d", b.store);
   await divergeInColumns(a, b);
-  await a.warehouse.pull(b.store, "d", { prefer: "incoming" });
-  await a.warehouse.push("d", b.store);
-  // Its first version has all the layers at once.
+  // One version brings all of a segment's layers at once, so the hidden ones are numbered below 0.
   const c = await newLab();
   await c.warehouse.pull(b.store, "d", { latest: true });
+  const [{ files }] = await (await c.warehouse.opened("d")).stored.segments();
+  expect(Math.min(...files.map(({ maxSequence }) => maxSequence))).toBeLessThan(0);
+  await a.warehouse.pull(b.store, "d", { prefer: "incoming" });
+  await a.warehouse.push("d", b.store);
 
   const sides = Object.entries({ a, b, c });
   const asked = [];

@@ -95,12 +95,13 @@ async function withFormsIn(version: OpenedVersion, known: KnownEpisodes) {
 /** Learns the episodes from the versions that remain. A damaged one has nothing to teach. */
 async function learnKnown(version: OpenedVersion): Promise<KnownEpisodes> {
   const { dataset, stored } = version;
-  const earlier = (await dataset.versions()).filter(({ sequence }) => sequence <= stored.sequence);
+  const history = (await dataset.versions()).reverse();
+  const earlier = history.slice(0, history.findIndex(({ id }) => id === stored.id) + 1);
   const covered = new Set(
     earlier.flatMap(({ operation, parentId }) => (ONLY_ADD.includes(operation) ? [parentId] : [])),
   );
   let known = KnownEpisodes.NONE;
-  for (const one of earlier.toSorted((a, b) => a.sequence - b.sequence)) {
+  for (const one of earlier) {
     if (covered.has(one.id) || one.id === stored.id) continue;
     const learnt = OpenedVersion.open(dataset, one).then((opened) => withFormsIn(opened, known));
     known = (await ifSound(learnt)) ?? known;

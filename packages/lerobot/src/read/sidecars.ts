@@ -29,7 +29,7 @@ async function importOf({ dataset }: OpenedVersion, { path, sha256 }: StoredFile
     .filter(
       ({ operation, parentId }) => operation === "import" || (operation === "append" && !parentId),
     )
-    .sort((a, b) => a.sequence - b.sequence);
+    .reverse();
   for (const version of imports) {
     const opened = await OpenedVersion.open(dataset, version);
     const files = await storedFiles(opened);

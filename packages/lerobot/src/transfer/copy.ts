@@ -1,4 +1,4 @@
-import { InvalidInputError } from "@reelhouse/io";
+import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import type {
   BranchTransfer,
@@ -38,6 +38,15 @@ export function copyVersions(
     signal,
     onProgress: (done, total) => onProgress?.({ phase: "copying", done, total, unit: "bytes" }),
   });
+}
+
+/** The hint of damage names a command, which has to be run on the side that has it. */
+export function withWarehouseInHint(error: unknown, other: Dataset): unknown {
+  if (!(error instanceof ReelhouseError) || !error.file?.startsWith(other.store.uri("default.db")))
+    return error;
+  const command = `reelhouse repair ${other.name}`;
+  const hint = error.hint?.replace(command, () => `${command} --warehouse ${locationWord(other)}`);
+  return Object.assign(error, { hint });
 }
 
 function nameWarning(to: Dataset, { name, state }: NameTransfer): Warning[] {

@@ -1,15 +1,27 @@
-import { ConflictError, ReelhouseError, StorageError } from "@reelhouse/io";
+import { ConflictError, hasCode, ReelhouseError, StorageError } from "@reelhouse/io";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
-import { DEFAULT_BRANCH, mergeBases, type Version } from "@reelhouse/table-core/versions";
+import {
+  type BranchTransfer,
+  DEFAULT_BRANCH,
+  mergeBases,
+  type Version,
+} from "@reelhouse/table-core/versions";
 import { describeDifference, featuresOnlyIn, realDifferences } from "../layout/compatibility.ts";
 import { mergeBranch } from "../merging/merge-branch.ts";
 import { checkPreference } from "../merging/merge-draft.ts";
 import { checkNames, checkNamesFree, checkTag } from "../version/branch.ts";
 import { OpenedVersion } from "../version/opened.ts";
+import type { Outcome } from "../version/outcome.ts";
 import { rulesOf } from "../version/rules.ts";
 import type { Dataset, Ref } from "../version/version.ts";
-import { chosenBranch, copyVersions, locationWord, outcomeOf } from "./copy.ts";
-import type { PullOptions, TransferOutcome, TransferredBranch } from "./outcome.ts";
+import {
+  chosenBranch,
+  copyVersions,
+  locationWord,
+  outcomeOf,
+  withWarehouseInHint,
+} from "./copy.ts";
+import type { PullOptions, TransferOutcome } from "./outcome.ts";
 
 /** What no merge could get past. Rules may explain any difference but that of the frame rate. */
 function differencesOf(ours: OpenedVersion, theirs: OpenedVersion): string[] {
@@ -89,6 +101,35 @@ async function withWayOut(
   return Object.assign(error, { hint: command ? `${where}; ${command}` : where });
 }
 
+/** By branch, the merges that were published. One's conflict does not hold the others back. */
+async function mergeDiverged(
+  dataset: Dataset,
+  other: Dataset,
+  branches: readonly BranchTransfer[],
+  { prefer, message, signal, onProgress }: PullOptions,
+): Promise<Map<string, Outcome>> {
+  const merges = new Map<string, Outcome>();
+  const failures: ReelhouseError[] = [];
+  for (const { branch: into, state, sideBranch, head } of branches) {
+    if (state !== "diverged") continue;
+    const settings = { into, prefer, message, signal, onProgress, elsewhere: other };
+    const merge = (version: string) => mergeBranch({ dataset, version }, settings);
+    try {
+      // Another pull may have merged the side branch meanwhile, which ends it.
+      const merged = await merge(sideBranch ?? head.id).catch((error: unknown) =>
+        hasCode(error, "VERSION_NOT_FOUND") ? merge(head.id) : Promise.reject(error),
+      );
+      if (merged.published) merges.set(into, merged);
+    } catch (error) {
+      const isRefusal = error instanceof ReelhouseError && !(error instanceof StorageError);
+      if (!isRefusal || !sideBranch) throw error;
+      failures.push(await withWayOut(error, dataset, other, into, sideBranch));
+    }
+  }
+  if (failures[0]) throw failures[0];
+  return merges;
+}
+
 /** Copies what this side lacks, and merges each branch that has new versions on both. */
 export async function pull(
   other: Dataset,
@@ -96,7 +137,7 @@ export async function pull(
   options: PullOptions,
 ): Promise<TransferOutcome> {
   const { dataset } = ref;
-  const { latest, prefer, message, tag, force, dryRun, signal, onProgress } = options;
+  const { latest, prefer, tag, force, dryRun } = options;
   const branch = chosenBranch(ref, options) ?? (latest ? DEFAULT_BRANCH : undefined);
   checkPreference(prefer);
   checkNames({ tag });
@@ -108,30 +149,17 @@ export async function pull(
     onDiverged: "side-branch",
     branch,
     latest,
-  });
+  }).catch((error: unknown) => Promise.reject(withWarehouseInHint(error, other)));
   const outcome = outcomeOf(other, dataset, report);
 
-  const merges = new Map<string, TransferredBranch["merge"]>();
-  const failures: ReelhouseError[] = [];
-  for (const { branch: into, state, sideBranch, head } of dryRun ? [] : report.branches) {
-    if (state !== "diverged") continue;
-    const version = sideBranch ?? head.id;
-    try {
-      const settings = { into, prefer, message, signal, onProgress, elsewhere: other };
-      const merged = await mergeBranch({ dataset, version }, settings);
-      merges.set(into, merged.version);
-      warnings.push(...merged.warnings);
-    } catch (error) {
-      // One branch's conflict does not hold the others back.
-      if (!(error instanceof ReelhouseError) || error instanceof StorageError || !sideBranch)
-        throw error;
-      failures.push(await withWayOut(error, dataset, other, into, sideBranch));
-    }
-  }
-  if (failures[0]) throw failures[0];
+  const merges = await mergeDiverged(dataset, other, dryRun ? [] : report.branches, options);
   if (tag !== undefined && !dryRun) {
     await dataset.setName(tag, await dataset.resolve(branch), { keepNames: !force });
   }
-  const branches = outcome.branches.map((one) => ({ ...one, merge: merges.get(one.branch) }));
+  const branches = outcome.branches.map((one) => ({
+    ...one,
+    merge: merges.get(one.branch)?.version,
+  }));
+  for (const merged of merges.values()) warnings.push(...merged.warnings);
   return { ...outcome, branches, warnings: [...warnings, ...outcome.warnings] };
 }

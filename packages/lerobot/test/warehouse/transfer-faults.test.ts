@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { type ObjectStore, overlay, StorageError } from "@reelhouse/io";
 import { describe, expect, it } from "vitest";
 import { type Lab, newLab } from "../../../../testing/datasets/lab.ts";
-import { expectSameVersions, headOf } from "../../../../testing/datasets/transfers.ts";
+import { expectSameVersions } from "../../../../testing/datasets/transfers.ts";
 import { seededCount } from "../../../../testing/runs.ts";
 import {
   type Call,
@@ -164,6 +164,9 @@ describe("damage", () => {
     const [pack] = robot.files(".video").filter((file) => !old.includes(file));
     flip(pack, 100);
     await expect(robot.warehouse.push("d", bucket.store)).rejects.toMatchObject(mismatchOf(pack));
+    await expect(bucket.warehouse.pull(robot.store, "d")).rejects.toMatchObject({
+      hint: expect.stringContaining(`reelhouse repair d --warehouse ${robot.location}`),
+    });
     expect([bucket.files(".video"), await strayFiles(bucket.store)]).toEqual([before, []]);
     expect(await bucket.warehouse.verify("d")).toMatchObject({ ok: true, versions: { length: 1 } });
   });

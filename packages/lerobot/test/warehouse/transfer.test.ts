@@ -1,15 +1,16 @@
-import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
 import { codes, type Lab, newLab } from "../../../../testing/datasets/lab.ts";
 import {
+  addFeature,
   branchesOf,
   divergeInColumns,
   expectSameVersions,
   headOf,
 } from "../../../../testing/datasets/transfers.ts";
-import { TOP } from "../../../../testing/recordings/index.ts";
+import { labelledMp4, labels, TOP } from "../../../../testing/recordings/index.ts";
 import { intercepted, recording } from "../../../../testing/versions/stores.ts";
 import { openWarehouse } from "../../src/index.ts";
 
@@ -73,6 +74,26 @@ describe("a push to an empty place", () => {
     expect(tags.sort()).toEqual([...(await idsOf(a)), "main", "paper", "short"].sort());
     expect(await b.warehouse.gc("d", { olderThan: 0 })).toMatchObject({ files: 0 });
     expect(await b.warehouse.repair("d")).toMatchObject({ mended: [], lost: [] });
+  });
+
+  it("keeps the order of layers whose own versions have not come", async () => {
+    const [a, b, c] = [await newLab(), await newLab(), await newLab()];
+    const spec = { takes: "1:4,2:5,3:3", features: { picture: { dtype: "image" } } } as const;
+    await a.warehouse.append(await a.record(spec), "d");
+    await push(a, b);
+    for (const [at, episode] of [1, 0, 1].entries()) {
+      const video = `${a.path("new")}.mp4`;
+      writeFileSync(video, labelledMp4(labels(500 + at, 4 + episode), { gop: 1 }));
+      await a.warehouse.replaceVideo("d", video, { episode, camera: TOP });
+      await addFeature(a, "score", (number) => number + at + 0.5);
+    }
+    await a.warehouse.trim("d", { episodes: [2], keep: { start: 1 } });
+    await pull(c, a, { latest: true });
+    await a.warehouse.compact("d", { joinPacks: true });
+    await pull(b, a, { latest: true });
+    await push(c, b);
+    expect(await sequencesOf(b)).toEqual([9, 10, 1]);
+    for (const copy of [b, c]) await expectSameVersions(a, copy);
   });
 
   it("links the video that another dataset there has already", async () => {
@@ -192,7 +213,7 @@ describe("where both sides have new versions", () => {
       ["main", "main.incoming"],
     ]);
     const backup = await newLab();
-    await push(robot, backup);
+    expect(codes(await push(robot, backup))).toEqual(["SIDE_BRANCH_UNMERGED"]);
     expect(await branchesOf(backup)).toEqual(["main"]);
 
     await bucket.warehouse.drop("d@main", { force: true });
