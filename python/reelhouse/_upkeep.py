@@ -67,6 +67,14 @@ class UpkeepCommands(Commands):
             self._run("gc", dataset, older_than=older_than, keep_last=keep_last, dry_run=dry_run)
         )
 
+    def rename(self, dataset: str, name: str, *, dry_run: bool = False) -> r.Renaming:
+        """Gives a dataset another name, with all its versions."""
+        return r.Renaming(self._run("rename", dataset, name, dry_run=dry_run))
+
+    def remove(self, dataset: str, *, force: bool = False, dry_run: bool = False) -> r.Removal:
+        """Deletes a dataset with all its versions, for good. It needs `force`."""
+        return r.Removal(self._run("remove", dataset, force=force, dry_run=dry_run))
+
     def allow_lock(self, *, revoke: bool = False) -> None:
         """Lets writers use a weaker lock, on a store without exclusive create."""
         self._run("allow-lock", revoke=revoke)

@@ -356,6 +356,21 @@ class Repair(Result):
     dry_run: bool
 
 
+class Renaming(Result):
+    dataset: str
+    from_: str
+    versions: int
+    dry_run: bool
+
+
+class Removal(Result):
+    dataset: str
+    versions: int
+    files: int
+    bytes: int
+    dry_run: bool
+
+
 class Collection(Result):
     dropped: list[Version]
     revoked: list[str]

@@ -167,6 +167,9 @@ class Results(InScratch):
         next(Path("warehouse/default.db/p").rglob("*.video")).unlink()
         damage = self.refusal("VERSION_DAMAGED", lambda: w.verify("p")).result.damage
         self.assertEqual(w.repair("p", from_=scored).mended[0].file, damage[0].file)
+        self.assertEqual(w.rename("a", "c").from_, "a")
+        self.refusal("FORCE_REQUIRED", lambda: w.remove("c"))
+        self.assertEqual(w.remove("c", force=True).versions, 1)
 
     def with_scores(self) -> Path:
         import pyarrow.parquet

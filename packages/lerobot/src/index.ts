@@ -50,6 +50,12 @@ export type {
   TransferredBranch,
   TransferredName,
 } from "./transfer/outcome.ts";
+export type {
+  RemoveOptions,
+  RemoveOutcome,
+  RenameOptions,
+  RenameOutcome,
+} from "./transfer/whole-dataset.ts";
 export type { GcOutcome } from "./upkeep/gc.ts";
 export type { MendedFile, RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 export type { WatchOptions } from "./upkeep/watch.ts";

@@ -33,6 +33,12 @@ import type { Verification } from "./query/verify.ts";
 import type { SqlOptions, SqlResult } from "./sql/query.ts";
 import type { Training, TrainOptions } from "./train/prepare-training.ts";
 import type { PullOptions, PushOptions, TransferOutcome } from "./transfer/outcome.ts";
+import type {
+  RemoveOptions,
+  RemoveOutcome,
+  RenameOptions,
+  RenameOutcome,
+} from "./transfer/whole-dataset.ts";
 import { collectGarbage, dropVersion, type GcOutcome } from "./upkeep/gc.ts";
 import type { RepairOptions, RepairOutcome } from "./upkeep/repair.ts";
 import type { WatchOptions } from "./upkeep/watch.ts";
@@ -572,6 +578,27 @@ export class Warehouse {
   async drop(ref: string, settings: options.DropOptions = {}): Promise<DatasetVersion> {
     checkKeys(settings, { force: true });
     return dropVersion(this.#ref(ref), settings);
+  }
+
+  /** Gives a dataset a name that is free, with all its versions. After a kill, the same call goes on. */
+  async rename(
+    dataset: string,
+    name: string,
+    settings: RenameOptions = {},
+  ): Promise<RenameOutcome> {
+    checkKeys(settings, { ...WORK, dryRun: true });
+    const { renameDataset } = await import("./transfer/whole-dataset.ts");
+    const [from, to] = [this.#ref(dataset), this.#ref(name)];
+    return renameDataset(from, to, settings).finally(() => this.#datasets.clear());
+  }
+
+  /** Deletes a dataset with all its versions, if `force` is set. After a kill, the same call goes on. */
+  async remove(dataset: string, settings: RemoveOptions = {}): Promise<RemoveOutcome> {
+    checkKeys(settings, { ...WORK, force: true, dryRun: true });
+    const { removeDataset } = await import("./transfer/whole-dataset.ts");
+    return removeDataset(this.#ref(dataset), settings).finally(() =>
+      this.#datasets.delete(dataset),
+    );
   }
 
   /** Deletes the files that no version uses and no live writer owns. */

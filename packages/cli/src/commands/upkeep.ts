@@ -14,6 +14,7 @@ import {
   withWarehouse,
 } from "./dataset-command.ts";
 import { addRepair, addVerify } from "./recovery.ts";
+import { addRemove, addRename } from "./whole-dataset.ts";
 
 interface CompactFlags {
   watch?: true;
@@ -127,5 +128,6 @@ function addGc(program: Command): void {
 }
 
 export function addUpkeepCommands(program: Command): void {
-  for (const add of [addVerify, addRepair, addCompact, addDrop, addGc]) add(program);
+  for (const add of [addVerify, addRepair, addCompact, addDrop, addGc, addRename, addRemove])
+    add(program);
 }

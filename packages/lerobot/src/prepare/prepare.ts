@@ -43,7 +43,9 @@ export async function prepareVersion(
     const version = await OpenedVersion.open(dataset, stored);
     return writePrepared(version, folder, { without, signal, onProgress }).catch(withOwnHint);
   };
-  const options = { without, warehouse: dataset.store.uri(""), prepared: PREPARED_FORMAT };
+  // A version that was removed and pulled again has its id, but other files and another checksum.
+  const place = { warehouse: dataset.store.uri(""), row: stored.metadataChecksum };
+  const options = { without, ...place, prepared: PREPARED_FORMAT };
   const recipe = { kind: "dataset", options };
   const { folder, result, built } = await cachedFolder({ dataset, stored }, recipe, build, signal);
   return { folder, version: describeVersion(dataset, stored), cached: !built, warnings: result };

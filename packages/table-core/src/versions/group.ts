@@ -126,6 +126,34 @@ export interface RepairReport {
   readonly unverified: readonly string[];
 }
 
+export interface RemoveOptions {
+  readonly dryRun?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Counts files. */
+  readonly onProgress?: ((done: number, total: number) => void) | undefined;
+}
+
+export interface RemoveReport {
+  readonly versions: number;
+  readonly files: number;
+  /** A file that another hard link keeps on disk counts for nothing. */
+  readonly bytes: number;
+}
+
+export interface RenameOptions<Column extends string = string> {
+  readonly columnNames: ColumnNames<Column>;
+  /** Throws for unfinished work that must not be given up, although nobody is at it. */
+  readonly checkPending?: ((row: PendingRow) => void) | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Counts versions. */
+  readonly onProgress?: ((done: number, total: number) => void) | undefined;
+}
+
+export interface RenameReport {
+  readonly versions: number;
+}
+
 /**
  * A dataset: a frames table, its companion tables, and the versions that select from them.
  * Every call sees the latest state. A handle caches what cannot change, so keep it.
@@ -189,6 +217,13 @@ export interface VersionGroup<Column extends string = string> {
 
   /** Takes a version out of the log; `gc` frees its files. A head or a named one needs `force`. */
   drop(version: Version, options?: { readonly force?: boolean | undefined }): Promise<void>;
+  /**
+   * Moves all versions to a group of a free name. This and `remove` reject with `DATASET_BUSY` beside
+   * a writer, and until they have finished every other call rejects with `DATASET_CLOSED`.
+   */
+  rename(name: string, options: RenameOptions<Column>): Promise<RenameReport>;
+  /** Deletes the group's tables. */
+  remove(options?: RemoveOptions): Promise<RemoveReport>;
   gc(options?: GcOptions): Promise<GcReport>;
   verify(options?: VerifyOptions): Promise<VerifyReport>;
   /** Rebuilds metadata and restores files, beside any writers. It deletes nothing. */

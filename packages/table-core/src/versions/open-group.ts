@@ -9,6 +9,7 @@ import {
 import { schemaPath } from "../spec/schema/schema-files.ts";
 import type { GroupDefinition, StoredVideo, VersionGroup } from "./group.ts";
 import { baseName, CHECKSUMS, DATABASE, framesFilePath, tableOf, VERSIONS } from "./layout.ts";
+import { isClosed } from "./ledger/closure.ts";
 import {
   ancestry,
   datasetNotFound,
@@ -91,6 +92,17 @@ async function findVideos(tables: GroupTables, sizes: Iterable<number>): Promise
   return found.flat();
 }
 
+/** Files that vanish under a call are no damage if `rename` or `remove` has taken them. */
+async function explain(tables: GroupTables, error: unknown): Promise<unknown> {
+  const hinted = withRepairHint(tables, error);
+  if (!isDamage(hinted) || !hinted.hint?.includes(`reelhouse repair ${tables.name}\``))
+    return hinted;
+  return tables.versions.read().then(
+    ({ snapshot }) => (snapshot ? hinted : datasetNotFound(tables.name, tables.store.uri(""))),
+    (found: unknown) => (isClosed(found) ? found : hinted),
+  );
+}
+
 type Method = (...args: never[]) => Promise<unknown>;
 
 /** The same methods, whose errors point to `repair` where they are about a stored file. */
@@ -101,7 +113,7 @@ function withRepairHints<Methods extends Record<string, Method>>(
   const hinted =
     (method: Method): Method =>
     (...args) =>
-      method(...args).catch((error: unknown) => Promise.reject(withRepairHint(tables, error)));
+      method(...args).catch(async (error: unknown) => Promise.reject(await explain(tables, error)));
   const entries = Object.entries(methods).map(([key, method]) => [key, hinted(method)]);
   return Object.fromEntries(entries) as Methods;
 }
@@ -118,6 +130,8 @@ export function openGroup<const Column extends string = never>(
   // Whoever judges or deletes files must see what the store holds now, and nothing remembered.
   const groupIn = (other: ObjectStore) => new GroupTables(other, name, columns, environment);
   const afresh = () => groupIn(store);
+  const groupNamed = (other: string, on = store) =>
+    new GroupTables(on, checkGroupName(other), columns, environment);
   const location = store.uri(tables.versions.table.path);
   const ifIntact = <T>(change: () => Promise<T>) => requireHistory(tables).then(change);
   const methods: Omit<VersionGroup<Column>, "store" | "name"> = {
@@ -148,6 +162,13 @@ export function openGroup<const Column extends string = never>(
     pending: async () => [...(await tables.versions.read()).pending.values()],
     drop: (version, options) =>
       ifIntact(() => withRoom(tables, () => dropVersion(tables, version, options?.force ?? false))),
+    async rename(to, options) {
+      const cached = withManifestCache(store);
+      const [source, target] = [groupNamed(name, cached), groupNamed(to, cached)];
+      return (await import("./lifecycle/rename.ts")).rename(store, source, target, options);
+    },
+    remove: async (options) =>
+      (await import("./lifecycle/remove.ts")).remove(store, groupNamed, name, options ?? {}),
     gc: (options) => collectGarbage(afresh(), options ?? {}),
     verify: (options) => verify(afresh(), options ?? {}),
     repair: async (options) =>
@@ -160,8 +181,8 @@ export function openGroup<const Column extends string = never>(
 }
 
 /**
- * The names of the datasets that have a published version, in order. One of a newer layout, or one
- * whose versions cannot be read, is listed too, and refused when it is opened.
+ * The names of the datasets that have a published version, in order. One of a newer layout, a closed one,
+ * or one whose versions cannot be read, is listed too, and refused when it is opened.
  */
 export async function listGroups(store: ObjectStore): Promise<string[]> {
   const ownTable = new RegExp(`^(.+)__(?:${VERSIONS}|${CHECKSUMS})$`);
@@ -172,6 +193,7 @@ export async function listGroups(store: ObjectStore): Promise<string[]> {
     try {
       return (await group.versions.read()).ready.size > 0 ? name : [];
     } catch (error) {
+      if (isClosed(error)) return name;
       if (!isDamage(error) && !hasCode(error, "LAYOUT_VERSION_UNSUPPORTED")) throw error;
       return (await isForeign(group, VERSIONS)) ? [] : name;
     }

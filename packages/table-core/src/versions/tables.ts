@@ -17,8 +17,8 @@ export class GroupTables implements GroupLocation {
   readonly name: string;
   readonly environment: Environment;
   readonly versions: VersionsTable;
-  readonly checksumLookup = new ChecksumLookup(this);
-  readonly snapshotChecker = new SnapshotChecker();
+  checksumLookup = new ChecksumLookup(this);
+  snapshotChecker = new SnapshotChecker();
   readonly #schemas = new Map<string | undefined, SchemaCache>();
   #checksums: TableSchema | undefined;
 
@@ -34,6 +34,12 @@ export class GroupTables implements GroupLocation {
     this.name = name;
     this.environment = environment;
     this.versions = new VersionsTable(this, columns);
+    this.versions.onReplaced = () => {
+      this.checksumLookup = new ChecksumLookup(this);
+      this.snapshotChecker = new SnapshotChecker();
+      this.#schemas.clear();
+      this.#checksums = undefined;
+    };
   }
 
   /** Of the frames table, or with a suffix of another. */

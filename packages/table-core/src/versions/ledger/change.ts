@@ -14,6 +14,8 @@ export interface LedgerChange {
   readonly remove?: readonly string[];
   /** Ancestors that this warehouse will not hold. Those that it knows already are passed over. */
   readonly dropped?: readonly AbsentVersion[];
+  /** Keeps the sequences up to this one from being given. */
+  readonly lastSequence?: number;
 }
 
 export type IndexedLedger = Ledger & { readonly index: LedgerIndex };
@@ -45,7 +47,11 @@ export function applyChange(ledger: IndexedLedger, change: LedgerChange): Ledger
   const reserved = change.reserve ?? [];
   const ended = new Set([...removed, ...[...versions, ...reserved].map(({ id }) => id)]);
   return {
-    lastSequence: Math.max(index.lastSequence, ...versions.map(({ sequence }) => sequence)),
+    lastSequence: Math.max(
+      index.lastSequence,
+      change.lastSequence ?? 0,
+      ...versions.map(({ sequence }) => sequence),
+    ),
     pending: index.pending.filter(({ id }) => !ended.has(id)).concat(reserved),
     pages: index.pages,
     recent: [

@@ -18,6 +18,7 @@ import { SchemaCache } from "../metadata/schema-cache.ts";
 import type { PendingRow } from "../staging.ts";
 import type { Version } from "../version.ts";
 import { type IndexedLedger, ledgerOf } from "./change.ts";
+import { type Closure, checkClosure, closureOf, originOf } from "./closure.ts";
 import { type Ledger, requireReady } from "./ledger.ts";
 import { type Change, decodeIndex, type LedgerIndex, readPage } from "./ledger-index.ts";
 import { checkNewest } from "./newest.ts";
@@ -33,15 +34,23 @@ import {
 import { describesRows, findRow, mergeRows, readRows } from "./row-table.ts";
 import { survivingRows } from "./surviving-rows.ts";
 
+/** After a longer pause, the group that a handle knows may have been removed. */
+export const TRUSTED_MILLISECONDS = 4000;
+
 /** Reads the table `<group>__versions`, and remembers its last state. */
 export class VersionsReader {
   readonly table: TableLocation;
   /** The caller's own columns. */
   readonly columns: readonly string[];
+  /** The closure that this handle works under. Any other keeps it out. */
+  closure: Closure | undefined;
+  /** Called when the group that was read last has gone, or another has its name. */
+  onReplaced = () => {};
   protected readonly group: GroupLocation;
-  protected readonly schemas: SchemaCache;
+  protected schemas: SchemaCache;
   protected known: IndexedLedger | undefined;
   #listed: { snapshot: Snapshot; files: FileEntry[] } | undefined;
+  #lookedAt = 0;
 
   constructor(group: GroupLocation, columns: readonly string[]) {
     this.table = tableOf(group, VERSIONS);
@@ -58,12 +67,25 @@ export class VersionsReader {
     latest: Snapshot | undefined,
     hint: number | undefined,
   ): Promise<IndexedLedger> {
+    const closure = closureOf(latest);
+    // The rest of such a group may be gone.
+    if (closure?.state === "removing") checkClosure(this.group, closure, this.closure);
+    const before = this.known?.snapshot;
+    if (before && (!latest || originOf(latest) !== originOf(before))) this.forget();
     const known = this.known;
     const same = latest?.uuid !== undefined && latest.uuid === known?.snapshot?.uuid;
     const ledger = same && known ? known : await this.at(latest);
     await checkNewest(this.group, ledger, hint);
+    checkClosure(this.group, closure, this.closure);
     this.known = ledger;
+    this.#lookedAt = this.group.environment.now();
     return ledger;
+  }
+
+  protected forget(): void {
+    this.known = undefined;
+    this.schemas = new SchemaCache(this.table);
+    this.onReplaced();
   }
 
   /**
@@ -91,7 +113,11 @@ export class VersionsReader {
   async refresh(): Promise<Ledger> {
     const known = this.known;
     const next = known?.snapshot && snapshotPath(this.table, known.snapshot.id + 1);
-    return known && next && !(await this.table.store.stat(next)) ? known : this.read();
+    const now = this.group.environment.now();
+    if (!next || now - this.#lookedAt > TRUSTED_MILLISECONDS) return this.read();
+    if (await this.table.store.stat(next)) return this.read();
+    this.#lookedAt = now;
+    return known;
   }
 
   /** As `refresh`, for a caller that will delete: no power cut can take this state back. */

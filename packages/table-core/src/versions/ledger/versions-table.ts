@@ -1,9 +1,10 @@
+import { NotFoundError } from "@reelhouse/io";
 import { commit, type SnapshotPlan } from "../../commit/commit.ts";
 import type { FileEntry } from "../../spec/manifest/entry.ts";
 import type { TableSchema } from "../../spec/schema/schema.ts";
 import { schemaOf } from "../../spec/schema/schema-files.ts";
 import type { Snapshot } from "../../spec/snapshot/snapshot.ts";
-import { latestSnapshot } from "../../spec/snapshot/snapshot-files.ts";
+import { findSnapshot, latestSnapshot, snapshotPath } from "../../spec/snapshot/snapshot-files.ts";
 import type { TableHandle } from "../../spec/table/handle.ts";
 import { readHint } from "../../spec/table/storage.ts";
 import { packGroups } from "../../spec/tiers.ts";
@@ -17,6 +18,7 @@ import {
   type LedgerChange,
   ledgerOf,
 } from "./change.ts";
+import { type Closure, encodeClosure, encodeOrigin, originOf } from "./closure.ts";
 import { confirm } from "./confirmation.ts";
 import type { Ledger } from "./ledger.ts";
 import { encodeIndex, type LedgerIndex, spillIndex } from "./ledger-index.ts";
@@ -25,6 +27,11 @@ import { MERGE_LIMIT, mergeRowFiles, mergeRows, writeRows } from "./row-table.ts
 import { VersionsReader } from "./versions-reader.ts";
 
 type Decide = (ledger: Ledger) => LedgerChange | undefined | Promise<LedgerChange | undefined>;
+
+type Plan = (
+  attempt: TableHandle,
+  ledger: IndexedLedger,
+) => Promise<[SnapshotPlan, LedgerIndex] | undefined>;
 
 /** The table `<group>__versions`, the one place where conflicts are decided. */
 export class VersionsTable extends VersionsReader {
@@ -37,6 +44,11 @@ export class VersionsTable extends VersionsReader {
     return { fields: versionFields(this.columns), primaryKeys: [VERSION_ID], options };
   }
 
+  protected override forget(): void {
+    this.#writeSchema = undefined;
+    super.forget();
+  }
+
   async #writer(): Promise<TableHandle> {
     if (!this.#writeSchema) {
       const snapshot = this.known?.snapshot ?? (await latestSnapshot(this.table));
@@ -47,30 +59,51 @@ export class VersionsTable extends VersionsReader {
   }
 
   async #commit(
-    plan: (
-      attempt: TableHandle,
-      ledger: IndexedLedger,
-    ) => Promise<[SnapshotPlan, LedgerIndex] | undefined>,
+    plan: Plan,
     signal?: AbortSignal,
+    { closure }: { closure: Closure | undefined } = this,
   ): Promise<void> {
     let next: LedgerIndex | undefined;
+    let before: Snapshot | undefined;
     let decides = false;
     const planner = async (handle: TableHandle, latest: Snapshot | undefined) => {
       const ledger = await this.newest(latest, await readHint(this.table, "LATEST"));
+      const own = await this.#writer();
       // Rows that are written again must keep columns that another program has added.
-      const schema = await schemaOf(handle, Math.max(handle.schema.id, latest?.schemaId ?? 0));
-      const attempt = { ...handle, schema };
+      const schema = await schemaOf(own, Math.max(own.schema.id, latest?.schemaId ?? 0));
+      const attempt = { ...handle, schema, schemas: own.schemas };
       const planned = await plan(attempt, ledger);
       if (!planned) return undefined;
       next = this.#merging ? await spillIndex(attempt, planned[1]) : planned[1];
       decides = planned[1].recent.length !== ledger.index.recent.length;
-      return { ...planned[0], schemaId: schema.id, properties: encodeIndex(next) };
+      before = latest;
+      const origin = originOf(latest) ?? closure?.rename?.id ?? this.group.environment.uuid();
+      const properties = [...encodeIndex(next), encodeOrigin(origin), ...encodeClosure(closure)];
+      return { ...planned[0], schemaId: schema.id, properties: new Map(properties) };
     };
     const snapshot = await commit(await this.#writer(), planner, { signal });
     if (!snapshot || !next) return;
+    if (before) await this.#checkFollows(snapshot, before);
     this.known = ledgerOf(snapshot, next);
     const { lastSequence } = next;
     if (decides) await confirm(this.group, { snapshotId: snapshot.id, lastSequence });
+  }
+
+  /** `remove` frees the snapshots' names, so a writer that stalled can create one that follows nothing. */
+  async #checkFollows(snapshot: Snapshot, before: Snapshot): Promise<void> {
+    const { table } = this;
+    const found = await findSnapshot(table, before.id).catch(() => before);
+    if (found && found.uuid === before.uuid) return;
+    const own = await findSnapshot(table, snapshot.id);
+    if (!own || own.uuid === snapshot.uuid) {
+      await table.store.delete(`${table.path}/snapshot/LATEST`);
+      await table.store.delete(snapshotPath(table, snapshot.id));
+    }
+    this.forget();
+    const message = `${this.group.name} was removed or renamed during this change`;
+    throw new NotFoundError("DATASET_NOT_FOUND", message, {
+      hint: "if it has a new name, look in its log whether the change arrived",
+    });
   }
 
   /**
@@ -78,7 +111,17 @@ export class VersionsTable extends VersionsReader {
    * writes its rows afresh with higher sequence numbers. `undefined` commits nothing.
    */
   change(decide: Decide, signal?: AbortSignal): Promise<void> {
-    return this.#commit(async (attempt, ledger) => {
+    return this.#commit(this.#planChange(decide), signal);
+  }
+
+  /** A change that also closes the group, or without a closure opens it again. */
+  async close(closure: Closure | undefined, decide: (ledger: Ledger) => LedgerChange) {
+    await this.#commit(this.#planChange(decide), undefined, { closure });
+    this.closure = closure;
+  }
+
+  #planChange(decide: Decide): Plan {
+    return async (attempt, ledger) => {
       const change = await decide(ledger);
       if (!change) return undefined;
       const live = await this.filesAt(ledger.snapshot);
@@ -104,7 +147,7 @@ export class VersionsTable extends VersionsReader {
       const merger = reserve || !this.#merging ? undefined : { limit: MERGE_LIMIT, merge };
       const plan = await planTiered(attempt, ledger.snapshot, live, added, merger);
       return [plan, applyChange(ledger, change)];
-    }, signal);
+    };
   }
 
   /** Runs `work`, whose commits then write as little as they can. */

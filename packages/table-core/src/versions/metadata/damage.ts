@@ -7,10 +7,12 @@ import {
 } from "@reelhouse/io";
 import { pathInStore } from "../../spec/table/paths.ts";
 import { DATABASE, type GroupLocation, tableOf } from "../layout.ts";
+import { isClosed } from "../ledger/closure.ts";
 
 /** Whether an error says that a stored file is missing or wrong. A timeout, for one, does not. */
 export function isDamage(error: unknown): error is ReelhouseError {
   if (!(error instanceof ReelhouseError) || error instanceof StorageError) return false;
+  if (isClosed(error)) return false;
   return error.code !== "LAYOUT_VERSION_UNSUPPORTED" && error.code !== "LISTING_UNSUPPORTED";
 }
 

@@ -6,7 +6,7 @@ import {
   setFolderOpener,
 } from "@reelhouse/io";
 import { framesFilePath } from "../layout.ts";
-import { requireReady } from "../ledger/ledger.ts";
+import { datasetNotFound, requireReady } from "../ledger/ledger.ts";
 import { isDamage, withRepairHint } from "../metadata/damage.ts";
 import { openChecked } from "../storage/checked-source.ts";
 import type { GroupTables } from "../tables.ts";
@@ -38,14 +38,16 @@ export class CheckedFiles {
     return { ...source, read: (...range) => this.explained(source.read(...range)) };
   }
 
-  /** A file or its checksum is gone by right if the version was dropped. Else it needs repair. */
+  /** A file or its checksum is gone by right if the version was dropped or removed. Else it needs repair. */
   async explained<T>(reading: Promise<T>): Promise<T> {
     const group = this.#group;
     try {
       return await reading;
     } catch (error) {
       if (this.#version && isDamage(error) && !hasCode(error, "CHECKSUM_MISMATCH")) {
-        requireReady(await group.versions.refresh(), group.name, this.#version);
+        const ledger = await group.versions.read();
+        if (!ledger.snapshot) throw datasetNotFound(group.name, group.store.uri(""));
+        requireReady(ledger, group.name, this.#version);
       }
       throw withRepairHint(group, error);
     }

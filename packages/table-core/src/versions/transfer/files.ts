@@ -53,6 +53,11 @@ export class FileSupply {
     this.#target = target;
   }
 
+  /** Only a rename has two names, and its files lie in the receiver's store already. */
+  get #renames(): boolean {
+    return this.#source.name !== this.#target.name;
+  }
+
   /** Looks up the files' checksums, and their twins in every dataset. Ask for many at a time. */
   async survey(files: readonly SentFile[]): Promise<void> {
     const unknown = files.filter(({ path }) => !this.#checksums.has(path));
@@ -71,7 +76,7 @@ export class FileSupply {
       this.#checksums.set(path, known);
       if (!this.#twins.has(known.sha256)) unsought.set(known.sha256, BigInt(known.size));
     }
-    if (unsought.size === 0) return;
+    if (unsought.size === 0 || this.#renames) return;
     const rows = await this.#findInWarehouse(new Set(unsought.values()));
     const alike = groupBy(rows, ({ sha256 }) => sha256);
     for (const sha256 of unsought.keys()) {
@@ -200,7 +205,8 @@ export class FileSupply {
   }
 
   async #linkTwin(attempt: Attempt, from: string, to: string): Promise<boolean> {
-    for (const { path, trusted } of this.twinsOf(from)) {
+    const twins = this.#renames ? [{ path: from, trusted: true }] : this.twinsOf(from);
+    for (const { path, trusted } of twins) {
       if (!trusted && !(await this.#isSound(path, this.checksumOf(from), attempt))) continue;
       if (await ifSound(this.#target.store.link(path, to))) return true;
     }
