@@ -1,7 +1,8 @@
+import { ruleIds } from "../layout/rules.ts";
 import { frameSlots } from "../layout/slots.ts";
 import { chooseEpisode } from "./episode-choice.ts";
 import type { Compared } from "./episode-views.ts";
-import type { MergedFeature } from "./feature-names.ts";
+import { type MergedFeature, ofFeature } from "./feature-names.ts";
 import {
   type FeatureMerge,
   findAuthority,
@@ -35,12 +36,18 @@ function sweepingEdits(
   features: readonly MergedFeature[],
   reselected: Reselected,
 ): Sweeping {
+  const { states } = merge;
+  const isUnselected = (feature: MergedFeature) =>
+    (states.base ? ofFeature(feature, "select")(states.base.rules) : []).some(({ id }) =>
+      SIDES.some((side) => !ruleIds(states[side].rules).includes(id)),
+    );
   const isSwept = (feature: MergedFeature) =>
     Object.values(feature.names).includes(undefined) ||
     !!reselected.get(feature.name)?.length ||
+    isUnselected(feature) ||
     mayBeReplaced(merge, feature);
   const slots = new Set(features.filter(isSwept).flatMap(({ name }) => slotsOfFeature(name)));
-  const labels = splitLabelsOf(merge.states);
+  const labels = splitLabelsOf(states);
   return { slot: (name) => slots.has(name), label: (name) => labels.has(name) };
 }
 

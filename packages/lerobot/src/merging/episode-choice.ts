@@ -88,8 +88,8 @@ export function chooseEpisode(
       else untold.push(slot);
     } else if (same) continue;
     // The same pictures may lie in two MP4s, which look different once one side is trimmed.
-    else if (oursKept && theirsKept) untold.push(slot);
-    else if (oursKept || theirsKept) givers.set(slot, oursKept ? "theirs" : "ours");
+    else if (oursKept && theirsKept && ours.pictures.has(slot)) untold.push(slot);
+    else if (!oursKept !== !theirsKept) givers.set(slot, oursKept ? "theirs" : "ours");
     else givers.set(slot, clash(slot, versions, episode, conflicts));
   }
 

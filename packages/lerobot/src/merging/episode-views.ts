@@ -4,7 +4,7 @@ import { hashedSlots } from "../read/hashes.ts";
 import { readValues } from "../read/rows.ts";
 import { type Content, type Episode, numbered } from "../version/content.ts";
 import type { EpisodeName } from "./conflicts.ts";
-import { keysOf, mapTrio, type Trio } from "./three-way.ts";
+import { awaitTrio, keysOf, mapTrio, type Trio } from "./three-way.ts";
 
 /** Frames of a recording, counted from where it began before any trim. */
 export type Frames = Pick<Episode, "trimmedFrames" | "length">;
@@ -13,6 +13,8 @@ export type Frames = Pick<Episode, "trimmedFrames" | "length">;
 export interface EpisodeView extends Frames, Pick<Episode, "tasks" | "pictures" | "footage"> {
   /** By slot, of the frames that both sides have. None if they cannot be told. */
   readonly values: Digests | undefined;
+  /** Of those of them that the base has too, if it lacks some. A base has only these. */
+  readonly inBase?: Digests | undefined;
 }
 
 /** An episode in the versions that have it. */
@@ -62,10 +64,16 @@ export function sameIn(
       ? a.footage.get(slot)?.hash === b.footage.get(slot)?.hash
       : undefined;
   }
-  if (!a.values || !b.values) return undefined;
+  const [before, after] = a.values && b.values ? [a.values, b.values] : [a.inBase, b.inBase];
+  if (!before || !after) return undefined;
   const restarted = FROM_THE_START.includes(slot) && a.trimmedFrames !== b.trimmedFrames;
-  if (restarted && a.values.has(slot) && b.values.has(slot)) return undefined;
-  return a.values.get(slot) === b.values.get(slot);
+  if (restarted && before.has(slot) && after.has(slot)) return undefined;
+  return before.get(slot) === after.get(slot);
+}
+
+function overlap(a: Frames, b: Frames): Frames {
+  const trimmedFrames = Math.max(a.trimmedFrames, b.trimmedFrames);
+  return { trimmedFrames, length: Math.min(endOf(a), endOf(b)) - trimmedFrames };
 }
 
 const NOTHING_DIFFERS: Digests = new Map();
@@ -74,8 +82,7 @@ const NOTHING_DIFFERS: Digests = new Map();
 function framesToCompare({ ours, theirs }: Trio<Episode | undefined>): Frames | undefined {
   if (!ours || !theirs) return ours ?? theirs;
   if (!ours.edited && !theirs.edited && ours.contentHash === theirs.contentHash) return undefined;
-  const trimmedFrames = Math.max(ours.trimmedFrames, theirs.trimmedFrames);
-  return { trimmedFrames, length: Math.min(endOf(ours), endOf(theirs)) - trimmedFrames };
+  return overlap(ours, theirs);
 }
 
 async function digestsOf(
@@ -114,17 +121,21 @@ export async function compareEpisodes(
     keysOf(byId).map((id) => [id, mapTrio(byId, (all) => all.get(id)?.episode)]),
   );
   const frames = new Map([...found].map(([id, episodes]) => [id, framesToCompare(episodes)]));
-  const digests = {
-    base: contents.base && (await digestsOf(contents.base, frames, work)),
-    ours: await digestsOf(contents.ours, frames, work),
-    theirs: await digestsOf(contents.theirs, frames, work),
-  };
+  const fewer = new Map(
+    [...found].map(([id, { base }]) => {
+      const wanted = frames.get(id);
+      return [id, base && wanted && !covers(base, wanted) ? overlap(base, wanted) : undefined];
+    }),
+  );
+  const read = (wanted: typeof frames) =>
+    awaitTrio(mapTrio(contents, (content) => digestsOf(content, wanted, work)));
+  const [digests, inBase] = [await read(frames), await read(fewer)];
   return new Map(
     [...found].map(([id, episodes]) => {
       const view = (role: keyof typeof digests) => {
         const values = frames.get(id) ? digests[role]?.get(id) : NOTHING_DIFFERS;
         const episode = episodes[role];
-        return episode && { ...episode, values };
+        return episode && { ...episode, values, inBase: inBase[role]?.get(id) };
       };
       const side = episodes.ours ? "ours" : "theirs";
       const name = { id, side, index: byId[side].get(id)?.index ?? 0 } as const;

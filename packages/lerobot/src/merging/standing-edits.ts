@@ -47,11 +47,17 @@ function planSelections(
   }
   const choosers = SIDES.filter((side) => Object.values(selects[side]).flat().length > 0);
   const [side] = choosers;
-  if (!side || choosers.length > 1 || selects[side].undone.length > 0) return choosers;
-  const other = otherSide(side);
-  if (changes(other, "values").gained.length > 0) return choosers;
-  give("base", positional(selects[side].gained));
-  give(other, positional(notHadBy(states[other], selects[side].gained)));
+  if (!side || choosers.length > 1) return choosers;
+  const [{ gained, undone }, other] = [selects[side], otherSide(side)];
+  const dropsDimensions = undone.some(({ positions, size }) => new Set(positions).size < size);
+  if (dropsDimensions || changes(other, "values").gained.length > 0) return choosers;
+  const inverses = undone.toReversed().map((rule) => ({
+    ...rule,
+    size: rule.positions.length,
+    positions: Array.from({ length: rule.size }, (_, at) => rule.positions.indexOf(at)),
+  }));
+  give("base", positional([...inverses, ...gained]));
+  give(other, positional([...inverses, ...notHadBy(states[other], gained)]));
   return [];
 }
 

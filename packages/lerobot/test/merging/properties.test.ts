@@ -25,7 +25,9 @@ it.each([...Array(SEEDS).keys()])(
     const { warehouse, on, main, side, meaning, videoBytes } = await newCuration();
     const random = new Random(seed);
     const names = independentEdits(random, 7);
-    const [ours, theirs] = [names.slice(0, 4), names.slice(4)];
+    // These cannot be undone for an episode that comes after them, so they are made last and undone first.
+    const loses = (name: string) => Number(name === "select" || name === "remove a camera");
+    const [ours, theirs] = [names.slice(0, 4), names.slice(4).sort((a, b) => loses(a) - loses(b))];
     for (const name of ours) await EDITS[name](main);
     const ourHead = (await warehouse.log("d@main"))[0];
     for (const name of theirs) await EDITS[name](side);
@@ -39,7 +41,8 @@ it.each([...Array(SEEDS).keys()])(
     await warehouse.mergeBranch(`d@${ourHead.id}`, { into: "side" });
     expect(await meaning("d@side"), `${names}`).toEqual(expected);
 
-    for (const { id } of made) {
+    const lossless = theirs.filter((name) => !loses(name)).length;
+    for (const { id } of [...made.slice(lossless).reverse(), ...made.slice(0, lossless)]) {
       expect((await warehouse.undo(`d@${id}`)).published, `${names}`).toBe(true);
       expect((await warehouse.undo(`d@${id}`)).published, `${names}`).toBe(false);
     }

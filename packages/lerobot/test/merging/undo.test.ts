@@ -90,6 +90,7 @@ it("the undo of a trim keeps a later task, and conflicts with values for fewer f
   expect(result.summary).toBe(TAKES);
   expect(result.takes[1].tasks).toEqual(["Other"]);
   expectTrueStats(result);
+  expect((await warehouse.undo("d@2", { branch: "whole" })).published).toBe(false);
   await main.fill("reward");
   expect(await conflictsOf(warehouse.undo("d@2"))).toEqual(["frames 1"]);
   expect(await warehouse.undo("d@2", { prefer: "current" })).toMatchObject({ published: false });
@@ -128,9 +129,27 @@ it("the undo of a rename reaches the episodes and the rules that came later", as
   expect(await meaning("d")).toEqual(await meaning("d@serial"));
 });
 
+it("the undo of a reordering puts the later episodes' dimensions back too", async () => {
+  const features = { action: { dtype: "float32", width: 3 } };
+  const { warehouse, main, side, meaning } = await newCuration({ ...NO_CAMERAS, features });
+  await main.select("action", [2, 0, 1]);
+  await main.append("103:3");
+  await side.append("103:3");
+  await warehouse.undo("d@2");
+  expect(await meaning("d")).toEqual(await meaning("d@side"));
+});
+
+it("a selection is undone once, whatever was deleted since", async () => {
+  const { warehouse, main } = await newCuration(NO_CAMERAS);
+  await main.select("action", [0]);
+  await main.delete(1);
+  expect((await warehouse.undo("d@2")).published).toBe(true);
+  expect((await warehouse.undo("d@2")).published).toBe(false);
+});
+
 it("the undo of a selection conflicts with episodes that were appended under it", async () => {
   const { warehouse, main, takes } = await newCuration(NO_CAMERAS);
-  await main.select("action", [1, 0]);
+  await main.select("action", [0]);
   await main.append("103:3");
   expect(await conflictsOf(warehouse.undo("d@2"))).toEqual(["feature action 4"]);
   expect(codes(await warehouse.undo("d@2", { prefer: "theirs" }))).toEqual([
