@@ -50,7 +50,6 @@ it.each([...Array(SEEDS).keys()])(
     expect(videoBytes()).toBe(bytes);
     expect(await warehouse.verify("d")).toMatchObject({ ok: true });
   },
-  60_000,
 );
 
 it("a merged order has each key once, and keeps ours", () => {

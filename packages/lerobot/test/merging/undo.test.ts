@@ -25,7 +25,7 @@ it("the undo of a head is its parent, whatever the edit", async () => {
     expect(await contentOf(warehouse, "d"), name).toEqual(first);
     expect(await warehouse.rules("d"), name).toEqual([]);
   }
-}, 30_000);
+});
 
 describe("the undo of a delete", () => {
   it("brings episodes back in their place, with their labels, under the later edits", async () => {
