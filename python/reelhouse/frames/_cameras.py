@@ -20,7 +20,7 @@ Backend = Literal["torchcodec", "pyav"]
 DEFAULT_DECODERS = 16
 _MOST_THREADS = 8
 # A smaller picture is decoded in less time than it takes to hand it to a thread.
-_THREADED_PIXELS = 160 * 120
+_LARGE_PIXELS = 160 * 120
 # The words of a packet in the prepared table, after the two of its offset.
 _SIZE, _FILE, _DECODER, _FIRST = 2, 3, 4, 5
 
@@ -76,14 +76,15 @@ class Cameras:
             for (_, start, end), (read, offset) in zip(ranges, reads, strict=True)
         ]
 
-    def frames(self, wanted: Mapping[str, Rows]) -> dict[str, Array]:
+    def frames(self, wanted: Mapping[str, Rows], planar: bool = False) -> dict[str, Array]:
         """For rows of any shape, that shape by height, width and channel.
 
-        Colour is 8-bit RGB, and depth one channel of 12-bit codes.
+        Colour is 8-bit RGB, and depth one channel of 12-bit codes. With `planar`, each channel of a
+        large picture lies apart in memory, as it will in a batch; that needs OpenCV.
         """
         process, pictures, runs = self._own(), {}, []
         for camera, rows in wanted.items():
-            flat, own = self._plan(camera, rows.ravel())
+            flat, own = self._plan(camera, rows.ravel(), planar)
             pictures[camera] = flat.reshape(*rows.shape, *flat.shape[1:])
             runs += own
         ranges = [self._locate(run) for run in runs]
@@ -94,20 +95,26 @@ class Cameras:
         def decode(at: int) -> None:
             self._decode(process, runs[at], *reads[at])
 
-        large = any(one.shape[-3] * one.shape[-2] >= _THREADED_PIXELS for one in pictures.values())
+        large = any(one.shape[-3] * one.shape[-2] >= _LARGE_PIXELS for one in pictures.values())
         each = process.threads.map if process.threads and large and len(runs) > 1 else map
         for _ in each(decode, order):
             pass
         return pictures
 
-    def _plan(self, camera: str, rows: Rows) -> tuple[Array, list[Run]]:
+    def _plan(self, camera: str, rows: Rows, planar: bool) -> tuple[Array, list[Run]]:
         """Room for the rows' pictures, and runs that decode no packet twice to fill it."""
         prepared = self._prepared
         depth = prepared.kinds[camera] == "depth"
         pixels: Pixels = "depth" if depth else self.backend
         setup = prepared.decoders[prepared.packets[prepared.row_packets[camera][0], _DECODER]]
-        shape = (len(rows), setup["height"], setup["width"], 1 if depth else 3)
-        pictures = np.empty(shape, np.uint16 if depth else np.uint8)
+        count, height, width = len(rows), setup["height"], setup["width"]
+        pictures: Array
+        if depth:
+            pictures = np.empty((count, height, width, 1), np.uint16)
+        elif planar and height * width >= _LARGE_PIXELS:
+            pictures = np.empty((count, 3, height, width), np.uint8).transpose(0, 2, 3, 1)
+        else:
+            pictures = np.empty((count, height, width, 3), np.uint8)
 
         packets = prepared.row_packets[camera][rows]
         positions = packets.argsort()

@@ -11,7 +11,7 @@ from torch.utils.data import default_collate
 
 from ._cameras import DEFAULT_DECODERS, Cameras
 from ._failure import ReadError
-from ._prepared import Array, Prepared, Rows, checked_rows, prepare
+from ._prepared import Array, Prepared, Rows, prepare
 
 if TYPE_CHECKING:
     from .._warehouse import Warehouse
@@ -61,7 +61,7 @@ class FrameCollator:
         Colour is `uint8`. A depth video gives its 12-bit codes, and a 16-bit image its values, as
         `int32`.
         """
-        rows = checked_rows(np.asarray(indices), self._prepared.row_count)
+        rows = _checked_rows(np.asarray(indices), self._prepared.row_count)
         names = self.cameras if cameras is None else self._known(cameras)
         kinds = self._prepared.kinds
         found = self._cameras.frames({name: rows for name in names if kinds[name] != "image"})
@@ -76,6 +76,17 @@ class FrameCollator:
         files = self._cameras.images(camera, rows.ravel() if rows.size else np.zeros(1, np.int64))
         pictures = np.stack([np.atleast_3d(Image.open(io.BytesIO(file))) for file in files])
         return pictures[: rows.size].reshape(*rows.shape, *pictures.shape[1:])
+
+
+def _checked_rows(indices: Array, count: int) -> Rows:
+    """Indices into `count` rows, of which the negative ones count from the end."""
+    if indices.size and indices.dtype.kind not in "iu":
+        raise TypeError(f"rows are chosen by integers, not by {indices.dtype}")
+    outside = (indices < -count) | (indices >= count)
+    if outside.any():
+        raise IndexError(f"there is no row {indices[outside][0]} among {count}")
+    rows = indices.astype(np.int64)
+    return np.where(rows < 0, rows + count, rows)
 
 
 def _tensor(pictures: Array) -> torch.Tensor:

@@ -81,7 +81,7 @@ class Decoder:
         for frame in frames:
             if frame.is_corrupt:
                 raise Undecodable("its data is damaged")
-            positions = run.wanted.pop(cast(int, frame.pts), None)
+            positions = run.wanted.pop(frame.pts, None)
             if positions is None:
                 continue
             pictures = run.pictures
@@ -92,10 +92,20 @@ class Decoder:
             if form != self._form:
                 self._form, self._convert = form, converter(frame, run.pixels)
             plane = self._convert(frame).planes[0]
-            strides = (plane.line_size, *pictures.strides[2:])
+            strides = (plane.line_size, pictures.shape[3] * pictures.itemsize, pictures.itemsize)
             picture: Array = np.ndarray(pictures.shape[1:], pictures.dtype, plane, 0, strides)
             for position in positions:
-                pictures[position] = picture
+                _copy(picture, pictures[position])
+
+
+def _copy(picture: Array, target: Array) -> None:
+    if target.flags.c_contiguous:
+        target[...] = picture
+    else:
+        # LeRobot depends on OpenCV, which parts channels three times as fast as NumPy or PyTorch.
+        import cv2
+
+        cv2.split(picture, list(target.transpose(2, 0, 1)))
 
 
 class IdleDecoders:

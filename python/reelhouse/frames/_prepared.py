@@ -64,14 +64,3 @@ class Prepared:
 
     def __reduce__(self) -> tuple[type["Prepared"], tuple[Path]]:
         return Prepared, (self.folder,)
-
-
-def checked_rows(indices: Array, count: int) -> Rows:
-    """Indices into `count` rows, of which the negative ones count from the end."""
-    if indices.size and indices.dtype.kind not in "iu":
-        raise TypeError(f"rows are chosen by integers, not by {indices.dtype}")
-    outside = (indices < -count) | (indices >= count)
-    if outside.any():
-        raise IndexError(f"there is no row {indices[outside][0]} among {count}")
-    rows = indices.astype(np.int64)
-    return np.where(rows < 0, rows + count, rows)

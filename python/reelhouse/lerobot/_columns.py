@@ -46,13 +46,14 @@ class Columns:
         """One value for each of a list of rows, or one stack for each of a list of windows."""
         if name in self._declared:
             values = self._prepared.numbers[name].take(rows, axis=0)
-            loaded = values.astype(_LOADED_AS[self._declared[name].kind], copy=False)
+            loaded: Array = values.astype(_LOADED_AS[self._declared[name].kind], copy=False)
             return torch.from_numpy(loaded).unbind()
         if rows.ndim == 1:
             return self._decoded(name, rows)
         distinct, positions = np.unique(rows, return_inverse=True)
         decoded = self._decoded(name, distinct)
-        windows = [[decoded[at] for at in one] for one in positions.reshape(rows.shape).tolist()]
+        places: Array = positions.reshape(rows.shape)
+        windows = [[decoded[at] for at in one] for one in places.tolist()]
         return [torch.stack(one) if torch.is_tensor(one[0]) else one for one in windows]
 
     def _decoded(self, name: str, rows: Rows) -> list[Any]:
@@ -106,5 +107,5 @@ def _as_lists(values: Array) -> pa.Array:
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(array, values.shape[1])
     for size in reversed(values.shape[1:]):
-        array = pa.ListArray.from_arrays(np.arange(0, len(array) + 1, size, np.int32), array)
+        array = pa.ListArray.from_arrays(np.arange(0, len(array) + 1, size, dtype=np.int32), array)
     return array

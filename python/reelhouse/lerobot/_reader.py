@@ -13,17 +13,17 @@ from lerobot.datasets.video_utils import (
     apply_rgb_transforms,
     convert_image_depth_units,
     dequantize_depth_frames,
-    normalize_rgb_frames,
 )
 from lerobot.utils.import_utils import get_safe_default_video_backend
 
 from .._errors import ReelhouseError
 from ..frames._cameras import DEFAULT_DECODERS, Cameras
-from ..frames._prepared import Array, Prepared, Rows, checked_rows
+from ..frames._prepared import Array, Prepared, Rows
 from ._columns import Columns
 from ._selection import Selection
 
 Item = dict[str, Any]
+Transform = Callable[[torch.Tensor], torch.Tensor]
 
 # A walk through neighbouring rows reads up to this many pictures of a camera at a time.
 _MOST_AHEAD = 16
@@ -38,7 +38,7 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         meta: LeRobotDatasetMetadata,
         episodes: list[int] | None,
         delta_timestamps: dict[str, list[float]] | None,
-        image_transforms: Callable[[torch.Tensor], torch.Tensor] | None,
+        image_transforms: Transform | None,
         tolerance_s: float,
         return_uint8: bool,
         depth_output_unit: str,
@@ -73,12 +73,15 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         self.cameras = Cameras(self._prepared, backend, video_decoder_cache_size)
         self._columns = Columns(self._prepared, self.cameras, meta.features)
         self._selection = self.episodes and Selection(self._prepared.episode_ends, self.episodes)
-        self._ahead: dict[int, Item] = {}
         self._walk = (-1, 0)
 
     def __getstate__(self) -> dict[str, Any]:
-        views = {"_column_views": {}, "_column_views_source": None, "_column_views_transform": None}
-        return {**self.__dict__, **views, "hf_dataset": None, "_ahead": {}}
+        made = dict.fromkeys(("hf_dataset", "_column_views_source", "_column_views_transform"))
+        return {**self.__dict__, **made, "_column_views": {}, "_ahead": {}}
+
+    def set_image_transforms(self, image_transforms: Transform | None) -> None:
+        super().set_image_transforms(image_transforms)
+        self._ahead: dict[int, Item] = {}
 
     @property
     def num_frames(self) -> int:
@@ -96,7 +99,11 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         return self._columns.as_hf_dataset(rows)
 
     def _positions(self, indices: Sequence[int]) -> Rows:
-        return checked_rows(np.array([operator.index(at) for at in indices]), self.num_frames)
+        count = self.num_frames
+        for at in indices:
+            if not -count <= operator.index(at) < count:
+                raise IndexError(f"there is no row {at} among {count}")
+        return np.fromiter(indices, np.int64) % count
 
     def get_items(self, indices: list[int]) -> list[Item]:
         return [self._finish(item) for item in self._read(self._positions(indices))]
@@ -136,7 +143,9 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         }
         columns.update(padding)
         videos = {name: windows.get(name, rows[:, None]) for name in self._meta.video_keys}
-        for name, pictures in self.cameras.frames(videos).items():
+        # A transform's rounding depends on the order in memory, so it gets the back end's own.
+        planar = self._image_transforms is None
+        for name, pictures in self.cameras.frames(videos, planar).items():
             columns[name] = self._pictures(name, pictures)
         tasks = prepared.numbers["task_index"][rows].astype(np.int64)
         columns["task"] = [str(task) for task in self._meta.tasks.index.array[tasks]]
@@ -147,7 +156,8 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
 
     def _windows(self, rows: Rows) -> tuple[dict[str, Rows], dict[str, Sequence[torch.Tensor]]]:
         """For each key with deltas, each row's window within its episode, and what is padding."""
-        windows, padding = {}, {}
+        windows: dict[str, Rows] = {}
+        padding: dict[str, Sequence[torch.Tensor]] = {}
         ends = self._prepared.episode_ends
         episodes = np.searchsorted(ends, rows, "right")[:, None]
         first, last = np.where(episodes > 0, ends[episodes - 1], 0), ends[episodes] - 1
@@ -158,14 +168,13 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         return windows, padding
 
     def _pictures(self, name: str, pictures: Array) -> Sequence[torch.Tensor]:
-        """The order in memory is the back end's too: a transform's rounding depends on it."""
         frames = torch.from_numpy(pictures).permute(0, 1, 4, 2, 3)
         if name in self._depth_encoder_configs:
             settings, unit = self._depth_encoder_configs[name], self._depth_output_unit
             return [dequantize_depth_frames(one, settings, unit).squeeze(0) for one in frames]
         if self.cameras.backend == "pyav":
             frames = frames.contiguous()
-        loaded: torch.Tensor = normalize_rgb_frames(frames, self._return_uint8)
+        loaded = frames if self._return_uint8 else frames.float().div_(255)
         return loaded.squeeze(1).unbind()
 
 

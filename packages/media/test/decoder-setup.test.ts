@@ -1,0 +1,35 @@
+import { expect, it } from "vitest";
+import { parameterSets, withLength } from "../../../testing/clips/h264.ts";
+import { labelledMp4, labels } from "../../../testing/clips/mp4.ts";
+import { decoderSetups, decodingStarts, indexMp4 } from "../src/index.ts";
+
+it("describes a decoder for each sample entry", async () => {
+  const sizes = [
+    { width: 48, height: 32 },
+    { width: 96, height: 64 },
+  ];
+  const [first, second] = sizes.map((size) => Buffer.from(labelledMp4(labels(1, 2), { size })));
+  const startOf = (mp4: Buffer, type: string) => mp4.indexOf(type, mp4.lastIndexOf("moov")) - 4;
+  const endOf = (mp4: Buffer, type: string) =>
+    startOf(mp4, type) + mp4.readUInt32BE(startOf(mp4, type));
+  const entry = second.subarray(startOf(second, "avc1"), endOf(second, "avc1"));
+  const end = endOf(first, "stsd");
+  const both = Buffer.concat([first.subarray(0, end), entry, first.subarray(end)]);
+  for (const type of ["moov", "trak", "mdia", "minf", "stbl", "stsd"]) {
+    both.writeUInt32BE(endOf(both, type) - startOf(both, type) + entry.length, startOf(both, type));
+  }
+  both.writeUInt32BE(2, startOf(both, "stsd") + 12);
+
+  const setups = decoderSetups(await indexMp4(both));
+  expect(setups.map((setup) => Buffer.from(setup.parameterSets))).toEqual(
+    sizes.map((size) => Buffer.concat(Object.values(parameterSets(size)).map(withLength))),
+  );
+});
+
+it("starts a frame that is shown before its keyframe at the keyframe before", async () => {
+  const index = await indexMp4(labelledMp4(labels(1, 8), { gop: 4 }));
+  expect([...decodingStarts(index)]).toEqual([0, 0, 0, 0, 4, 4, 4, 4]);
+  const { times } = index.track.samples;
+  [times[4], times[5]] = [times[5], times[4]];
+  expect([...decodingStarts(index)]).toEqual([0, 0, 0, 0, 4, 0, 4, 4]);
+});
