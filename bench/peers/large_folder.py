@@ -8,7 +8,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import numpy.typing as npt
@@ -36,6 +36,8 @@ class Job(TypedDict):
     # One of FFmpeg's test sources, and for each camera the noise on it, which sets the bit rate.
     pattern: str
     grain: list[int]
+    # H.264 with B-frames and this many frames in a group, in the place of LeRobot's default.
+    h264Gop: NotRequired[int]
 
 
 def new_file(job: Job, kind: str, number: int, suffix: str) -> str:
@@ -55,6 +57,8 @@ def film(job: Job, camera: str) -> dict[str, object]:
     grain = job["grain"][CAMERAS.index(camera)]
     scene = f"{job['pattern']}=s={size}:r={RATE},noise=alls={grain}:all_seed={job['seed']}"
     encoder = ["-pix_fmt", "yuv420p", "-c:v", "libsvtav1", "-g", 2, "-crf", 30, "-preset", 12]
+    if "h264Gop" in job:
+        encoder[2:] = ["-c:v", "libx264", "-g", job["h264Gop"], "-crf", 23, "-preset", "veryfast"]
     ffmpeg("-f", "lavfi", "-i", scene, "-frames:v", LOOP_FRAMES, *encoder, loop)
     per_file = max(1, MP4_BYTES * LOOP_FRAMES // (loop.stat().st_size * job["frames"]))
     files, places = np.divmod(np.arange(job["episodes"]), per_file)
@@ -145,6 +149,8 @@ def make(job: Job) -> None:
         for name, values in columns.items()
     }
     encoding = {"codec": "av1", "pix_fmt": "yuv420p", "g": 2, "crf": 30, "preset": 12, "fps": RATE}
+    if "h264Gop" in job:
+        encoding |= {"codec": "h264", "g": job["h264Gop"], "crf": 23, "preset": "veryfast"}
     encoding |= {"width": job["width"], "height": job["height"], "channels": 3}
     for camera in CAMERAS:
         features[camera] = {

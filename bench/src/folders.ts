@@ -24,7 +24,10 @@ export const SHORT = {
   grain: [3, 3],
 };
 
-export async function makeFolder(folder: string, shape: typeof LARGE): Promise<string> {
+export async function makeFolder(
+  folder: string,
+  shape: typeof LARGE & { h264Gop?: number },
+): Promise<string> {
   await askPeer("lerobot", "large_folder.py", [{ folder, ...shape }]);
   return folder;
 }

@@ -21,6 +21,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["table-memory", () => import("./table-memory.ts")],
   ["pack", () => import("./pack.ts")],
   ["frames", () => import("./frames.ts")],
+  ["training", () => import("./training.ts")],
 ]);
 
 const HEADINGS = ["Work", "Reelhouse", "Beside", "Theirs", "Ratio", "Peak MB (theirs)"];
