@@ -40,7 +40,7 @@ const PARTS = {
   "table-core": `spec predicate commit data-file segment write scan change inventory.ts upkeep
     table.ts versions catalog.ts index.ts`,
   "lerobot-folder": "model stats read salvage check write index.ts",
-  lerobot: `options.ts option-keys.ts layout version cache read sql query publish edits merging ingest upkeep
+  lerobot: `options.ts option-keys.ts layout version cache read audit sql query publish edits merging ingest upkeep
     distribute prepare train transfer warehouse.ts inspect index.ts`,
   viewer: "messages.ts page-files.ts recent.ts page server index.ts",
   cli: "arguments.ts terminal invocation.ts commands program.ts piped.ts main.ts",

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addAllowLockCommand } from "./commands/allow-lock.ts";
+import { addAuditCommand } from "./commands/audit.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addCacheCommands, addCheckoutCommand, addPrepareCommand } from "./commands/checkout.ts";
 import { addDatasetFileCommands } from "./commands/dataset-files.ts";
@@ -54,6 +55,7 @@ export function createProgram(): Command {
   addHistoryCommands(program);
   addShowCommand(program);
   addDiffCommand(program);
+  addAuditCommand(program);
   addViewCommand(program);
   addSqlCommand(program);
   addFrameCommand(program);

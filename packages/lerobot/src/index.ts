@@ -1,6 +1,7 @@
 import type { ObjectStore } from "@reelhouse/io";
 import { checkKeys } from "@reelhouse/io";
 import type { CheckOptions, FolderCheck } from "@reelhouse/lerobot-folder";
+import type { Audit, AuditFolderOptions } from "./audit/report.ts";
 import type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 import type { FrameOptions, FramePicture } from "./query/frame.ts";
 import type { VersionReader } from "./query/reader.ts";
@@ -18,6 +19,7 @@ export type {
   Warning,
   WorkOptions,
 } from "@reelhouse/lerobot-folder/model";
+export type * from "./audit/report.ts";
 export type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 export type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 export type { StagedTask } from "./distribute/stage.ts";
@@ -73,6 +75,18 @@ export async function checkFolder(
   options: CheckOptions = {},
 ): Promise<FolderCheck> {
   return (await import("./query/check-folder.ts")).checkFolder(source, options);
+}
+
+/**
+ * As `Warehouse.audit`, of a LeRobot folder. It reads all of the video once, to give each episode
+ * the id that an import would.
+ */
+export async function auditFolder(
+  source: string | ObjectStore,
+  options: AuditFolderOptions = {},
+): Promise<Audit> {
+  checkKeys(options, { signal: true, onProgress: true, decoder: true, salvage: true });
+  return (await import("./ingest/audit-folder.ts")).auditFolder(source, options);
 }
 
 /** One row's picture from one camera, as an image file. Video needs node-av or ffmpeg. */

@@ -4,6 +4,7 @@ import type { ExportReport } from "@reelhouse/lerobot-folder";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
 import type { Environment } from "@reelhouse/table-core";
 import { listGroups } from "@reelhouse/table-core/versions";
+import type { Audit, AuditOptions } from "./audit/report.ts";
 import type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 import type { StagedTask } from "./distribute/stage.ts";
 import type { NewEpisode } from "./ingest/episode.ts";
@@ -282,13 +283,22 @@ export class Warehouse {
   }
 
   /**
-   * Checks one DuckDB `SELECT` on a version's `frames`, `episodes`, `tasks` and `versions`. Iterate
-   * the result to run it. Needs the optional package `@duckdb/node-api`.
+   * Checks one DuckDB `SELECT` on a version's `frames`, `episodes`, `tasks`, `versions` and `audit`.
+   * Iterate the result to run it. Needs the optional package `@duckdb/node-api`.
    */
   async sql(ref: string, query: string, settings: SqlOptions = {}): Promise<SqlResult> {
     checkKeys(settings, { signal: true });
     const { queryVersion } = await import("./sql/query.ts");
     return queryVersion(await this.opened(ref), query, settings);
+  }
+
+  /**
+   * Measures every episode, and flags those worth a look. It publishes nothing, and keeps the
+   * measures in the user's cache, so that only new episodes cost anything.
+   */
+  async audit(ref: string, settings: AuditOptions = {}): Promise<Audit> {
+    checkKeys(settings, { ...WORK, decoder: true });
+    return (await import("./audit/version.ts")).auditVersion(await this.opened(ref), settings);
   }
 
   /** Compares two versions, of one dataset or of two. */

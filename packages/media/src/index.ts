@@ -35,3 +35,5 @@ export { parameterSets } from "./cut/parameter-sets.ts";
 export { decodeDelay, editJumps } from "./cut/self-contained.ts";
 /** @internal */
 export { type DecoderSetup, decoderSetups, decodingStarts } from "./decode/setup.ts";
+/** @internal */
+export { decodePng } from "./png.ts";

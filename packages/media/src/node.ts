@@ -1,4 +1,4 @@
-export { createCollator } from "./decode/create-collator.ts";
+export { createCollator, findDecoder } from "./decode/create-collator.ts";
 export { ffmpegDecoder } from "./decode/ffmpeg.ts";
 export { nativeDecoder } from "./decode/native.ts";
 export { type EncodeOptions, encodeMp4 } from "./encode/encode.ts";

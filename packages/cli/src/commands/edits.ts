@@ -57,7 +57,7 @@ function addTrim(program: Command): void {
     .addOption(
       idleOption(
         "--threshold <share>",
-        "the change that is motion, of a value's range (default: 1%)",
+        "the change that is motion, of a value's range (default: by its noise)",
       ).argParser(fraction),
     )
     .addOption(

@@ -7,7 +7,7 @@ import { removeWhole } from "./build-lock.ts";
 import { cacheFolders, ENTRY_FILE, FILES, type Recipe } from "./layout.ts";
 
 export interface CacheEntry {
-  /** `checkout`, `dataset`, `videos`, `s3-blocks`, or `unfinished` for what a killed run left. */
+  /** `checkout`, `dataset`, `videos`, `s3-blocks`, `measures`, or `unfinished` for what a killed run left. */
   readonly kind: string;
   readonly path: string;
   /** Such as `pick-place@3`. */
@@ -28,6 +28,7 @@ export interface ClearCacheOptions {
 const OWNER = "[0-9a-f]{8}-\\d+-[0-9a-f]{8}";
 const ENTRY = /^v[\w%-]+-[a-z]+-[0-9a-f]{12}$/;
 const WORKPLACE = new RegExp(`^(${OWNER})(\\.tmp)?$`);
+const MEASURES = /^[0-9a-f]{64}\.measures$/;
 const VIDEO = /^[0-9a-f]{64}\.mp4(\.[0-9a-f]{12}\.tmp)?$/;
 /** Unfinished work that nothing has touched for this long has no owner any more. */
 const ABANDONED_MS = 600_000;
@@ -120,16 +121,18 @@ async function eachEntry(
   usedBefore: number,
   act: (found: Found) => Promise<void> | void,
 ): Promise<CacheEntry[]> {
-  const { root, versions, videos, blocks } = cacheFolders();
+  const { root, versions, videos, blocks, measures } = cacheFolders();
   const isOld = ({ stats }: { stats: Stats }) => stats.isFile() && stats.mtimeMs <= usedBefore;
   try {
     const whole = childrenOf(videos).filter(
       ({ name, stats }) => VIDEO.test(name) && (!name.endsWith(".tmp") || isAbandoned(stats)),
     );
+    const measured = childrenOf(measures).filter(({ name }) => MEASURES.test(name));
     const all = [
       ...[...madeOfVersions(versions)].filter(({ usedAt }) => usedAt.getTime() <= usedBefore),
       ...fetched("videos", videos, whole.filter(isOld)),
       ...fetched("s3-blocks", blocks, filesUnder(blocks).filter(isOld)),
+      ...fetched("measures", measures, measured.filter(isOld)),
     ].sort((a, b) => b.usedAt.getTime() - a.usedAt.getTime());
     for (const found of all) await act(found);
     return all.map(({ remove: _, ...entry }) => entry);

@@ -1,6 +1,7 @@
 // <cache>/
 //   videos/<sha256>.mp4          whole videos from a remote warehouse, which checkouts link
 //   s3-blocks/                   the byte ranges that the Python reader has fetched
+//   measures/<sha256>.measures   what an audit has measured of one episode
 //   versions/<id>-<kind>-<key>/  what was made of one version, whole
 //     entry.json                 what it is
 //     stamps.json                the size and time of each of its files
@@ -33,6 +34,7 @@ export function cacheFolders() {
     root,
     videos: join(root, "videos"),
     blocks: join(root, "s3-blocks"),
+    measures: join(root, "measures"),
     versions: join(root, "versions"),
   };
 }

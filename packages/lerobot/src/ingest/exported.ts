@@ -34,8 +34,13 @@ async function knownOfNamed({ exportRecord }: Source, { store }: Dataset) {
 
 /** What the version that a source was exported from knew, if it is an export. */
 export async function knownOfExport(source: Source, dataset: Dataset) {
+  return knownOfRecord(source) ?? ifSound(knownOfNamed(source, dataset));
+}
+
+/** The same, as far as the export itself says it. */
+export function knownOfRecord(source: Source): KnownEpisodes | undefined {
   const stated = source.exportRecord?.get(KNOWN_KEY);
-  if (stated === undefined) return ifSound(knownOfNamed(source, dataset));
+  if (stated === undefined) return undefined;
   try {
     return new KnownEpisodes(decodeKnown(Buffer.from(`${stated}`, "base64"), true));
   } catch (cause) {

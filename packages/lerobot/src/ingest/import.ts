@@ -8,9 +8,9 @@ import { describeActionStats } from "../read/action-stats.ts";
 import { knownOf } from "../read/known.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Dataset } from "../version/version.ts";
-import { BranchEpisodes, withHistories } from "./branch-episodes.ts";
+import { BranchEpisodes, type Recognised, withHistories } from "./branch-episodes.ts";
 import { knownOfExport, knownOfOtherBranches } from "./exported.ts";
-import type { HashedRecording } from "./hashed-recording.ts";
+import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import {
   filesOf,
   type ImportPlan,
@@ -31,6 +31,20 @@ export function noSources(): InvalidInputError {
   return new InvalidInputError("RESULT_EMPTY", "there is no folder to import", {
     hint: "name at least one",
   });
+}
+
+/** An export that comes back is the same episode, however it has been edited. It adds to `used`. */
+export function idKeeper(recognised: Recognised, used: Set<string>) {
+  const equalled = new Set(
+    [...recognised.values()].flatMap((one) => (one.difference ? [] : one.id)),
+  );
+  return (episode: HashedEpisode): { id?: string; start?: number | undefined } => {
+    const { id, form, difference } = recognised.get(episode) ?? {};
+    if (!id || used.has(id)) return {};
+    if (difference && (difference.rivals.length > 0 || equalled.has(id))) return {};
+    used.add(id);
+    return { id, start: form?.start };
+  };
 }
 
 /** All episodes of the first recording and the new ones of the others, and the shape that they give. */
@@ -71,18 +85,8 @@ async function episodesToImport(
     const recognised = await new BranchEpisodes(all).recognise(hashed, { withAbsent: true });
     known = withHistories(known, all, recognised);
     related ||= exported !== undefined || recognised.size > 0;
-    const equalled = new Set(
-      [...recognised.values()].flatMap((one) => (one.difference ? [] : one.id)),
-    );
     const matches = await (await indexFor(hashed)).match(hashed, fresh);
-    const planned = planEpisodes(fresh, start, matches, (episode) => {
-      // An export that comes back is the same episode, however it has been edited.
-      const { id, form, difference } = recognised.get(episode) ?? {};
-      if (!id || used.has(id)) return {};
-      if (difference && (difference.rivals.length > 0 || equalled.has(id))) return {};
-      used.add(id);
-      return { id, start: form?.start };
-    });
+    const planned = planEpisodes(fresh, start, matches, idKeeper(recognised, used));
     newEpisodes.set(hashed, planned);
   }
   if (parent && before) refuseOtherParts(newEpisodes, parent, before);

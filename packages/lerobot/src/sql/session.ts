@@ -7,6 +7,7 @@ import { InvalidInputError, Permits, UnsupportedError } from "@reelhouse/io";
 import { videoKeys } from "@reelhouse/lerobot-folder/model";
 import { Field, type RecordBatch, Schema } from "apache-arrow";
 import type { OpenedVersion } from "../version/opened.ts";
+import { auditTable } from "./audit.ts";
 import { type DuckDb, loadDuckDb } from "./duckdb.ts";
 import { notAQuery, type Surroundings, sqlError } from "./errors.ts";
 import type { Feed } from "./feed.ts";
@@ -65,7 +66,8 @@ export class Session {
     }
     this.#duck = loadDuckDb();
     this.#version = version;
-    this.#surroundings = { text, tables: tablesOf(version), videos: videoKeys(version.info) };
+    const tables = [...tablesOf(version), auditTable(version, signal)];
+    this.#surroundings = { text, tables, videos: videoKeys(version.info) };
     this.#signal = signal;
   }
 

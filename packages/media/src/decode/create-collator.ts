@@ -24,7 +24,8 @@ export async function createCollator(
   return new VideoFrameCollator({ ...options, decoder, open: options.open ?? uriOpener() });
 }
 
-async function findDecoder(): Promise<FrameDecoder> {
+/** node-av, or else ffmpeg. Rejects with `DECODER_MISSING`. */
+export async function findDecoder(): Promise<FrameDecoder> {
   const details: string[] = [];
   for (const load of [nativeDecoder, ffmpegDecoder]) {
     try {

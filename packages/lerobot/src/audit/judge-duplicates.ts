@@ -1,0 +1,71 @@
+import { groupBy } from "@reelhouse/io";
+import type { Channel } from "./channels.ts";
+import { motionBetween } from "./idle.ts";
+import { pathDistance, sampleOf } from "./judge-tasks.ts";
+import type { Case } from "./population.ts";
+import { FEWEST_PEERS, quantile } from "./robust.ts";
+
+/** The same motion lies so many times nearer than episodes usually do to their nearest, */
+const NEARER = 8;
+/** and within this share of the range. */
+const FARTHEST = 0.02;
+/** Bounds the work where very many episodes are alike. */
+const MOST_NEIGHBOURS = 200;
+
+/** Episodes of one length whose values differ by no more than rounding, or a little noise. */
+function* nearCopies(cases: readonly Case[], channels: readonly Channel[]) {
+  if (cases.length < FEWEST_PEERS) return;
+  const distanceOf = pathDistance(cases, channels);
+  const sample = sampleOf(cases);
+  const nearest = sample.map((one) =>
+    cases.reduce(
+      (least, other) => (other === one ? least : Math.min(least, distanceOf(one, other, least))),
+      Number.POSITIVE_INFINITY,
+    ),
+  );
+  // A third of copies and their originals may be two thirds of the episodes.
+  const limit = Math.min(FARTHEST, quantile(nearest, 0.75) / NEARER);
+  const [pivot] = sample;
+  if (!pivot || !(limit > 0)) return;
+  for (const group of groupBy(cases, ({ length }) => length).values()) {
+    // Two that are near each other are about as far from any third.
+    const order = group.map((one) => ({ one, far: distanceOf(one, pivot) }));
+    order.sort((a, b) => a.far - b.far);
+    for (const [at, { one, far }] of order.entries()) {
+      for (const next of order.slice(at + 1, at + 1 + MOST_NEIGHBOURS)) {
+        if (next.far - far > limit) break;
+        if (distanceOf(one, next.one, limit) <= limit) yield [one, next.one];
+      }
+    }
+  }
+}
+
+const faultsOf = ({ findings }: Case) => findings.filter(({ code }) => code !== "IDLE").length;
+
+/** Flags all but one of each set of copies: the first of the soundest. So it must judge last. */
+export function judgeDuplicates(cases: readonly Case[], channels: readonly Channel[]): void {
+  const moves = (one: Case) => channels.length > 0 && motionBetween(one.motion.still, one.length);
+  // Two robots at rest may well hold the same values.
+  const equal = groupBy(cases, (one) => (moves(one) ? one.motion.digest : one.contentHash));
+  const sets = new Map<Case, Case[]>([...equal.values()].map((set) => [set[0], set]));
+  for (const pair of nearCopies([...sets.keys()].filter(moves), channels)) {
+    const [a = [], b = []] = pair.map((one) => sets.get(one));
+    if (a === b) continue;
+    for (const one of b) {
+      a.push(one);
+      if (sets.has(one)) sets.set(one, a);
+    }
+  }
+  for (const set of new Set(sets.values())) {
+    const [kept, ...copies] = set.sort((a, b) => faultsOf(a) - faultsOf(b) || a.index - b.index);
+    if (!kept) continue;
+    for (const one of copies) {
+      const nearly = one.motion.digest === kept.motion.digest ? "the same" : "nearly the same";
+      const likeness =
+        one.contentHash === kept.contentHash ? "is a copy of" : `has ${nearly} motion as`;
+      one.measures.duplicateOf = kept.index;
+      const reason = `it ${likeness} episode ${kept.index}`;
+      one.findings.push({ code: "DUPLICATE", reason, start: 0, end: one.length });
+    }
+  }
+}
