@@ -28,6 +28,8 @@ export interface EpisodeTable {
   readonly entries: ReadonlyMap<number, EpisodeMetadata>;
   /** Nothing of the table is missing or unreadable, so an episode that it lacks is not wanted. */
   readonly whole: boolean;
+  /** Its last file, if that is just as a recorder leaves it that has entries still to write. */
+  readonly openFile: string | undefined;
   /** The statistics and the user's own columns. */
   readonly schema: Schema;
   /** One row of `schema` for each of the folder's episode numbers; nulls where there is none. */

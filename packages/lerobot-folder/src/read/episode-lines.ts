@@ -136,9 +136,14 @@ export async function readEpisodeLines(folder: Folder): Promise<EpisodeTable> {
     ...[...stats.columns].map(([name, column]) => new Field(name, statType(column), true)),
   ]);
   const { entries } = collector;
+  // v2.1 counts an episode first, and then adds a line to each file.
+  const last = folder.info.totalEpisodes - 1;
+  const lacksLast = [entries, stats.lines].every((all) => all.size === last && !all.has(last));
+  const isOpen = lacksLast && folder.info.codebaseVersion === "v2.1" && readable === present;
   return {
     entries,
     whole: readable && collector.whole,
+    openFile: isOpen ? file : undefined,
     schema,
     async read(numbers) {
       const ownLines = numbers.map((n) => (entries.has(n) ? lines.get(n) : undefined));

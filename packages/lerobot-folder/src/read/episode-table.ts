@@ -129,6 +129,7 @@ async function scanFiles(folder: Folder, paths: readonly string[], recover: Reco
   );
   const siblings = scanned.flatMap((file) => ("schema" in file ? [file.schema] : []));
   const files: TableFile[] = [];
+  let openFile: string | undefined;
   for (const file of scanned) {
     const { path } = file;
     folder.used.add(path);
@@ -139,13 +140,15 @@ async function scanFiles(folder: Folder, paths: readonly string[], recover: Reco
     const hasPages = file.code !== "FILE_IS_LFS_POINTER";
     const found = hasPages ? await recover(path, siblings) : undefined;
     if (found) files.push(await scanFile(folder, { path, recoveredAs: found.schema }, found.file));
+    const isOpen = found?.open || folder.files.get(path) === "PAR1".length;
+    if (isOpen && path === paths.at(-1)) openFile = path;
     const rows =
       found && `${counted(found.file.numRows, "row")} of it recovered, and for the rest `;
     folder.findings.repair(file.code, `${path} ${file.cause}`, (rows ?? "") + REBUILT, {
       file: path,
     });
   }
-  return { files, whole: siblings.length === paths.length };
+  return { files, openFile, whole: siblings.length === paths.length };
 }
 
 /** The columns of all files together. One whose types cannot be united is left out. */
@@ -186,7 +189,7 @@ export async function readEpisodeTable(folder: Folder, recover: Recovery): Promi
     const file = "meta/episodes";
     folder.findings.repair("EPISODES_TABLE_MISSING", `${file} holds no table`, REBUILT, { file });
   }
-  const { files, whole } = await scanFiles(folder, paths, recover);
+  const { files, openFile, whole } = await scanFiles(folder, paths, recover);
   const collector = new EntryCollector(folder);
   const rows = new Map<number, { file: TableFile; row: number }>();
   let position = 0;
@@ -206,6 +209,7 @@ export async function readEpisodeTable(folder: Folder, recover: Recovery): Promi
   return {
     entries,
     whole: whole && paths.length > 0 && collector.whole,
+    openFile,
     schema,
     async read(numbers) {
       if (names.length === 0) return makeBatch(schema, [], numbers.length);

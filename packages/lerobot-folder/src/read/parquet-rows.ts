@@ -169,6 +169,8 @@ export interface Recovered {
   readonly schema: Schema;
   /** It ends inside a row group. */
   readonly torn: boolean;
+  /** It ends after a whole row group, with no part of a footer, as a file does that is being written. */
+  readonly open: boolean;
 }
 
 /** Reads such a file if it can. `siblings` are the schemas of the whole files of its kind. */

@@ -56,10 +56,14 @@ async function recoverAs(
         const named = await confirm(batch);
         if (!named) break;
         const renamed = named.names.some((name, i) => name !== schema.fields[i]?.name);
-        const torn = stop.reason === "torn";
-        if (!renamed) readings.push({ file, schema, torn });
+        const end = { torn: stop.reason === "torn", open: stop.reason === "end" };
+        if (!renamed) readings.push({ file, schema, ...end });
         else
-          readings.push({ file: (await recoverParquet(source, named)).file, schema: named, torn });
+          readings.push({
+            file: (await recoverParquet(source, named)).file,
+            schema: named,
+            ...end,
+          });
         break;
       }
     } catch (error) {

@@ -13,7 +13,8 @@ import type { FoundEpisode } from "../read/placement.ts";
 // LeRobot saves an episode in this order: its tasks, its rows, each camera's video, its entry in
 // the episodes table, and the totals in info.json. So the episodes that info.json counts are whole.
 // In v3.0 the last files of rows and of entries have no footer until the recorder finishes, and
-// entries wait in memory, ten by default. With batched encoding, videos come some episodes later.
+// entries wait in memory, ten by default. In v2.1 the entry follows the totals.
+// With batched encoding, videos come some episodes later.
 
 const STAGED_FRAME = /^images\/(.+)\/episode[-_](\d+)\/frame[^/]*$/;
 
@@ -42,17 +43,22 @@ export class RecorderState {
     this.saved = info.totalEpisodes;
     this.#lastListed = episodes.findLast(({ entry }) => entry)?.number ?? -1;
     this.#justStarted = this.saved === 0 && this.#lastListed < 0 && episodes.length <= 1;
+    const last = episodes.at(-1);
+    // The rows of v3.0 are closed before the table, and those of v2.1 are never open.
+    if (table.openFile && last?.rows && last.number >= this.saved - 1) {
+      this.#openFiles.add(table.openFile);
+    }
     if (layout.perEpisode || !lastFile) return;
     const { path, damage, runs } = lastFile;
     const unclosed = damage?.code === "PARQUET_NO_FOOTER" || files.get(path) === 0;
     // The table is closed last, so a whole one that lists all these rows shows that the file was cut.
     const allListed = runs.every(({ episode = -1 }) => table.entries.has(episode));
     const inUse = episodes.some(({ entry }) => layout.stated(0, entry?.data) === path);
-    if (!unclosed || (table.whole && allListed && inUse)) return;
+    if (unclosed ? table.whole && allListed && inUse : !this.#openFiles.size) return;
     const tables = [...files.keys()].filter(
       (name) => /^meta\/episodes\/.*\.parquet$/.test(name) && !isLitter(name),
     );
-    this.#openFiles.add(path).add(tables.at(-1));
+    if (unclosed) this.#openFiles.add(path).add(tables.at(-1));
     this.#findOverwritten(layout, episodes);
   }
 

@@ -10,6 +10,7 @@ import { takesOf } from "../../../../testing/recordings/spec.ts";
 import { checkFolder } from "../../src/index.ts";
 
 const DATA = "data/chunk-000/file-000.parquet";
+const TABLE = "meta/episodes/chunk-000/file-000.parquet";
 const VIDEO = `videos/${TOP}/chunk-000/file-000.mp4`;
 
 const idsOf = async (lab: Lab, ref: string) =>
@@ -77,6 +78,11 @@ describe("a folder that is being recorded", () => {
       (folder: string) => truncateSync(join(folder, DATA), statSync(join(folder, DATA)).size - 9),
     ],
     [
+      "a finished table has lost its end",
+      true,
+      (folder: string) => truncateSync(join(folder, TABLE), statSync(join(folder, TABLE)).size - 9),
+    ],
+    [
       "a finished folder has lost its episodes table",
       true,
       (folder: string) => rmSync(join(folder, "meta/episodes"), { recursive: true }),
@@ -90,6 +96,38 @@ describe("a folder that is being recorded", () => {
     await expect(lab.warehouse.append(recorder.folder, "d")).rejects.toMatchObject({
       code: "FOLDER_DAMAGED",
     });
+  });
+
+  it.each([
+    ["has no footer", (file: Buffer) => file.length - 8 - file.readUInt32LE(file.length - 8)],
+    ["has only begun", () => 4],
+  ])("gives every episode if the rows are closed, and the table %s", async (_, sizeOf) => {
+    const lab = await newLab();
+    const folder = await lab.record("100:5,101:8");
+    truncateSync(join(folder, TABLE), sizeOf(readFileSync(join(folder, TABLE))));
+    await expect(lab.warehouse.import(folder, "d")).rejects.toMatchObject({
+      hint: expect.stringContaining("reelhouse append"),
+    });
+    expect(codes(await lab.warehouse.append(folder, "d"))).toContain("RECORDING_UNFINISHED");
+    expect(await lab.takes("d")).toBe("100:5,101:8");
+  });
+
+  it.each(["100:5", "100:5,101:8"])("gives %s of v2.1 before the last is listed", async (takes) => {
+    const lab = await newLab();
+    const folder = await lab.record({ takes, format: "v2.1" });
+    const dropLine = (name: string) => {
+      const file = join(folder, "meta", name);
+      const rest = readFileSync(file, "utf8").replace(/.*\n$/, "");
+      return rest ? writeFileSync(file, rest) : rmSync(file);
+    };
+    // The statistics are written later still, so this alone is a loss.
+    dropLine("episodes.jsonl");
+    const damaged = { code: "FOLDER_DAMAGED" };
+    await expect(lab.warehouse.append(folder, "d")).rejects.toMatchObject(damaged);
+    dropLine("episodes_stats.jsonl");
+    await expect(lab.warehouse.import(folder, "d")).rejects.toMatchObject(damaged);
+    expect(codes(await lab.warehouse.append(folder, "d"))).toContain("RECORDING_UNFINISHED");
+    expect(await lab.takes("d")).toBe(takes);
   });
 
   it("has nothing new before its first episode is saved", async () => {
