@@ -41,6 +41,8 @@ export interface RecogniseOptions {
   readonly withAbsent?: boolean;
   /** Whether it is a difference where timestamps and clips are as an export may have made them. */
   readonly strict?: boolean;
+  /** The content hashes of the episodes that are present. */
+  readonly contents?: () => Promise<ReadonlySet<string | null>>;
 }
 
 const ORDER: readonly EpisodeState[] = ["present", "deleted", "absent"];
@@ -133,7 +135,7 @@ export class BranchEpisodes {
     hashed: HashedRecording,
     unequal: ReadonlyMap<HashedEpisode, readonly EpisodeForm[]>,
     recognised: Map<HashedEpisode, Recognition>,
-    { withAbsent, strict }: RecogniseOptions,
+    { withAbsent, strict, contents }: RecogniseOptions,
   ): Promise<void> {
     const known = this.#known;
     const equalled = new Set([...recognised.values()].map(({ id }) => id));
@@ -173,11 +175,18 @@ export class BranchEpisodes {
       place(episode, one, { form, slots: one.slots, rivals: rivals.map(({ id }) => id) });
     };
 
+    const present = await contents?.();
+    // The rules may turn a folder's change into a content that was undone, which settles nothing.
+    const wasUndone = ({ id, form, own }: Candidate) =>
+      known.stateOf(id) === "present" &&
+      present?.has(form.contentHash) === false &&
+      known.get(id).forms.some(({ slots }) => `${slots}` === `${own.slots}`);
+
     for (const [episode, forms] of unequal) {
       const alike = [...candidatesOf(forms, "motion"), ...candidatesOf(forms, "footage")];
       const ruled = hashed.entryOf(episode).contentHash;
       const isSame = (one: Candidate) =>
-        one.form.contentHash === ruled ||
+        (one.form.contentHash === ruled && !wasUndone(one)) ||
         one.slots.every((slot) => !strict && isRewritten(one, slot));
       const posed = isBlind && alike.length === 0 ? candidatesOf(forms, "pose") : [];
       const same = [...alike.filter(isSame), ...posed.filter(({ slots }) => slots.length === 0)];

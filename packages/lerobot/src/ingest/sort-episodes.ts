@@ -47,8 +47,10 @@ async function recogniseAll(
   // Those that a part has left to the others are absent.
   const withAbsent = partTest(parent, known) !== undefined;
   const recognised = new Map<HashedEpisode, Recognition>();
+  const contents = async () => new Set((await parent.entryTexts(["content_hash"]))[0]);
+  const options = { strict: answer === "update", withAbsent, contents };
   for (const hashed of recordings) {
-    const found = await branch.recognise(hashed, { strict: answer === "update", withAbsent });
+    const found = await branch.recognise(hashed, options);
     for (const [episode, recognition] of found) recognised.set(episode, recognition);
   }
   known = withHistories(known, wider, recognised);

@@ -40,11 +40,11 @@ const isEmpty = (error: unknown): boolean =>
   hasCode(error, "DATASET_FOLDER_EMPTY") || hasCode(error, "DATASET_EMPTY");
 
 /** What may end a failure: time, a change of the folder, or nothing that a watch could wait for. */
-function cureOf(error: ReelhouseError, isFirstLook: boolean): "time" | "change" | undefined {
+function cureOf(error: ReelhouseError, fromTheStart: boolean): "time" | "change" | undefined {
   if (isEmpty(error)) return "change";
   if (error instanceof StorageError || error instanceof ConflictError) return "time";
   // A folder that is wrong from the start is the wrong folder. Later, a tool may be replacing it.
-  if (isFirstLook) return undefined;
+  if (fromTheStart) return undefined;
   const passes = error instanceof CorruptDataError || error instanceof NotFoundError;
   return passes || hasCode(error, "NOT_A_DATASET") ? "change" : undefined;
 }
@@ -100,7 +100,10 @@ export async function watchFolder(
       [seen, failures] = [now, 0];
     } catch (error) {
       if (signal.aborted) return;
-      const cure = error instanceof ReelhouseError && cureOf(error, isFirstLook);
+      // A recorder that starts together with the watch may create the folder during the first look.
+      const after = isFirstLook && (await folderState(store, folders).catch(() => undefined));
+      const fromTheStart = isFirstLook && (!after || after.stamps === now);
+      const cure = error instanceof ReelhouseError && cureOf(error, fromTheStart);
       if (!cure) throw error;
       if (error.message !== lastFailure) onWarning?.(warningOf(error));
       lastFailure = error.message;

@@ -1,5 +1,6 @@
-import { formatJson, STANDARD_FEATURES } from "@reelhouse/lerobot-folder/model";
+import { formatJson, jointNames, STANDARD_FEATURES } from "@reelhouse/lerobot-folder/model";
 import { realDifferences, typeDifferences } from "../layout/compatibility.ts";
+import { ruleIds } from "../layout/rules.ts";
 import { cameraKeys, imagePathSlot } from "../layout/slots.ts";
 import { labelColumns } from "../layout/vocabulary.ts";
 import { type Conflicts, opposed } from "./conflicts.ts";
@@ -100,6 +101,23 @@ function replacedIn(merge: FeatureMerge, feature: MergedFeature): Compared[] {
   return !editedByEpisode && differing.length === shared.length ? differing : [];
 }
 
+/**
+ * Of a rule that was removed only the id is left, and it may have reordered dimensions without
+ * names. Only episodes that both sides have, all with equal values, show that it has not.
+ */
+function mayHaveReordered({ states, episodes }: FeatureMerge, name: string, side: Side): boolean {
+  const feature = states[side].content.info.features.get(name);
+  if (!states.base || !feature || jointNames(feature).length > 0) return false;
+  const had = new Set(
+    [states.base, states[otherSide(side)]].flatMap(({ rules }) => ruleIds(rules)),
+  );
+  const [size = 1, ...more] = feature.shape;
+  if (size < 2 || more.length > 0 || states[side].rules.past.every((id) => had.has(id)))
+    return false;
+  const shared = episodes.filter(({ views }) => views.ours && views.theirs);
+  return shared.length === 0 || shared.some((one) => changesValues(one, name, side));
+}
+
 /** The sides that have given a feature's values another type or meaning. */
 function redefiners(
   merge: FeatureMerge,
@@ -125,6 +143,7 @@ function redefiners(
   return SIDES.filter(
     (side) =>
       reselected.includes(side) ||
+      mayHaveReordered(merge, name, side) ||
       (unlike(states.ours, states.theirs) && unlike(states.base, states[side])) ||
       differing.some((one) => changesValues(one, name, side)),
   );

@@ -17,7 +17,7 @@ import {
   segmentRuns,
 } from "../version/content.ts";
 import type { FramesWriter } from "./frames-writer.ts";
-import { layersInUse, linkLayers } from "./layers.ts";
+import { layersInUse, linkLayers, orderAt } from "./layers.ts";
 import { writePacks } from "./packs.ts";
 import {
   type SegmentSpans,
@@ -49,15 +49,22 @@ function readsAlike(reader: FramesReader, writer: FramesWriter, { name }: Slot):
   return reader.columns.get(name) === column && idIn(reader) === idIn(writer);
 }
 
-/** The packs and blob files of a run: the stored ones that are still used, and any new video. */
+/** The packs and blob files of a run: the stored ones that are still used, and any new video over them. */
 async function dedicatedFiles(writer: FramesWriter, run: Run<Numbered>, inPlace: boolean) {
   const { storedRows } = run[0];
   const files: DedicatedFile[] = [];
   for (const { name: camera } of slotsOfKind(writer.slots, "video", "image")) {
     const kept = run.filter(({ newClips }) => !newClips?.has(camera));
-    const layers = layersInUse(storedRows, camera, rangesOf(kept.map(spanOf)));
-    if (inPlace) files.push(...layers.map(({ offset, file }) => ({ offset, file })));
-    else files.push(...(await linkLayers(writer, storedRows.reader, layers)));
+    const layers = layersInUse(storedRows, camera, rangesOf(kept.map(spanOf))).map((layer) =>
+      kept.length < run.length ? { ...layer, depth: layer.depth + 1 } : layer,
+    );
+    if (!inPlace) files.push(...(await linkLayers(writer, storedRows.reader, layers)));
+    for (const { offset, file, depth } of inPlace ? layers : []) {
+      files.push({
+        offset,
+        file: storedRows.reader.version ? file : { ...file, ...orderAt(depth) },
+      });
+    }
     const plans = run.flatMap((episode) => {
       const clip = episode.newClips?.get(camera);
       return clip ? [{ camera, clips: [{ ...spanOf(episode), clip }] }] : [];

@@ -17,16 +17,18 @@ const PRESENT = { state: "present", labels: new Map(), side: "any" } as const;
 /** What the parent's episodes that the draft lacks need in order to come back as they were. */
 async function departures(
   { pending, dataset }: FramesWriter,
-  { base, episodes, lineage }: Draft,
+  { base, episodes, lineage, known }: Draft,
 ): Promise<KnownChange[]> {
   if (base || !pending.parent) return [];
   const parent = new OpenedVersion(dataset, pending.parent);
   const side = shareOf(lineage.rules) && "own";
   if (!side && labelFields(parent.episodeSchema).length === 0) return [];
   const ids = new Set(episodes.map(({ id }) => id));
-  return [...(await readLabels(parent))].flatMap(([id, labels]): KnownChange[] =>
-    ids.has(id) ? [] : [[id, { labels, side }]],
-  );
+  return [...(await readLabels(parent))].flatMap(([id, own]): KnownChange[] => {
+    if (ids.has(id)) return [];
+    // A merged branch may have labelled the episode before it deleted it.
+    return [[id, { labels: new Map([...own, ...(known.get(id).labels ?? [])]), side }]];
+  });
 }
 
 /** The draft's episodes are present, with these `forms`, and those that it has lost are deleted. */

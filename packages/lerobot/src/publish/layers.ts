@@ -48,6 +48,9 @@ export function layersInUse(
   return layers;
 }
 
+/** Files of one commit share its sequence number. Hidden ones go below every number there is. */
+export const orderAt = (depth: number) => depth > 0 && { minSequence: -depth, maxSequence: -depth };
+
 /** Gives layers new names in the pending version, by hard link or server-side copy. No byte is read. */
 export async function linkLayers(
   writer: FramesWriter,
@@ -62,11 +65,9 @@ export async function linkLayers(
     const { path, describe } = newDedicatedFile(table, columnOf(columns, camera));
     if (!linked) await table.store.link(dataFilePath(reader.table, entryOf({}, file)), path);
     const fresh = describe(file);
-    // Files of one commit share its sequence number. Hidden ones go below every number there is.
-    const order = depth > 0 && { minSequence: -depth, maxSequence: -depth };
     files.push({
       offset,
-      file: { ...fresh, name: linked?.get(file.name) ?? fresh.name, ...order },
+      file: { ...fresh, name: linked?.get(file.name) ?? fresh.name, ...orderAt(depth) },
     });
   }
   return files;

@@ -77,6 +77,8 @@ describe("a file of labels", () => {
       ["episode_index,ok\n1,true\n1,false", "LABEL_FILE_INVALID", /two values/],
       ["episode_index,frame_index,ok\n1,0,true", "LABEL_FILE_INVALID", /feature add/],
       ["take,ok\n1,true", "LABEL_FILE_INVALID", /no column episode_id/],
+      ["episode_index,score\n1,0.5\n2,inf", "LABEL_VALUE_INVALID", /row 2.*Infinity/],
+      ["episode_index,score\n1,-Infinity\n2,3", "LABEL_VALUE_INVALID", /row 1.*-Infinity/],
       ["episode_index,ok\n1,true\n2,maybe", "LABEL_TYPE_MISMATCH", /row 2/],
     ] as const) {
       const from = file(text);

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ObjectStore, overlay, StorageError } from "@reelhouse/io";
 import { FileStore } from "@reelhouse/io/node";
@@ -145,6 +145,40 @@ describe("watchFolder", () => {
     const refusal = watch.ended.catch((error) => error);
     await writeRecording(folder, { takes: edited });
     expect((await refusal).details.join()).toMatch(/^episode 2\b/);
+  });
+
+  it.each([
+    ["keep", "ignored the changes to 1 episode", ["Stack", "Stack", "Stack"]],
+    ["update", "updated 1 episode", ["Stack", "Wipe", "Stack"]],
+    ["add", "added 1 episode", ["Stack", "Stack", "Wipe", "Stack"]],
+  ] as const)("answers %s for a changed episode, once", async (changed, change, tasks) => {
+    const lab = await newLab();
+    const takes = [100, 101, 102].map((take) => ({ take, length: 5, task: "Stack" }));
+    const edited = takes.with(1, { take: 101, length: 5, task: "Wipe" });
+    const folder = lab.path();
+    const watch = startWatch(lab, folder, { changed });
+    for (const [at, next] of [takes.slice(0, 2), edited.slice(0, 2), edited].entries()) {
+      const written = await lab.record({ takes: next });
+      rmSync(folder, { recursive: true, force: true });
+      renameSync(written, folder);
+      await watch.versions(at + 1);
+    }
+    await watch.stop();
+    expect(watch.changes.slice(1)).toEqual([change, "added 1 episode"]);
+    expect((await lab.exported("d")).takes.flatMap((take) => take.tasks)).toEqual(tasks);
+  });
+
+  it("takes a folder that appears during its first look", async () => {
+    const lab = await newLab();
+    const [written, folder] = [await lab.record("100:5"), lab.path()];
+    const store = new FileStore(folder);
+    const listFolders = (path: string) => {
+      if (existsSync(written)) renameSync(written, folder);
+      return store.listFolders(path);
+    };
+    const watch = startWatch(lab, overlay(store, { listFolders }));
+    await Promise.race([watch.versions(1), watch.ended]);
+    expect(await lab.takes("d")).toBe("100:5");
   });
 
   it("ends on a folder that does not fit the dataset", async () => {
