@@ -4,6 +4,7 @@ The process forks for each session, so that a test can kill a recorder and start
 importing torch again. A new operation is one more method of `Session`.
 """
 
+import importlib
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from typing import Any, TextIO
 
 from lerobot.configs.video import RGBEncoderConfig
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from lerobot_edit_tools import Job, edit
 from lerobot_labels import Label, draw
 from lerobot_record import CAMERAS, HEIGHT, TASKS, WIDTH, features, values
 
@@ -23,6 +25,7 @@ class Session:
     """Each public method is an operation, whose arguments are the request's other keys."""
 
     dataset: LeRobotDataset
+    draw: Callable[..., Any] = staticmethod(draw)
 
     def start(
         self,
@@ -41,11 +44,17 @@ class Session:
                 "local/test", fps=30, features=features(False), robot_type="test_arm", **options
             )
 
+    def paint_with(self, tools: str) -> None:
+        """Takes its frames from the `painted.py` in this folder, so that it can judge them."""
+        sys.path.append(tools)
+        paint = importlib.import_module("painted").paint
+        self.draw = lambda label, *_: paint(*label)
+
     def film(self, take: int, length: int) -> None:
         for step in range(length):
             row = values(take, step, False) | {"task": TASKS[take % len(TASKS)]}
             for camera, key in enumerate(CAMERAS):
-                row[key] = draw(Label(take, step, camera), HEIGHT, WIDTH)
+                row[key] = self.draw(Label(take, step, camera), HEIGHT, WIDTH)
             self.dataset.add_frame(row)
 
     def save(self) -> None:
@@ -56,6 +65,9 @@ class Session:
 
     def finish(self) -> None:
         self.dataset.finalize()
+
+    def edit(self, job: Job) -> None:
+        edit(job)
 
     def kill(self, videos: int | None = None) -> None:
         """Dies at once, or in a save, when the rows and this many cameras' videos are written."""

@@ -10,7 +10,7 @@ import { strayFiles } from "../../testing/versions/usage.ts";
 import { publishingCommands } from "./datasets/commands.ts";
 import { scratch } from "./datasets/studio.ts";
 
-const KILLS = Number(process.env.REELHOUSE_KILLS ?? 16);
+const KILLS = Number(process.env.REELHOUSE_KILLS ?? 29);
 const AT_ONCE = 4;
 const SWITCH = new URL("datasets/kill-switch.mjs", import.meta.url);
 const { path, location: template } = scratch();
@@ -23,7 +23,8 @@ async function stateOf(location: string): Promise<Record<string, unknown>> {
     const head = await warehouse.open(name);
     const changes = (await warehouse.log(name)).map(({ change }) => change);
     const { infoJson, statsJson } = head;
-    return [name, { changes, infoJson, statsJson, episodes: await head.episodes() }];
+    const [rules, files] = [await warehouse.rules(name), await warehouse.files(name)];
+    return [name, { changes, infoJson, statsJson, rules, files, episodes: await head.episodes() }];
   });
   return Object.fromEntries(await Promise.all(states));
 }

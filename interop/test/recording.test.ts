@@ -1,11 +1,14 @@
 import type { ChildProcess } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { openWarehouse } from "@reelhouse/lerobot";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
 import { exampleWith, wordsOf } from "../../testing/cli/manual.ts";
 import { reelhouse, reelhouseJson, scratchFolder } from "../../testing/cli/run.ts";
 import { askPeer } from "../../testing/peers/peers.ts";
 import { startRecorder } from "../../testing/peers/recorder.ts";
+import { readParquetRows, TASKS } from "../../testing/recordings/index.ts";
+import { judgeLabelled, judgePainted, REFERENCE_TOOLS } from "./datasets/studio.ts";
 
 const ROBOT = "recordings/today";
 const CAMERA = "observation.images.top";
@@ -129,4 +132,72 @@ it("stores each of the recorder's packets once, and cuts them again for a repair
   }
   const verdict = { summary: "100:150,101:125,102:163", faults: [] };
   expect(await askPeer("lerobot", "lerobot_judge.py", exports)).toMatchObject([verdict, verdict]);
+});
+
+// Last, since the recorder keeps to the reference paint.
+it("keeps each take once, with its label, through a week of recording and editing", async () => {
+  const { cwd, run, folder } = newLab();
+  const [reworded, rewarded, thinned] = ["a", "b", "c"].map((name) => join(cwd, name));
+  const start = async (options: object) => {
+    if (REFERENCE_TOOLS) await recorder.ask("paint_with", { tools: REFERENCE_TOOLS });
+    await recorder.ask("start", options);
+  };
+  const warehouse = await openWarehouse(join(cwd, "warehouse"));
+  const label = (episode: number, take: number) =>
+    warehouse.label("d", { episodes: [episode], set: { take } });
+
+  await start({ folder });
+  await recorder.record("100:12,101:9");
+  await run("append", ROBOT, "d");
+  await label(0, 100);
+  await label(1, 101);
+  await warehouse.selectDimensions("d", "action", "3,0-1");
+  await recorder.record("102:12,103:8");
+  await recorder.ask("finish");
+  await run("append", ROBOT, "d");
+  await label(2, 102);
+  await warehouse.renameTask("d", TASKS[0], "Stack them");
+  await warehouse.trim("d", { episodes: [1], keep: { start: 2 } });
+  await warehouse.delete("d", { episodes: [3] });
+  await run("split", "d", "train=50%", "val=50%", "--label", "split");
+  await run("export", "d", "early");
+
+  await recorder.ask("edit", { job: { source: folder, folder: reworded, task: "Sort" } });
+  await recorder.ask("edit", { job: { source: reworded, folder: rewarded, add: "reward" } });
+  await recorder.ask("edit", { job: { source: folder, folder: thinned, delete: [0] } });
+  const refused = await reelhouse(["append", reworded, "d"], { cwd });
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("--changed") });
+  await run("append", reworded, "d", "--changed", "update");
+  await run("append", rewarded, "d", "--changed", "keep");
+  await run("append", thinned, "d", "--changed", "update");
+
+  await start({ folder, resume: true });
+  await recorder.record("105:9");
+  await recorder.ask("film", { take: 901, length: 9 });
+  await recorder.ask("kill", { videos: 1 });
+  await run("append", ROBOT, "d");
+  await label(3, 105);
+  await start({ folder, resume: true });
+  await recorder.record("106:10");
+  await recorder.ask("finish");
+  await run("append", ROBOT, "d");
+  await label(4, 106);
+  for (const again of [folder, reworded, rewarded, thinned, join(cwd, "early")]) {
+    expect((await warehouse.append(again, "d")).published, again).toBe(false);
+  }
+
+  await run("export", "d", "out");
+  const expected = [
+    { take: 100, first: 0, length: 12, task: "Sort" },
+    { take: 101, first: 2, length: 7, task: "Sort" },
+    { take: 102, first: 0, length: 12, task: "Sort" },
+    { take: 105, first: 0, length: 9, task: "Stack them" },
+    { take: 106, first: 0, length: 10, task: TASKS[1] },
+  ];
+  const judge = REFERENCE_TOOLS ? judgePainted : judgeLabelled;
+  expect(await judge([join(cwd, "out")])).toEqual([expected]);
+  const [table] = filesIn(join(cwd, "out/meta/episodes"), ".parquet");
+  expect(await readParquetRows(table)).toMatchObject(
+    expected.map(({ take }) => ({ take, split: expect.stringMatching(/^(train|val)$/) })),
+  );
 });

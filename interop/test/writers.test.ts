@@ -86,7 +86,7 @@ it("every command works on S3", { timeout: 1_800_000 }, async () => {
 
   // Each change to `d` gets a branch of its own, so that all start from the same version.
   await forEachConcurrently(commands.entries(), 2, async ([number, command]) => {
-    const regroups = ["split", "merge"].includes(command[0]);
+    const regroups = ["split", "merge"].includes(command[0]) && !command.includes("--label");
     const branches = !regroups && command.some((word) => /^d(@|$)/.test(word));
     const outcomes = [
       await run(...command, ...(branches ? ["--branch", `b${number}`] : [])),
@@ -103,7 +103,9 @@ it("every command works on S3", { timeout: 1_800_000 }, async () => {
 
   expect(await run("tag", "d", "best")).toMatchObject({ names: ["best"] });
   expect(await run("list")).toHaveLength(6);
-  expect((await run("log", "d@main")).map((version) => version.version_sequence)).toEqual([2, 1]);
+  expect((await run("log", "d@main")).map((version) => version.version_sequence)).toEqual([
+    5, 4, 2, 1,
+  ]);
   expect(await run("show", "d@best")).toMatchObject({ total_episodes: 4 });
   expect(await run("sql", "both", "select count(*)::int as n from frames")).toEqual([{ n: 23 }]);
   await run("diff", "d@1", "d@2");

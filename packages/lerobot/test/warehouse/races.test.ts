@@ -1,8 +1,12 @@
+import { cpSync } from "node:fs";
 import { StorageError } from "@reelhouse/io";
+import { FileStore } from "@reelhouse/io/node";
 import { describe, expect, it } from "vitest";
+import { contentOf } from "../../../../testing/datasets/content.ts";
 import { expectTrueStats, newLab } from "../../../../testing/datasets/lab.ts";
 import { intercepted, overtaken } from "../../../../testing/datasets/races.ts";
-import { openWarehouse } from "../../src/index.ts";
+import { TASKS, WRIST } from "../../../../testing/recordings/index.ts";
+import { openWarehouse, type Warehouse } from "../../src/index.ts";
 
 describe("a writer that loses a race", () => {
   it("appends after the winner, without its duplicates and without copying video again", async () => {
@@ -58,6 +62,59 @@ describe("a writer that loses a race", () => {
     const reverter = await overtaken(store, () => warehouse.append(third, "d"));
     await expect(reverter.revert("d@1")).rejects.toMatchObject({ code: "HEAD_MOVED" });
     expect(await takes("d")).toBe("1:3,2:3,3:3");
+  });
+});
+
+describe("curation that races with an append", () => {
+  const SPLIT = ["train", "val"].map((dataset) => ({ dataset, fraction: 0.5 }));
+  type Command = (warehouse: Warehouse, changed: string) => Promise<unknown>;
+  const CASES: [string, "wins" | "loses", Command][] = [
+    ["label", "loses", (w) => w.label("d", { episodes: [1], set: { ok: true } })],
+    ["split --label", "wins", (w) => w.split("d", SPLIT, { label: "split" })],
+    ["split --label", "loses", (w) => w.split("d", SPLIT, { label: "split" })],
+    ["set", "wins", (w) => w.set("d", { robot_type: "other" })],
+    ["feature names", "wins", (w) => w.nameDimensions("d", "action", "a,b,c,d")],
+    ["feature select", "wins", (w) => w.selectDimensions("d", "action", "3,0")],
+    ["feature remove", "wins", (w) => w.removeFeature("d", WRIST)],
+    ["task rename", "loses", (w) => w.renameTask("d", TASKS[1], "Other")],
+    ["file put", "wins", (w) => w.putFile("d", "card.md", Buffer.from("edited"))],
+    ["rules --remove", "wins", (w) => w.removeRules("d", 1)],
+    ["append --changed", "loses", (w, changed) => w.append(changed, "d", { changed: "update" })],
+    ["undo", "loses", (w) => w.undo("d@2")],
+    ["merge-branch", "loses", (w) => w.mergeBranch("d@side")],
+  ];
+
+  it.each(CASES)("gives what taking turns gives, where %s %s", async (_, luck, edit) => {
+    const { warehouse, store, record, location, path } = await newLab();
+    const spec = { cameras: { [WRIST]: {} }, files: { "card.md": "as recorded" } };
+    await warehouse.import(await record({ ...spec, takes: "1:2,2:2" }), "d");
+    await warehouse.removeFile("d", "card.md");
+    await warehouse.label("d", { episodes: [0], set: { ok: false }, branch: "side" });
+    const robot = await record({ ...spec, takes: "1:2,4:2,5:2" });
+    const changed = await record({ ...spec, takes: [{ take: 2, length: 2, task: "Other" }] });
+    const commands = [(w: Warehouse) => edit(w, changed), (w: Warehouse) => w.append(robot, "d")];
+    const [winner, loser] = luck === "wins" ? commands : commands.toReversed();
+
+    const copy = path("warehouse");
+    cpSync(location, copy, { recursive: true });
+    const calm = await openWarehouse(Object.assign(new FileStore(copy), { sync: store.sync }));
+    await winner(calm);
+    await loser(calm);
+    let won: Promise<unknown> | undefined;
+    // The loser has read the head before it writes anything.
+    await loser(await openWarehouse(intercepted(store, () => (won ??= winner(warehouse)))));
+    const resultIn = async (w: Warehouse) => [await contentOf(w, "d"), await w.rules("d")];
+    expect(await resultIn(warehouse)).toEqual(await resultIn(calm));
+  });
+
+  it("does not move a name that the winner has just given", async () => {
+    const { warehouse, store, record } = await newLab();
+    await warehouse.import(await record("1:2"), "d");
+    const slow = await overtaken(store, () => warehouse.tag("d@1", "paper"));
+    await expect(slow.append(await record("2:2"), "d", { tag: "paper" })).rejects.toMatchObject({
+      code: "NAME_IN_USE",
+    });
+    expect(await warehouse.log("d")).toMatchObject([{ names: ["paper"] }]);
   });
 });
 
