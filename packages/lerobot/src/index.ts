@@ -23,6 +23,7 @@ export type * from "./audit/report.ts";
 export type { CacheEntry, ClearCacheOptions } from "./cache/contents.ts";
 export type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 export type { StagedTask } from "./distribute/stage.ts";
+export type { EpisodeEdit } from "./edits/episode-edit.ts";
 export type { NewEpisode } from "./ingest/episode.ts";
 export type { WatchFolderOptions } from "./ingest/watch.ts";
 export type * from "./merging/options.ts";
@@ -40,6 +41,7 @@ export type {
   LabelInfo,
   RowsOptions,
   ScoreInfo,
+  ScoreRows,
   VersionReader,
 } from "./query/reader.ts";
 export type { DamagedFile, Verification } from "./query/verify.ts";

@@ -7,6 +7,7 @@ import { listGroups } from "@reelhouse/table-core/versions";
 import type { Audit, AuditOptions } from "./audit/report.ts";
 import type { Plan, PlanProgress } from "./distribute/open-plan.ts";
 import type { StagedTask } from "./distribute/stage.ts";
+import type { EpisodeEdit } from "./edits/episode-edit.ts";
 import type { NewEpisode } from "./ingest/episode.ts";
 import type { WatchFolderOptions } from "./ingest/watch.ts";
 import type { MergeBranchOptions, UndoOptions } from "./merging/options.ts";
@@ -376,6 +377,19 @@ export class Warehouse {
       fileOptions: true,
     });
     return (await import("./edits/label.ts")).labelEpisodes(this.#ref(ref), settings);
+  }
+
+  /**
+   * Publishes deletes, trims, tasks and labels of single episodes as one version. Rejects with
+   * `MERGE_CONFLICT`, and publishes none, if any no longer fits what was done since its `madeOn`.
+   */
+  async edit(
+    ref: string,
+    edits: readonly EpisodeEdit[],
+    settings: options.PublishOptions = {},
+  ): Promise<Outcome> {
+    checkKeys(settings, PUBLISH);
+    return (await import("./edits/several.ts")).editEpisodes(this.#ref(ref), edits, settings);
   }
 
   /** Publishes an old version again, as the head of its branch. */

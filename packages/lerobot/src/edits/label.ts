@@ -38,6 +38,24 @@ interface LabelRequest {
   readonly warnings: readonly Warning[];
 }
 
+/** The episodes' schema after these patches, by episode number. Refuses what no column can hold. */
+export function labelledSchema(
+  parent: OpenedVersion,
+  held: readonly Labels[],
+  patches: ReadonlyMap<number, LabelPatch>,
+  removed: readonly string[] = [],
+) {
+  const episodeSchema = schemaWithLabels(parent.episodeSchema, patches.values(), removed);
+  const after = held.map((own, number) => new Map([...own, ...(patches.get(number) ?? [])]));
+  const values = valuesByLabel(after);
+  for (const field of labelFields(episodeSchema)) {
+    if (holdsLabels(field, values.get(field.name) ?? [])) continue;
+    const cause = "would have fractions beside integers that no float holds exactly";
+    throw invalidValue(field.name, cause, "keep it to whole numbers, or choose another name");
+  }
+  return episodeSchema;
+}
+
 /**
  * `parent` with these patches, by episode number, and without the `removed` labels. No frame is read
  * or written, and the statistics stay. `held` are the parent's labels.
@@ -49,14 +67,7 @@ export async function labelledDraft(
   removed: readonly string[],
   change: string,
 ): Promise<Draft> {
-  const episodeSchema = schemaWithLabels(parent.episodeSchema, patches.values(), removed);
-  const after = held.map((own, number) => new Map([...own, ...(patches.get(number) ?? [])]));
-  const values = valuesByLabel(after);
-  for (const field of labelFields(episodeSchema)) {
-    if (holdsLabels(field, values.get(field.name) ?? [])) continue;
-    const cause = "would have fractions beside integers that no float holds exactly";
-    throw invalidValue(field.name, cause, "keep it to whole numbers, or choose another name");
-  }
+  const episodeSchema = labelledSchema(parent, held, patches, removed);
   const draft = await copyOf(parent, change);
   const rules = withoutRules(
     draft.lineage.rules,
@@ -163,7 +174,7 @@ function changesIn(
 }
 
 /** Such as `labelled episodes 1 and 3: success=false`. */
-function describeChanges(changes: ReadonlyMap<number, LabelPatch>): string {
+export function describeChanges(changes: ReadonlyMap<number, LabelPatch>): string {
   const values = valuesByLabel(changes.values());
   const names = new Set([...changes.values()].flatMap((patch) => [...patch.keys()]));
   const words = [...names].map((name) => {

@@ -53,6 +53,37 @@ function typoWarning(from: string, to: string): Warning[] {
   return [{ code: "TASK_MAY_RETURN", message, hint }];
 }
 
+/**
+ * `content` with these tasks, by episode number. It is not `settled`. `current` has the texts that
+ * each had, and `change` is absent if all have their task already.
+ */
+export async function withTasks(content: Content, wanted: ReadonlyMap<number, string>) {
+  const annotated = taskColumns(content.info).length > 1;
+  const episodes = [...wanted.keys()].map((number) => episodeAt(content.episodes, number));
+  const current = annotated
+    ? await textsNamed(content, episodes, ["task_index"])
+    : episodes.map(({ tasks }) => new Set(tasks));
+  const changed = new Map<number, Episode>();
+  for (const [at, [number, task]] of [...wanted].entries()) {
+    if (current[at]?.size === 1 && current[at].has(task)) continue;
+    const episode = episodeAt(episodes, at);
+    changed.set(number, { ...episode, tasks: [task], relabelled: true, edited: true });
+  }
+  if (changed.size === 0) return { content, current, change: undefined };
+  const texts = [...new Set([...changed.values()].flatMap(({ tasks }) => tasks))];
+  const tasks = content.vocabularies.tasks.union(Vocabulary.ofTasks(texts));
+  const relabelled = {
+    ...replaceEpisodes(content, changed),
+    vocabularies: { ...content.vocabularies, tasks },
+  };
+  const as = texts.length === 1 ? ` as ${JSON.stringify(texts[0])}` : "";
+  return {
+    content: annotated ? await withTaskLists(relabelled) : relabelled,
+    current,
+    change: `relabelled ${episodesNamed([...changed.keys()])}${as}`,
+  };
+}
+
 export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promise<Outcome> {
   const { task } = options;
   checkTask(task);
@@ -61,26 +92,10 @@ export async function relabelEpisodes(ref: Ref, options: RelabelOptions): Promis
   const chosen = await Chosen.of(editing.seen, options);
   return publishEdit(editing, "relabel", options, async (parent) => {
     const content = await parent.content();
-    const annotated = taskColumns(content.info).length > 1;
-    const numbers = chosen.findIn(content);
-    const episodes = numbers.map((number) => episodeAt(content.episodes, number));
-    const current = annotated
-      ? await textsNamed(content, episodes, ["task_index"])
-      : episodes.map(({ tasks }) => new Set(tasks));
-    const changed = new Map<number, Episode>();
-    for (const [at, episode] of episodes.entries()) {
-      if (current[at]?.size === 1 && current[at].has(task)) continue;
-      changed.set(numbers[at] ?? 0, { ...episode, tasks: [task], relabelled: true, edited: true });
-    }
-    if (changed.size === 0) return { unchanged: "those episodes have that task already" };
-    const tasks = content.vocabularies.tasks.union(Vocabulary.ofTasks([task]));
-    const relabelled = {
-      ...replaceEpisodes(content, changed),
-      vocabularies: { ...content.vocabularies, tasks },
-    };
-    const change = `relabelled ${episodesNamed([...changed.keys()])} as ${JSON.stringify(task)}`;
-    const listed = annotated ? await withTaskLists(relabelled) : relabelled;
-    const draft = await draftOf(parent, await settled(listed), change);
+    const tasks = new Map(chosen.findIn(content).map((number) => [number, task]));
+    const { content: relabelled, current, change } = await withTasks(content, tasks);
+    if (!change) return { unchanged: "those episodes have that task already" };
+    const draft = await draftOf(parent, await settled(relabelled), change);
     const gone = textsReplaced(current, draft.vocabularies.tasks);
     const corrected = gone.filter(choosesByText(options, content));
     const warnings = gone.flatMap((text) =>

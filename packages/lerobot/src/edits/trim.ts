@@ -58,7 +58,8 @@ export function restarted(stored: Data, fps: number, start: number): Data {
   );
 }
 
-interface Cut {
+export interface Cut {
+  readonly number: number;
   readonly episode: Episode;
   readonly range: RowRange;
 }
@@ -155,7 +156,21 @@ export async function described(content: Content, episodes: readonly Episode[], 
   return result;
 }
 
-function keptRange(
+/** `content` with these cuts made, and what the log and the user are told. It is not `settled`. */
+export async function withCuts(content: Content, cuts: readonly Cut[], work: WorkOptions) {
+  const trimmed = await described(content, await cutEpisodes(content, cuts), work);
+  const changed = new Map(cuts.map(({ number }, at) => [number, episodeAt(trimmed, at)]));
+  const result = replaceEpisodes(content, changed);
+  const lost = content.info.totalFrames - countFrames(result.episodes);
+  const isLarge = lost > content.info.totalFrames * LARGE_SHARE;
+  return {
+    content: result,
+    change: `trimmed ${counted(lost, "frame")} from ${episodesNamed([...changed.keys()])}`,
+    warnings: isLarge ? pixelStatsKept(cameraKeys(content.info)) : [],
+  };
+}
+
+export function keptRange(
   { length }: Episode,
   number: number,
   keep: NonNullable<TrimOptions["keep"]>,
@@ -216,14 +231,8 @@ export async function trimEpisodes(ref: Ref, options: TrimOptions): Promise<Outc
     });
     if (cuts.length === 0) return { unchanged: "there is nothing to trim", warnings };
 
-    const trimmed = await described(content, await cutEpisodes(content, cuts), options);
-    const changed = new Map(cuts.map(({ number }, at) => [number, episodeAt(trimmed, at)]));
-    const result = await settled(replaceEpisodes(content, changed));
-    const lost = content.info.totalFrames - countFrames(result.episodes);
-    if (lost > content.info.totalFrames * LARGE_SHARE) {
-      warnings.push(...pixelStatsKept(cameraKeys(content.info)));
-    }
-    const change = `trimmed ${counted(lost, "frame")} from ${episodesNamed([...changed.keys()])}`;
-    return { ...(await draftOf(parent, result, change)), warnings };
+    const cut = await withCuts(content, cuts, options);
+    const draft = await draftOf(parent, await settled(cut.content), cut.change);
+    return { ...draft, warnings: [...warnings, ...cut.warnings] };
   });
 }

@@ -1,9 +1,11 @@
 import type { ByteSource } from "@reelhouse/io";
 import { checkKeys } from "@reelhouse/io";
+import { scoreBlocks, scoreName } from "@reelhouse/lerobot-folder";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { episodeAt, formatJson, videoKeys } from "@reelhouse/lerobot-folder/model";
 import { Field, LargeBinary, type RecordBatch, Schema } from "apache-arrow";
 import { labelFields, labelTypeOf, plainLabel } from "../layout/labels.ts";
+import { labelColumns } from "../layout/vocabulary.ts";
 import { SELECTION } from "../option-keys.ts";
 import type { EpisodeSelection } from "../options.ts";
 import { readLabels } from "../read/labels.ts";
@@ -12,7 +14,7 @@ import { scoresOf, sidecarsOf } from "../read/sidecars.ts";
 import { numbered } from "../version/content.ts";
 import { checkKnown } from "../version/feature-names.ts";
 import type { OpenedVersion } from "../version/opened.ts";
-import { sourcesById } from "../version/scores.ts";
+import { recordedScore, sourcesById } from "../version/scores.ts";
 import type { DatasetVersion } from "../version/version.ts";
 import { type Footage, readFootage } from "./footage.ts";
 import { selectEpisodes } from "./selection.ts";
@@ -54,6 +56,14 @@ export interface ScoreInfo {
   readonly episodes: number;
 }
 
+export interface ScoreRows {
+  /** Such as `progress`, for `scores/progress.parquet`. */
+  readonly name: string;
+  readonly episode: number;
+  /** `frame_index`, and then the value columns. A frame without a score has no row. */
+  readonly rows: RecordBatch;
+}
+
 export interface RowsOptions extends EpisodeSelection {
   /** The features to read. Default: all. */
   readonly columns?: readonly string[] | undefined;
@@ -75,11 +85,14 @@ export interface VersionReader {
   readonly findings: readonly (Warning & { readonly severity: string })[];
   /** By `task_index`. */
   tasks(): Promise<readonly string[]>;
+  /** By feature, the texts that its numbers stand for: `task_index`, `subtask_index` and annotations. */
+  indexedTexts(): Promise<ReadonlyMap<string, readonly string[]>>;
   episodes(): Promise<EpisodeInfo[]>;
   /** The files that are none of LeRobot's tables or videos. */
   files(): Promise<{ readonly path: string; readonly size: number; open(): Promise<ByteSource> }[]>;
-  /** SQL has their rows. */
   scores(): Promise<ScoreInfo[]>;
+  /** Yields each score of each selected episode that has it. No frame is read. */
+  scoreRows(selection?: EpisodeSelection): AsyncIterable<ScoreRows>;
   /** The bytes of all its files, and how they divide into those shared with its parent and the rest. */
   bytes(): Promise<{ readonly total: number; readonly shared: number; readonly added: number }>;
   /**
@@ -118,6 +131,33 @@ async function describeScores(opened: OpenedVersion): Promise<ScoreInfo[]> {
   });
 }
 
+async function* scoreRowsOf(opened: OpenedVersion, selection: EpisodeSelection) {
+  checkKeys(selection, SELECTION);
+  const scores = await scoresOf(opened);
+  if (scores.length === 0) return;
+  const chosen = new Set(await selectEpisodes(opened, selection));
+  const entries = numbered(await opened.entries());
+  for (const score of scores) {
+    const { episodes, read } = recordedScore(score, entries);
+    const wanted = episodes.filter((at) => chosen.has(at)).map((at) => episodeAt(entries, at));
+    for (const block of scoreBlocks(wanted)) {
+      for (const [at, rows] of (await read(block.map(({ episode }) => episode))).entries()) {
+        yield { name: scoreName(score.path), episode: episodeAt(block, at).episode, rows };
+      }
+    }
+  }
+}
+
+async function indexedTexts(opened: OpenedVersion) {
+  const vocabularies = await opened.vocabularies();
+  return new Map(
+    [...labelColumns(opened.info)].flatMap(([feature, name]) => {
+      const texts = vocabularies[name]?.texts;
+      return texts ? [[feature, texts] as const] : [];
+    }),
+  );
+}
+
 async function describeEpisodes(opened: OpenedVersion): Promise<EpisodeInfo[]> {
   const labelled =
     labelFields(opened.episodeSchema).length > 0 ? await readLabels(opened) : undefined;
@@ -148,9 +188,11 @@ export function readerOf(opened: OpenedVersion): VersionReader {
     sourceRevision: stored.columns.source_revision,
     findings: extra.findings,
     tasks: async () => (await opened.vocabularies()).tasks.texts,
+    indexedTexts: () => indexedTexts(opened),
     episodes: () => describeEpisodes(opened),
     files: async () => [...(await sidecarsOf(opened)).files],
     scores: () => describeScores(opened),
+    scoreRows: (selection = {}) => scoreRowsOf(opened, selection),
     bytes: () => stored.bytes(),
     rows: (options = {}) => rowsOf(opened, options),
     footage: (episode, camera) => readFootage(opened, episode, camera),

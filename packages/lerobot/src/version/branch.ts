@@ -94,6 +94,6 @@ async function branchOf(ref: Ref, options: PublishOptions): Promise<Destination>
   }
   const message = `${dataset.name}@${parent.sequence} is not the head of ${branch}, which is at version ${current.sequence}`;
   throw new InvalidInputError("NOT_A_HEAD", message, {
-    hint: `add --branch <new name> to start a branch there, or change ${dataset.name}@${branch}`,
+    hint: `add --branch <new name> to start a branch there; version ${current.sequence} may give the same numbers to other episodes, so see \`reelhouse diff ${dataset.name}@${parent.sequence} ${dataset.name}@${current.sequence}\` and choose again before you change it`,
   });
 }
