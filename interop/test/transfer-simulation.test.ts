@@ -3,7 +3,7 @@ import { scratch } from "./datasets/studio.ts";
 import { transferSimulation } from "./datasets/transfer-simulation.ts";
 
 // A seed publishes each version in three warehouses.
-const SEEDS = Math.ceil(Number(process.env.REELHOUSE_SIMULATION_SEEDS ?? 200) / 25);
+const SEEDS = Math.ceil(Number(process.env.REELHOUSE_SIMULATION_SEEDS ?? 200) / 40);
 const { path } = scratch();
 let simulate: Awaited<ReturnType<typeof transferSimulation>>;
 

@@ -146,6 +146,10 @@ function drawJob(
     push: (machine) => open(machine, site).push("d", siteIn(machine.store, other)),
     pull: (machine) =>
       open(machine, site).pull(siteIn(machine.store, other), "d", { latest: random.chance(0.25) }),
+    async twice(machine) {
+      const pushes = await Promise.allSettled([jobs.push(machine), jobs.push(machine)]);
+      for (const push of pushes) if (push.status === "rejected") throw push.reason;
+    },
     async sync(machine) {
       await pullAndSettle(machine, site, other);
       await open(machine, site).push("d", siteIn(machine.store, other));
@@ -157,7 +161,7 @@ function drawJob(
       }),
   };
   const mix =
-    "append append append label label relabel compact push push push pull pull sync sync gc gc";
+    "append append append label label relabel compact push push twice pull pull sync sync gc gc";
   const name = only ?? random.pick(mix.split(" "));
   return { name: `${name} at ${site}, with ${other}`, run: jobs[name] };
 }
@@ -267,7 +271,13 @@ export async function transferSimulation(path: (name: string) => string) {
         const outcome = await finish(world.spawn("first copies", converge));
         assert.equal(outcome.kind, "returned", inspect(outcome));
       }
-      world.faults = drawFaults(random, false);
+      // A transfer makes many calls, and some must get to their end.
+      const rates = Object.entries(drawFaults(random, false));
+      const share = random.pick([0.1, 0.3, 1]);
+      world.faults = {
+        ...NO_FAULTS,
+        ...Object.fromEntries(rates.map(([fault, rate]) => [fault, rate * share])),
+      };
       const spread = random.pick([50, 2000, 10_000]);
       const lane = async () => {
         for (let job = 0; job < JOBS_PER_LANE; job++) {

@@ -122,7 +122,8 @@ class Receiver {
   /** Names, side branches, and the tags for other programs. If all is done, it only reads. */
   async #finish(histories: Histories): Promise<void> {
     const target = this.#target;
-    const ours = await target.versions.refresh();
+    // What another process has brought is reported too, so no power cut may take it back.
+    const ours = await target.versions.durable();
     const heads = histories.heads.map(({ id }) => id);
     const names = histories.names(ours, (id) => ours.ready.has(id)).filter(isSet);
     const idle = !this.#prepared && names.length + sideBranchMoves(ours, heads).size === 0;
@@ -203,7 +204,10 @@ class Receiver {
       } catch (error) {
         failures = this.#arrived.length > count ? 0 : failures + 1;
         if (failures < MAX_FRESH_STARTS && (await this.#isOvertaken(error, theirs))) continue;
-        if (this.#arrived.length > 0) await tryUpdatingRefTags(target);
+        if (this.#arrived.length > 0) {
+          await tryUpdatingRefTags(target);
+          await renamePins(target).catch(() => {});
+        }
         throw error;
       }
     }
