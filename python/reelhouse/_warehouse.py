@@ -66,11 +66,13 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         format: r.Format = "v3.0",
         link: bool = False,
         without: Names = (),
+        public: bool = False,
+        force: bool = False,
         **selection: Unpack[Selection],
     ) -> r.Export:
-        """Writes a version as a LeRobot folder, whole or not at all."""
+        """Writes a version as a LeRobot folder, whole or not at all: on disk, S3 or the Hub."""
         given = {"format": format, "link": link, "without": each(without), **selection}
-        return r.Export(self._run("export", ref, folder, **given))
+        return r.Export(self._run("export", ref, folder, public=public, force=force, **given))
 
     def push(
         self,

@@ -244,6 +244,8 @@ class Export(Result):
     total_frames: int
     bytes: int
     videos: VideoCounts
+    # Its `url`, `commit`, `tag`, `private` and `changed_bytes`.
+    hub: dict[str, Any] | None
     warnings: list[Notice]
 
 

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { devNull } from "node:os";
 import { join, relative } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { serve } from "./loopback.ts";
+import { blobId, HubWrites, hash, LFS } from "./mock-hub-writes.ts";
 
 type Files = Map<string, Uint8Array>;
 
@@ -23,15 +24,17 @@ export interface Repo {
 export interface Seen {
   /** `storage` is the second server, to which the Hub redirects large files. */
   server: "hub" | "storage";
+  method: string;
   /** Decoded, and without the query. On `storage` it ends with the file's path. */
   path: string;
   authorization: string | undefined;
   range: string | undefined;
 }
 
-export type Fault = "drop" | { status: number; headers?: Record<string, string>; body?: string };
+/** `drop` ignores a request, and `lose` carries out a write and sends no reply. */
+export type Fault =
+  "drop" | "lose" | { status: number; headers?: Record<string, string>; body?: string };
 
-const LFS = /\.(parquet|mp4|png|jpg|bin)$/;
 const API =
   /^\/api\/datasets\/([^/]+\/[^/]+)\/(refs|auth-check|revision|tree)(?:\/([^/]+))?\/?(.*)$/;
 const RESOLVE = /^\/datasets\/([^/]+\/[^/]+)\/(resolve)\/([^/]+)\/(.+)$/;
@@ -40,12 +43,10 @@ const CACHE = /^\/api\/resolve-cache\/datasets\/([^/]+\/[^/]+)()\/([^/]+)\/(.+)$
 /** The account and the role of each valid token. */
 const ACCOUNTS = new Map([
   ["hf_reader", ["lab", "read"]],
+  ["hf_writer", ["lab", "write"]],
   ["hf_narrow", ["lab", "fineGrained"]],
   ["hf_stranger", ["stranger", "write"]],
 ]);
-
-const hash = (name: string, bytes: Uint8Array | string) =>
-  createHash(name).update(bytes).digest("hex");
 
 /** The files of a local folder, to `push`. */
 export function filesOf(folder: string): Files {
@@ -56,7 +57,7 @@ export function filesOf(folder: string): Files {
 }
 
 /**
- * The read side of the Hub's HTTP API for datasets, on loopback. docs/storage.md names the page of
+ * The Hub's HTTP API for datasets, on loopback. docs/storage.md names the page of
  * the Hub's documentation behind each part, and the parts that only its clients' source shows.
  */
 export class MockHub {
@@ -80,6 +81,7 @@ export class MockHub {
   /** Makes each signed address valid for one range only. */
   signRanges = false;
   fault: (request: Seen) => Fault | undefined = () => undefined;
+  readonly writes = new HubWrites(this);
   #repos = new Map<string, Repo>();
   #stops: (() => void)[] = [];
 
@@ -97,10 +99,20 @@ export class MockHub {
     for (const stop of this.#stops) stop();
   }
 
+  has(name: string): boolean {
+    return this.#repos.has(name);
+  }
+
+  /** The files at a tag or branch. */
+  files(name: string, ref = "main"): Files {
+    const { commits, tags, branches } = this.repo(name);
+    return new Map(commits.get(tags.get(ref) ?? branches.get(ref) ?? ""));
+  }
+
   /** The repository `owner/name`, made at first use. */
   repo(name: string): Repo {
     const repo = this.#repos.get(name) ?? {
-      readers: ["hf_reader"],
+      readers: ["hf_reader", "hf_writer"],
       branches: new Map(),
       tags: new Map(),
       commits: new Map(),
@@ -122,12 +134,16 @@ export class MockHub {
   #handle(server: Seen["server"], request: IncomingMessage, response: ServerResponse): void {
     const url = new URL(request.url ?? "", this.env.HF_ENDPOINT);
     const { authorization, range } = request.headers;
-    const seen = { server, path: decodeURIComponent(url.pathname), authorization, range };
+    const { method = "GET" } = request;
+    const seen = { server, method, path: decodeURIComponent(url.pathname), authorization, range };
     this.requests.push(seen);
     const fault = this.fault(seen);
     if (fault === "drop") request.socket.destroy();
-    else if (fault) response.writeHead(fault.status, fault.headers).end(fault.body);
-    else if (server === "hub") {
+    else if (typeof fault === "object")
+      response.writeHead(fault.status, fault.headers).end(fault.body);
+    else if (method !== "GET" && method !== "HEAD") {
+      this.#write(url, seen, request, fault ? undefined : response).catch(() => response.destroy());
+    } else if (server === "hub") {
       if (this.#admit(url, response)) this.#answer(url, seen, response);
       else response.writeHead(429).end();
     } else if (url.searchParams.get("signature") !== this.#sign(range))
@@ -137,6 +153,18 @@ export class MockHub {
       const bytes = this.repo(`${owner}/${name}`).commits.get(commit)?.get(path.join("/"));
       sendBytes(response, bytes ?? new Uint8Array(0), range, `"storage-${this.signature}"`);
     }
+  }
+
+  async #write(url: URL, seen: Seen, request: IncomingMessage, response?: ServerResponse) {
+    const body = await buffer(request);
+    const account = ACCOUNTS.get(seen.authorization?.replace("Bearer ", "") ?? "") ?? [];
+    const [status, value, headers] =
+      seen.server === "hub"
+        ? this.writes.answer(seen.method, url, account, body)
+        : this.writes.put(url, request.headers, body);
+    if (!response) throw new Error("the reply is lost");
+    response.writeHead(status, { "content-type": "application/json", ...headers });
+    response.end(JSON.stringify(status < 300 ? value : { error: value }));
   }
 
   #admit(url: URL, response: ServerResponse): boolean {
@@ -212,6 +240,7 @@ export class MockHub {
         private: Boolean(repo.private),
         gated,
         lastModified,
+        siblings: [...files.keys()].map((rfilename) => ({ rfilename })),
       });
       const asked = url.searchParams.getAll("expand");
       const given = all.filter(([key]) => asked.length === 0 || asked.includes(key));
@@ -229,14 +258,17 @@ export class MockHub {
 
     const bytes = files.get(path);
     if (!bytes) return refuse(404, "EntryNotFound", "Entry not found");
+    response.setHeader("x-repo-commit", commit);
     if (!LFS.test(path)) {
       return route === "resolve"
         ? redirect(307, `/api/resolve-cache/datasets/${name}/${commit}/${match[4]}`)
-        : sendBytes(response, bytes, range, `"${hash("sha1", bytes)}"`);
+        : sendBytes(response, bytes, range, `"${blobId(bytes)}"`);
     }
     const place = `${this.storageUrl}/${name}/${commit}/${match[4]}`;
     return redirect(302, `${place}?signature=${this.#sign(range)}`, {
       "x-xet-hash": hash("sha256", path),
+      "x-linked-etag": `"${hash("sha256", bytes)}"`,
+      "x-linked-size": bytes.length,
     });
   }
 }
@@ -253,7 +285,7 @@ function treeOf(files: Files, folder: string, recursive: string | undefined) {
     }
     const size = bytes.length;
     const lfs = LFS.test(path) ? { oid: hash("sha256", bytes), size, pointerSize: 130 } : undefined;
-    entries.set(path, { type: "file", oid: hash("sha1", bytes), size, path, lfs });
+    entries.set(path, { type: "file", oid: blobId(bytes), size, path, lfs });
   }
   return [...entries]
     .filter(([path]) => recursive === "true" || !path.includes("/", prefix.length))

@@ -31,9 +31,8 @@ it("takes no address for a path", { timeout: 120_000 }, async () => {
   await writeRecording(join(cwd, "first"), { takes: "100:3" });
   await reelhouseJson(["import", "first", "d"], { cwd, env });
   const refusals = [
-    ["export d s3://bucket/x", /s3:\/\/ addresses are not supported/],
-    ["export d S3:/bucket/x", /s3:\/\/ addresses are not supported/],
-    ["export d hf://datasets/me/x", /hf:\/\/ addresses are not supported/],
+    ["export d S3:/bucket/x", /s3:\/\/bucket\/prefix/],
+    ["export d hf:/datasets/me/x", /hf:\/\/datasets\/owner\/name/],
     [`export d ${url}/x?signature=hush`, /http:\/\/ addresses are not supported/],
     ["export d file://relative/x", /names no local path/],
     [`replace-video d gs://bucket/a.mp4 --episode 0 --camera ${TOP}`, /gs:\/\/ addresses/],

@@ -14,3 +14,8 @@ export { openStore } from "./open-store.ts";
 /** @internal */
 export { installHint } from "./optional.ts";
 export { proxiedFetch } from "./remote/proxy.ts";
+
+// For the packages of this workspace.
+
+/** @internal */
+export { schemeOf } from "./file/local-path.ts";

@@ -8,7 +8,12 @@ export { type CheckOptions, checkFolder, type FolderCheck } from "./check/check.
 export { type OpenedFolder, type OpenOptions, openFolder } from "./check/open.ts";
 export type { Finding } from "./model/findings.ts";
 export type { Recording } from "./model/recording.ts";
-export type { ExportFormat, ExportReport, WriteFolderOptions } from "./write/options.ts";
+export type {
+  ExportFormat,
+  ExportReport,
+  HubPublication,
+  WriteFolderOptions,
+} from "./write/options.ts";
 export { writeFolder } from "./write/write-folder.ts";
 
 // For the packages of this workspace.

@@ -11,6 +11,7 @@ export type {
   CheckOptions,
   ExportReport,
   FolderCheck,
+  HubPublication,
 } from "@reelhouse/lerobot-folder";
 export type {
   FeatureDescription,

@@ -48,6 +48,8 @@ export const EXPORT: Keys<options.ExportOptions> = {
   link: true,
   without: true,
   encoders: true,
+  public: true,
+  force: true,
 };
 
 export const STATS: Keys<options.StatsOptions> = {

@@ -64,6 +64,10 @@ export interface ExportOptions extends WorkOptions, EpisodeSelection {
   readonly encoders?: readonly VideoEncoder[] | undefined;
   /** Features to leave out, such as one that the format's readers cannot load. */
   readonly without?: readonly string[] | undefined;
+  /** On the Hub, makes a new repository public. One that exists stays as it is. */
+  readonly public?: boolean | undefined;
+  /** Replaces what Reelhouse did not put on the Hub, or what a killed export left in a bucket. */
+  readonly force?: boolean | undefined;
 }
 
 export interface DeleteOptions extends PublishOptions, EpisodeSelection {}

@@ -186,7 +186,10 @@ export class Warehouse {
     return appendEpisode(await destinationOf(this.#ref(dataset), settings), episode, settings);
   }
 
-  /** Writes a LeRobot folder, whole or not at all. The folder must be new or empty. */
+  /**
+   * Writes a LeRobot folder, whole or not at all: to a new or empty folder or `s3://bucket/prefix`,
+   * or as the content of `hf://datasets/owner/name`.
+   */
   async export(
     ref: string,
     folder: string,

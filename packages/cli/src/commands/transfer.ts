@@ -1,6 +1,6 @@
 import { byteSize, counted } from "@reelhouse/io/words";
 import type { AppendOptions, ExportOptions } from "@reelhouse/lerobot";
-import type { ExportReport } from "@reelhouse/lerobot-folder";
+import type { ExportReport, HubPublication } from "@reelhouse/lerobot-folder";
 import { type Command, Option } from "commander";
 import { withExamples } from "../invocation.ts";
 import {
@@ -84,26 +84,46 @@ function exportLines(folder: string, report: ExportReport): string[] {
     .filter(([, amount]) => amount > 0)
     .map(([what, amount]) => `${counted(amount, "video")} ${what}`);
   const totals = `${counted(report.episodes, "episode")}, ${counted(report.frames, "frame")}`;
+  const { hub } = report;
+  const bytes = hub ? `${byteSize(hub.changedBytes)} changed` : `${byteSize(report.bytes)} written`;
   return [
     `exported ${totals} to ${folder} as LeRobot ${report.format}`,
-    `  ${[`${byteSize(report.bytes)} written`, ...videos].join(", ")}`,
+    `  ${[bytes, ...videos].join(", ")}`,
+    ...(hub
+      ? [
+          `  ${hub.url} is ${hub.private ? "private" : "public"}, and its tag ${hub.tag} is commit ${hub.commit.slice(0, 7)}`,
+        ]
+      : []),
     ...(extraFrames > 0
       ? [`  the videos keep ${counted(extraFrames, "frame")} that no episode uses`]
       : []),
   ];
 }
 
+const hubJson = ({ changedBytes, ...rest }: HubPublication) => ({
+  ...rest,
+  changed_bytes: changedBytes,
+});
+
 function addExport(program: Command): void {
   const command = program
     .command("export")
     .description("write a version as a LeRobot folder, whole or not at all")
     .argument("<ref>", REF)
-    .argument("<folder>", "a new or empty folder")
+    .argument(
+      "<folder>",
+      "a new or empty folder or s3://bucket/prefix, or hf://datasets/owner/name",
+    )
     .addOption(formatOption())
     .option("--link", "share the warehouse's video files instead of copying them")
-    .addOption(withoutOption());
+    .addOption(withoutOption())
+    .option("--public", "on the Hub, make a new repository public")
+    .option(
+      "--force",
+      "replace what Reelhouse did not put on the Hub, or what a killed export left in a bucket",
+    );
   selecting(command).action(
-    (ref: string, folder: string, { format, link, without }: ExportOptions) =>
+    (ref: string, folder: string, { format, link, without, force, ...flags }: ExportOptions) =>
       withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
         const selection = selectionOf(command, false);
         const report = await warehouse.export(ref, folder, {
@@ -111,6 +131,8 @@ function addExport(program: Command): void {
           format,
           link,
           without,
+          force,
+          public: flags.public,
           signal,
           onProgress,
         });
@@ -123,6 +145,7 @@ function addExport(program: Command): void {
           total_frames: report.frames,
           bytes: report.bytes,
           videos: { ...videos, extra_frames: extraFrames },
+          ...(report.hub && { hub: hubJson(report.hub) }),
           warnings: report.warnings,
         };
         print(json, () => exportLines(folder, report));
@@ -134,6 +157,8 @@ function addExport(program: Command): void {
     "export pick-place@2 ./sample --episodes 0,2-5",
     "export pick-place ./openpi --format v2.1",
     "export pick-place ./one-camera --without observation.images.wrist",
+    "export pick-place s3://robots/exports/pick-place",
+    "export pick-place@curated hf://datasets/lab/pick-place --public",
   );
 }
 

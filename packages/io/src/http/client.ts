@@ -11,6 +11,8 @@ import { fileNotFound } from "../store.ts";
 
 /** A refusal may explain itself in more bytes than the file has. */
 const MAX_REFUSAL_BYTES = 64 << 10;
+/** `fetch` tells nothing of an upload's progress, so it gets the time that this speed needs. */
+const SLOWEST_BYTES_PER_MS = 8;
 
 export interface HttpOptions extends RetryOptions {
   /** Sent with every request, such as `authorization`. */
@@ -80,19 +82,25 @@ export class HttpClient {
   }
 
   /** Resolves to a success or a 416, and reads at most `limit` bytes of it. */
-  async request(url: URL, method: string, limit: number, range?: string): Promise<HttpReply> {
+  request(url: URL, method: string, limit: number, range?: string): Promise<HttpReply> {
+    return this.send(url, { method, headers: range ? { range } : {} }, limit);
+  }
+
+  /** As `request`. A body is a text or a `Blob`, which can be sent again. */
+  async send(url: URL, init: RequestInit, limit: number): Promise<HttpReply> {
     const file = publicName(url);
     for (let attempt = 1; ; attempt++) {
       const last = attempt === this.#retry.maxAttempts;
       let askedMs = 0;
       try {
-        const reply = await this.#attempt(url, method, limit, range);
+        const reply = await this.#attempt(url, init, limit);
         if (reply.status < 300 || reply.status === 416) return reply;
         if (last || !TRANSIENT_STATUSES.includes(reply.status)) {
           throw this.#explain?.(reply) ?? refused(reply.status, file);
         }
         askedMs = askedDelayMs(reply.header);
       } catch (cause) {
+        init.signal?.throwIfAborted();
         if (cause instanceof ReelhouseError) throw cause;
         if (last) {
           throw new StorageError("NETWORK_FAILED", `no whole reply came in ${attempt} attempts`, {
@@ -106,23 +114,28 @@ export class HttpClient {
     }
   }
 
-  async #attempt(url: URL, method: string, limit: number, range?: string): Promise<HttpReply> {
+  async #attempt(url: URL, init: RequestInit, limit: number): Promise<HttpReply> {
+    const { method = "GET", body, signal } = init;
     const headers = new Headers(this.#headers);
-    if (range) headers.set("range", range);
+    new Headers(init.headers).forEach((value, name) => void headers.set(name, value));
+    const sent = body instanceof Blob ? body.size : String(body ?? "").length;
     const control = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
-    const restartTimer = (): void => {
+    const restartTimer = (extraMs = 0): void => {
       clearTimeout(timer);
-      timer = setTimeout(() => control.abort(), this.#timeoutMs);
+      timer = setTimeout(() => control.abort(), Math.min(2 ** 31 - 1, this.#timeoutMs + extraMs));
     };
     try {
-      restartTimer();
+      restartTimer(sent / SLOWEST_BYTES_PER_MS);
       // Pointers such as a table's latest snapshot change, so a cached copy must be revalidated.
       const response = await (this.#fetch ?? fetch)(url, {
         method,
         headers,
-        signal: control.signal,
+        signal: signal ? AbortSignal.any([signal, control.signal]) : control.signal,
         cache: "no-cache",
+        ...(body && { body }),
+        // To be able to follow a redirect, Node would keep the whole body in memory.
+        ...(body instanceof Blob && { redirect: "error", window: null }),
       });
       const header = (name: string) => response.headers.get(name) ?? undefined;
       const head = { url: new URL(response.url || url), status: response.status, header };

@@ -11,9 +11,9 @@ import {
 } from "./failure.ts";
 import type { HubOptions, HubSettings } from "./settings.ts";
 
-const loadClient = () => optional(import("@huggingface/hub"), "@huggingface/hub", "the Hub");
+export const loadClient = () => optional(import("@huggingface/hub"), "@huggingface/hub", "the Hub");
 
-const MAX_REPLY_BYTES = 64 << 20;
+export const MAX_REPLY_BYTES = 64 << 20;
 const COMMIT = /^[0-9a-f]{40}$/;
 const SHA256 = /^[0-9a-f]{64}$/;
 
@@ -21,6 +21,7 @@ export interface Pin {
   readonly commit: string;
   /** When the repository last changed, in milliseconds since the epoch. */
   readonly modified: number;
+  readonly isPrivate: boolean;
 }
 
 /** The official client, over a transport that retries, times out and explains refusals. */
@@ -45,9 +46,9 @@ export class HubApi {
 
   async #resolve(choose: HubOptions["defaultRevision"]): Promise<Pin> {
     const { repo, endpoint } = this.#settings;
-    const revision = this.#settings.revision ?? choose?.(await this.#refs()) ?? "main";
+    const revision = this.#settings.revision ?? choose?.(await this.#refNames()) ?? "main";
     const { datasetInfo } = await loadClient();
-    const { sha, gated, updatedAt } = await this.#parsing("commit", () =>
+    const { sha, gated, updatedAt, ...info } = await this.#parsing("commit", () =>
       datasetInfo({
         name: repo,
         revision,
@@ -58,17 +59,26 @@ export class HubApi {
     ).catch(async (error: unknown) => {
       if (!isBareNotFound(error)) throw error;
       // This fails if what is missing is the dataset.
-      await this.#refs();
+      await this.refs();
       throw revisionNotFound({ ...this.#settings, revision });
     });
     if (typeof sha !== "string" || !COMMIT.test(sha)) throw malformedReply("commit", repo);
     // A gated dataset shows its listing to anyone, and would refuse only the first download.
     if (gated) await this.#get("auth-check");
-    return { commit: sha, modified: updatedAt.getTime() || 0 };
+    return { commit: sha, modified: updatedAt.getTime() || 0, isPrivate: info.private };
   }
 
   /** Every file below the location's folder, by its path from there. */
   async files({ commit, modified }: Pin): Promise<Map<string, ObjectInfo>> {
+    const files = new Map<string, ObjectInfo>();
+    for (const [path, { size, id }] of await this.contents(commit)) {
+      files.set(path, { path, size, modified, ...(SHA256.test(id) && { sha256: id }) });
+    }
+    return files;
+  }
+
+  /** The same, each with its SHA-256 if it is in Git LFS, and else the id of its Git blob. */
+  async contents(commit: string): Promise<Map<string, { size: number; id: string }>> {
     const { repo, folder, endpoint } = this.#settings;
     const { listFiles } = await loadClient();
     const entries = listFiles({
@@ -80,29 +90,35 @@ export class HubApi {
       fetch: this.#fetcher(),
     });
     const prefix = folderPrefix(folder);
-    const files = new Map<string, ObjectInfo>();
+    const files = new Map<string, { size: number; id: string }>();
     await this.#parsing("listing", async () => {
-      for await (const { type, path: whole, size: listed, lfs } of entries) {
+      for await (const { type, path: whole, size: listed, lfs, oid } of entries) {
         if (type === "directory") continue;
         const size = lfs?.size ?? listed;
         if (!whole.startsWith(prefix) || !Number.isSafeInteger(size) || size < 0) {
           throw malformedReply("listing", repo);
         }
         const path = checkFilePath(whole.slice(prefix.length));
-        const known = lfs && SHA256.test(lfs.oid) && { sha256: lfs.oid };
-        files.set(path, { path, size, modified, ...known });
+        files.set(path, { size, id: lfs?.oid ?? oid?.slice(0, 40) ?? "" });
       }
     });
     return files;
   }
 
-  /** The client has no call for this. */
-  async #refs(): Promise<string[]> {
+  async #refNames(): Promise<string[]> {
+    const { branches, tags } = await this.refs();
+    return [...branches.keys(), ...tags.keys()];
+  }
+
+  /** Each with its commit. The client has no call for this. */
+  async refs(): Promise<Record<"branches" | "tags", Map<string, unknown>>> {
     const text = await this.#get("refs");
     if (text === undefined) throw datasetNotFound(this.#settings);
     return this.#parsing("branches and tags", async () => {
-      const refs: Record<"branches" | "tags", { name: unknown }[]> = JSON.parse(text);
-      return [...refs.branches, ...refs.tags].map(({ name }) => String(name));
+      const refs: Record<"branches" | "tags", Record<string, unknown>[]> = JSON.parse(text);
+      const byName = (kind: keyof typeof refs) =>
+        new Map(refs[kind].map(({ name, targetCommit }) => [String(name), targetCommit]));
+      return { branches: byName("branches"), tags: byName("tags") };
     });
   }
 

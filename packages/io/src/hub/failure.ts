@@ -1,8 +1,9 @@
-import { NotFoundError, type ReelhouseError, StorageError } from "../errors.ts";
+import { ConflictError, NotFoundError, type ReelhouseError, StorageError } from "../errors.ts";
 import type { HttpReply } from "../http/client.ts";
 import type { HubSettings } from "./settings.ts";
 
 const LOG_IN = "set HF_TOKEN to a token that may read it, or run `hf auth login`";
+const LOG_IN_TO_WRITE = "set HF_TOKEN to a token that may write to it, or run `hf auth login`";
 
 /** The owner of a token. */
 export interface Account {
@@ -73,6 +74,49 @@ export function explainRefusal(
     });
   }
   return undefined;
+}
+
+/** Only the Hub's words say what is wrong with a card or a quota. They are quoted without the token. */
+export function explainWriteRefusal(
+  reply: HttpReply,
+  settings: HubSettings,
+): ReelhouseError | undefined {
+  const { url, status, header, body } = reply;
+  const { repo, endpoint, token = "" } = settings;
+  if (url.origin !== new URL(endpoint).origin || status === 429)
+    return explainRefusal(reply, settings);
+  if (status === 404 || status >= 500) return undefined;
+  if (status === 409 || status === 412) return hubChanged(settings);
+  const text = header("x-error-message") ?? new TextDecoder().decode(body);
+  const words = text.replaceAll(token, "…").replace(/\s+/g, " ").slice(0, 300);
+  const [file, details] = [`hf://datasets/${repo}`, words ? [`the Hub says: ${words}`] : []];
+  if (status === 401 || status === 403) {
+    return new StorageError("PERMISSION_DENIED", `the token may not write to ${repo}`, {
+      file,
+      details,
+      hint: `it may be read-only, or another account's; ${LOG_IN_TO_WRITE}`,
+    });
+  }
+  return new StorageError("HUB_REFUSED", `the Hub refused a change to ${repo} (${status})`, {
+    file,
+    details,
+    hint: "correct what it names, and run again",
+  });
+}
+
+export function tokenMissing({ repo }: HubSettings): StorageError {
+  return new StorageError("HUB_TOKEN_MISSING", `writing to ${repo} needs a token`, {
+    file: `hf://datasets/${repo}`,
+    hint: LOG_IN_TO_WRITE,
+  });
+}
+
+export function hubChanged({ repo }: HubSettings, paths: readonly string[] = []): ConflictError {
+  return new ConflictError("HUB_CHANGED", `somebody else has changed ${repo} meanwhile`, {
+    file: `hf://datasets/${repo}`,
+    details: paths.slice(0, 10).map((path) => `${path} is not as this export has it`),
+    hint: "the tag that LeRobot loads was not moved; run again",
+  });
 }
 
 /** The Hub answers alike for a missing dataset and for a private one that the caller may not read. */

@@ -6,6 +6,7 @@ import {
   ReelhouseError,
 } from "@reelhouse/io";
 import { counted } from "@reelhouse/io/words";
+import { withoutPublishedParts } from "../model/card.ts";
 import type { Finding } from "../model/findings.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Recording } from "../model/recording.ts";
@@ -134,5 +135,12 @@ export async function openFolder(
   if (recording.episodes.length === 0 || (errors.length > 0 && !options.salvage)) {
     throw refusal(diagnosis, errors, store);
   }
-  return { recording, findings: findings.list(true), origin, unfinished, unlisted };
+  const files = origin ? await withoutPublishedParts(recording.files) : recording.files;
+  return {
+    recording: { ...recording, files },
+    findings: findings.list(true),
+    origin,
+    unfinished,
+    unlisted,
+  };
 }

@@ -3,6 +3,7 @@ import type { CutResult } from "@reelhouse/media";
 import { encodeMp4 } from "@reelhouse/media/node";
 import { frameOf } from "../model/recording.ts";
 import type { EpisodeClip } from "./episode-clips.ts";
+import type { RewriteLog } from "./options.ts";
 import type { Output } from "./output.ts";
 import type { VideoPlan } from "./video-plan.ts";
 
@@ -21,14 +22,19 @@ export function encodeClips(
   plan: VideoPlan,
   output: Output,
   onClip: (clip: EncodedClip, result: CutResult) => void,
+  rewrites?: RewriteLog,
 ): Promise<void> {
   return forEachConcurrently(clips, AT_ONCE, async (encoded) => {
     const { clip, length } = encoded.use;
     const index = await clip.video.index();
+    const path = output.videoPath(encoded.camera, encoded.file);
+    // The log reads the clip back, so it goes to disk first wherever the folder is.
+    const local = output.remote ? `encoded-${crypto.randomUUID()}.mp4` : path;
+    output.paths.add(path);
     const result = await encodeMp4(
       { source: () => clip.video.open(), index },
       new Uint32Array(length).map((_, row) => frameOf(clip, row)),
-      await output.create(output.videoPath(encoded.camera, encoded.file)),
+      await output.store.create(local),
       {
         ...plan.cameras.get(encoded.camera)?.track,
         fps: output.info.fps,
@@ -37,7 +43,11 @@ export function encodeClips(
         signal: output.signal,
       },
     );
-    output.bytes += result.size;
+    await rewrites?.addClip(encoded.use, output.store.uri(local));
+    if (output.remote) {
+      await output.copy(path, { open: () => output.store.open(local) });
+      await output.store.delete(local);
+    } else output.bytes += result.size;
     onClip(encoded, result);
   });
 }

@@ -15,6 +15,28 @@ export interface RewriteLog {
   encode(): Record<string, unknown>;
 }
 
+/** @internal What an export to `s3://` or `hf://` needs beside the recording. */
+export interface RemoteOptions {
+  readonly version: { readonly dataset: string; readonly id: string; readonly sequence: number };
+  /** Whether a version that the Hub holds is one of this dataset. */
+  isOwnVersion(id: string): Promise<boolean>;
+  readonly force: boolean;
+  readonly public: boolean;
+  readonly filesPerCommit?: number | undefined;
+}
+
+/** What an export has left on the Hub. */
+export interface HubPublication {
+  /** The repository's page. */
+  readonly url: string;
+  readonly commit: string;
+  /** The tag that LeRobot loads, which names `commit`. */
+  readonly tag: string;
+  readonly private: boolean;
+  /** Of the files that were new or had changed. */
+  readonly changedBytes: number;
+}
+
 export interface WriteFolderOptions extends WorkOptions {
   /** `v3.0` by default. `v2.1` is for LeRobot 0.3.3, openpi and GR00T. */
   readonly format?: ExportFormat | undefined;
@@ -26,6 +48,8 @@ export interface WriteFolderOptions extends WorkOptions {
   readonly cache?: string | undefined;
   /** For the clips that must be encoded. By default, whichever of node-av and ffmpeg are installed. */
   readonly encoders?: readonly VideoEncoder[] | undefined;
+  /** @internal With this and `origin`, the folder may be in a bucket or on the Hub. */
+  readonly remote?: RemoteOptions | undefined;
   /** @internal The numbers by which a refusal names the episodes. By default, their positions. */
   readonly numbers?: readonly number[] | undefined;
   /** @internal Called with the recording as it will be written. */
@@ -35,7 +59,7 @@ export interface WriteFolderOptions extends WorkOptions {
 }
 
 export interface ExportReport {
-  /** Absolute. */
+  /** An absolute path, or an address. */
   readonly folder: string;
   readonly format: ExportFormat;
   readonly episodes: number;
@@ -53,5 +77,6 @@ export interface ExportReport {
     /** Frames that no episode uses, and that keyframes or a link kept in the files. */
     readonly extraFrames: number;
   };
+  readonly hub?: HubPublication;
   readonly warnings: readonly Warning[];
 }

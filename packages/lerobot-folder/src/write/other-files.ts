@@ -7,6 +7,8 @@ import { infoText } from "./info.ts";
 import type { Output } from "./output.ts";
 
 export const ORIGIN_FILE = "meta/reelhouse.json";
+/** LeRobot reads whatever it finds in these. */
+export const OWN_FOLDERS = /^(data|videos|meta)\//;
 /** LeRobot would read any such file as rows of the dataset: 0.3.3 takes all of `data/` for Parquet. */
 const READ_AS_ROWS = { v3: /^(data|meta\/episodes)\/.*\.parquet$/, v2: /^data\// };
 const FILES_AT_ONCE = 8;

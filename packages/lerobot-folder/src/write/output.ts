@@ -11,6 +11,7 @@ export const MAX_FILES_IN_CHUNK = 1000;
 
 /** The folder being written: its files, its paths, and what to tell the user about it. */
 export class Output {
+  /** On disk: the folder itself, or with `remote` one for temporary files. */
   readonly store: FileStore;
   readonly paths = new Set<string>();
   readonly warnings: Warning[] = [];
@@ -26,6 +27,8 @@ export class Output {
     readonly progress: (progress: Progress) => void,
     /** The numbers by which the user knows the episodes, where those are not their positions. */
     readonly numbers?: readonly number[],
+    /** Starts a file of a folder that is not on disk. */
+    readonly remote?: (path: string) => Promise<ByteSink>,
   ) {
     this.store = new FileStore(root);
     this.#dataPath = new PathTemplate(info.dataPath);
@@ -59,7 +62,7 @@ export class Output {
   async create(path: string): Promise<ByteSink> {
     this.signal.throwIfAborted();
     this.paths.add(path);
-    return this.store.create(path);
+    return this.remote ? this.remote(path) : this.store.create(path);
   }
 
   /** Writes a file from its parts, which may come from a generator. */

@@ -1,6 +1,7 @@
 import { mkdir, readdir, realpath, rename, rm, rmdir } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { ConflictError, hasCode, InvalidInputError } from "@reelhouse/io";
+import { type ByteSink, ConflictError, hasCode, InvalidInputError } from "@reelhouse/io";
 import {
   hasEnded,
   localPath,
@@ -11,14 +12,22 @@ import {
   whenFree,
 } from "@reelhouse/io/node";
 import { some } from "@reelhouse/io/words";
+import type { HubPublication } from "./options.ts";
+import type { Output } from "./output.ts";
 
 const STAGING_NAME = /^\.reelhouse-export-([0-9a-f]{8}-\d+-[0-9a-f]{8})$/;
 
-/** A hidden folder that becomes the target all at once, or vanishes. */
+export const stagingName = () => `.reelhouse-export-${ownerName()}`;
+export const ownerOfStaging = (name: string) => STAGING_NAME.exec(name)?.[1];
+
+/** Files that become the target all at once, or vanish. */
 export interface Staging {
   readonly target: string;
+  /** The hidden folder that holds them; for a remote target, one for temporary files. */
   readonly path: string;
-  commit(): Promise<void>;
+  /** Starts a file of a remote target. */
+  readonly create?: (path: string) => Promise<ByteSink>;
+  commit(output: Output): Promise<HubPublication | undefined>;
   /** Removes what was staged, and the folders that were made for it. Never rejects. */
   discard(): Promise<void>;
 }
@@ -39,8 +48,7 @@ export async function stageFolder(folder: string): Promise<Staging> {
     const home = exists ? await realpath(target) : dirname(target);
     const topMade = await makeFolders(home);
     await removeAbandoned(home);
-    const name = `.reelhouse-export-${ownerName()}`;
-    const path = join(home, name);
+    const path = join(home, stagingName());
     await mkdir(path);
 
     const moved: string[] = [];
@@ -58,6 +66,7 @@ export async function stageFolder(folder: string): Promise<Staging> {
         }
         // The export is already in place and whole.
         await syncFolder(home).catch(() => {});
+        return undefined;
       },
       async discard() {
         for (const entry of [...moved, path]) await remove(entry);
@@ -71,6 +80,16 @@ export async function stageFolder(folder: string): Promise<Staging> {
   }
 }
 
+/** A folder for the temporary files of an export to a remote target. */
+export async function scratchFolder() {
+  await removeAbandoned(tmpdir());
+  const path = join(tmpdir(), stagingName());
+  await mkdir(path, { mode: 0o700 }).catch((error: unknown) => {
+    throw translateOsError(error, path);
+  });
+  return { path, remove: () => remove(path) };
+}
+
 /** False if there is no such folder. Refuses one that holds anything but staging, or Finder's file. */
 async function isEmptyFolder(folder: string): Promise<boolean> {
   const names = await readdir(folder).catch((error: unknown) => {
@@ -81,7 +100,7 @@ async function isEmptyFolder(folder: string): Promise<boolean> {
   return names !== undefined;
 }
 
-function occupied(folder: string, names: readonly string[]): ConflictError {
+export function occupied(folder: string, names: readonly string[]): ConflictError {
   const holds = names.length > 0 ? `: it holds ${some(names.toSorted(), 3)}` : "";
   return new ConflictError("FOLDER_NOT_EMPTY", `the export folder is not empty${holds}`, {
     file: folder,
@@ -113,7 +132,7 @@ async function moveUp(staging: string, home: string, moved: string[]): Promise<v
 /** Frees what killed exports of this machine left in `folder`. */
 async function removeAbandoned(folder: string): Promise<void> {
   for (const name of await readdir(folder).catch(() => [])) {
-    const [, owner] = STAGING_NAME.exec(name) ?? [];
+    const owner = ownerOfStaging(name);
     if (owner && hasEnded(owner)) await remove(join(folder, name));
   }
 }

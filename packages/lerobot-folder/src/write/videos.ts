@@ -13,6 +13,7 @@ import type { RecordedVideo, Recording } from "../model/recording.ts";
 import { type EncodedClip, encodeClips } from "./encoded-clips.ts";
 import { byVideo, type EpisodeClip, missesSeeks, rangeOf, unusedFrames } from "./episode-clips.ts";
 import { fileLimit } from "./info.ts";
+import type { RewriteLog } from "./options.ts";
 import type { Output } from "./output.ts";
 import { type ClipPlacement, place, Timelines } from "./placement.ts";
 import type { CameraPlan, VideoPlan } from "./video-plan.ts";
@@ -51,9 +52,9 @@ export interface VideoMaker {
   encode: typeof encodeClips;
 }
 
-const writingTo = (output: Output): VideoMaker => ({
+export const writingTo = (output: Output, rewrites?: RewriteLog): VideoMaker => ({
   cut: async (ranges, path, options) => cutMp4(ranges, await output.create(path), options),
-  encode: encodeClips,
+  encode: (clips, plan, _, onClip) => encodeClips(clips, plan, output, onClip, rewrites),
 });
 
 /** Decides where every clip goes, and writes the files that need cutting or encoding. */

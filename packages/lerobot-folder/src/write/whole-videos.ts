@@ -40,6 +40,12 @@ export async function writeWholeVideos(
   let done = 0;
   await forEachConcurrently(videos, AT_ONCE, async ({ video, path }) => {
     output.signal.throwIfAborted();
+    await (output.remote ? output.copy(path, video) : place(video, path));
+    done += video.size;
+    options.onBytes(done);
+  });
+
+  async function place(video: RecordedVideo, path: string): Promise<void> {
     const target = output.store.uri(path);
     const { link: links, cache } = options;
     const cached = links && cache !== undefined && isLinkable(video, cache);
@@ -68,9 +74,7 @@ export async function writeWholeVideos(
     } catch (error) {
       throw translateOsError(error, target);
     }
-    done += video.size;
-    options.onBytes(done);
-  });
+  }
 
   const home = options.cache === undefined ? "the warehouse" : `the cache, ${options.cache}`;
   if (counts.elsewhere > 0) {

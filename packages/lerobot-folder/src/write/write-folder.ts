@@ -5,9 +5,11 @@ import {
   type Keys,
   ReelhouseError,
 } from "@reelhouse/io";
-import { localPath } from "@reelhouse/io/node";
+import { localPath, schemeOf } from "@reelhouse/io/node";
+import type { Info } from "../model/info.ts";
 import { formatJson, toJson } from "../model/json.ts";
 import type { Recording } from "../model/recording.ts";
+import { INFO_PATH } from "../read/folder.ts";
 import { proposalOf } from "../stats/recognition.ts";
 import { writeEpisodeLines, writeTaskLines } from "./episode-lines.ts";
 import { tasksTable, writeEpisodesTable, writeTable } from "./episodes-table.ts";
@@ -20,10 +22,10 @@ import { ORIGIN_FILE, writeOtherFiles } from "./other-files.ts";
 import { Output } from "./output.ts";
 import { writeRows } from "./rows.ts";
 import { writeScores } from "./scores.ts";
-import { stageFolder } from "./staging.ts";
+import { type Staging, stageFolder } from "./staging.ts";
 import { Statistics } from "./statistics.ts";
 import { planVideos, type VideoPlan } from "./video-plan.ts";
-import { VideoExport } from "./videos.ts";
+import { VideoExport, writingTo } from "./videos.ts";
 import { writeWholeVideos } from "./whole-videos.ts";
 
 const KEYS: Keys<WriteFolderOptions> = {
@@ -37,6 +39,7 @@ const KEYS: Keys<WriteFolderOptions> = {
   numbers: true,
   logRewrites: true,
   origin: true,
+  remote: true,
 };
 
 function checkArguments(source: Recording, folder: string, options: WriteFolderOptions): void {
@@ -51,6 +54,23 @@ function checkArguments(source: Recording, folder: string, options: WriteFolderO
       hint: "give its path as a string, such as ./train",
     });
   }
+}
+
+type Stage = (recording: Recording, info: Info, signal: AbortSignal) => Promise<Staging>;
+
+/** Refuses an address that cannot be written. */
+function stageFor(folder: string, { remote }: WriteFolderOptions): Stage {
+  const scheme = schemeOf(folder);
+  if (remote && scheme === "hf") {
+    return async (recording, info, signal) =>
+      (await import("./remote/hub.ts")).stageOnHub(folder, { recording, info }, remote, signal);
+  }
+  if (remote && (scheme === "s3" || scheme === "s3a")) {
+    return async (recording) =>
+      (await import("./remote/bucket.ts")).stageInBucket(folder, recording, remote.force);
+  }
+  localPath(folder);
+  return () => stageFolder(folder);
 }
 
 /**
@@ -71,28 +91,48 @@ export async function writeFolder(
   }
   signal?.throwIfAborted();
   // A bad address is told before the rows are read.
-  localPath(folder);
+  const stage = stageFor(folder, options);
   const fitted = await loadable(source, format, options);
   const recording = await withEvenStats(fitted.recording);
   const info = exportedInfo(recording, format);
   const plan = await planVideos(recording, info, options);
-  const staging = await stageFolder(folder);
+  const failure = new AbortController();
+  const stop = signal ? AbortSignal.any([signal, failure.signal]) : failure.signal;
+  const staging = await stage(recording, info, stop);
   try {
-    const failure = new AbortController();
-    const stop = signal ? AbortSignal.any([signal, failure.signal]) : failure.signal;
-    const output = new Output(staging.path, info, stop, onProgress, options.numbers);
+    const output = new Output(
+      staging.path,
+      info,
+      stop,
+      onProgress,
+      options.numbers,
+      staging.create,
+    );
     output.warnings.push(...fitted.warnings);
     const videos = await writeContent(recording, plan, output, options, failure);
-    await output.store.sync([...output.paths]);
+    if (!output.remote) await output.store.sync([...output.paths]);
     stop.throwIfAborted();
-    await staging.commit();
+    const hub = await staging.commit(output);
     const { totalEpisodes: episodes, totalFrames: frames } = info;
     const { bytes, warnings } = output;
-    return { folder: staging.target, format, episodes, frames, bytes, videos, warnings };
+    return {
+      folder: staging.target,
+      format,
+      episodes,
+      frames,
+      bytes,
+      videos,
+      ...(hub && { hub }),
+      warnings,
+    };
   } catch (error) {
     await staging.discard();
     // The staging folder is gone, and its name would mean nothing to the user.
-    if (error instanceof ReelhouseError && error.file?.startsWith(staging.path)) {
+    if (
+      !staging.create &&
+      error instanceof ReelhouseError &&
+      error.file?.startsWith(staging.path)
+    ) {
       Object.assign(error, { file: staging.target + error.file.slice(staging.path.length) });
     }
     throw error;
@@ -106,11 +146,13 @@ async function writeContent(
   { link = false, plainLayout, cache, origin, logRewrites }: WriteFolderOptions,
   failure: AbortController,
 ): Promise<ExportReport["videos"]> {
+  const rewrites = logRewrites?.(recording);
   const videos = new VideoExport(
     recording,
     plan,
     output,
     (video) => link && !plainLayout && isLinkable(video, cache),
+    writingTo(output, rewrites),
   );
   await videos.run();
 
@@ -126,11 +168,6 @@ async function writeContent(
     done = bytes;
     showBytes();
   };
-  const rewrites = logRewrites?.(recording);
-  for (const { camera, use, file } of videos.encoded) {
-    output.signal.throwIfAborted();
-    await rewrites?.addClip(use, output.store.uri(output.videoPath(camera, file)));
-  }
   const statistics = new Statistics(recording, output.info.codebaseVersion);
   let linked = 0;
   const jobs = [
@@ -150,7 +187,7 @@ async function writeContent(
     }),
   );
 
-  await output.write("meta/info.json", [infoText(recording, output.info)]);
+  output.paths.add(INFO_PATH);
   if (origin !== undefined) {
     const record = toJson({
       ...origin,
@@ -161,6 +198,8 @@ async function writeContent(
   }
   await writeScores(recording, output);
   await writeOtherFiles(recording, output);
+  // In a bucket, this is what makes the files a dataset.
+  await output.write(INFO_PATH, [infoText(recording, output.info)]);
   const { whole, cutFiles, extraFrames } = videos;
   return {
     copied: whole.length - linked,

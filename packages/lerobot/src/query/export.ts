@@ -1,3 +1,5 @@
+import { InvalidInputError } from "@reelhouse/io";
+import { openStore, schemeOf } from "@reelhouse/io/node";
 import type { ExportReport } from "@reelhouse/lerobot-folder";
 import {
   defaultCacheFolder,
@@ -44,6 +46,44 @@ export async function exportedContent(version: OpenedVersion, options: ExportOpt
   return { content, numbers, whole };
 }
 
+function checkOptions(scheme: string, options: ExportOptions): void {
+  const refuse = (message: string, hint: string) => {
+    throw new InvalidInputError("OPTION_INVALID", message, { hint });
+  };
+  if (options.link && scheme !== "file") {
+    refuse("videos can be linked only into a folder on disk", "leave out --link");
+  }
+  if (options.public && scheme !== "hf") {
+    refuse("only a repository on the Hub can be made public", "leave out --public");
+  }
+  if (options.force && scheme === "file") {
+    refuse(
+      "an export replaces no folder on disk",
+      "leave out --force, and name a new or empty folder",
+    );
+  }
+}
+
+/** `gc`, `remove` and other programs take what lies in a database's folder for a table's. */
+async function checkOutsideTables({ dataset }: OpenedVersion, folder: string): Promise<void> {
+  const withSlashes = (uri: string) => `${uri.replaceAll("\\", "/").replace(/\/$/, "")}/`;
+  const warehouse = withSlashes(dataset.store.uri(""));
+  const target = await openStore(folder).then(
+    (store) => withSlashes(store.uri("")),
+    // The writer has the better words for a place that is none.
+    () => "",
+  );
+  if (!target.startsWith(warehouse) || !/^[^/]+\.db\//.test(target.slice(warehouse.length))) return;
+  throw new InvalidInputError(
+    "LOCATION_INVALID",
+    "the export would lie among the warehouse's tables",
+    {
+      file: folder,
+      hint: "name a folder outside the warehouse",
+    },
+  );
+}
+
 export async function exportVersion(
   version: OpenedVersion,
   folder: string,
@@ -51,6 +91,9 @@ export async function exportVersion(
 ): Promise<ExportReport> {
   const { dataset, stored } = version;
   const { without = [], format = "v3.0" } = options;
+  const scheme = (typeof folder === "string" && schemeOf(folder)) || "file";
+  checkOptions(scheme, options);
+  if (/^(file|s3a?)$/.test(scheme)) await checkOutsideTables(version, folder);
   const { content, numbers, whole } = await exportedContent(version, options);
   const { recording, videos, warnings } = await recordingOf(version, content);
   await locateVideos(dataset, videos, options.link === true);
@@ -63,7 +106,8 @@ export async function exportVersion(
     ...(!whole && { episodes: numbers }),
     ...(without.length > 0 && { without }),
     ...(rules.length > 0 && { rules, total_episodes: numbers.length }),
-    ...(await knownForExport(version, content.episodes)),
+    // The Hub hears nothing of deleted episodes, not even their hashes.
+    ...(await knownForExport(version, content.episodes, scheme !== "hf")),
   };
   const { encoders, link, signal, onProgress } = options;
   const report = await writeFolder(recording, folder, {
@@ -74,6 +118,12 @@ export async function exportVersion(
     signal,
     onProgress,
     origin,
+    remote: {
+      version: { dataset: dataset.name, id: stored.id, sequence: stored.sequence },
+      isOwnVersion: async (id) => (await dataset.graph()).has(id),
+      force: options.force === true,
+      public: options.public === true,
+    },
     cache,
     numbers,
     logRewrites: (written) => new RewriteCollector(written),

@@ -40,9 +40,13 @@ export async function knownWithoutRows(version: OpenedVersion): Promise<KnownEpi
 }
 
 /** What an export's record says of its `episodes`, and of the deleted ones. */
-export async function knownForExport(version: OpenedVersion, episodes: readonly Episode[]) {
+export async function knownForExport(
+  version: OpenedVersion,
+  episodes: readonly Episode[],
+  withDeleted: boolean,
+) {
   const known = await knownOf(version);
-  const ids = [...episodes.map(({ id }) => id), ...known.idsIn("deleted")];
+  const ids = [...episodes.map(({ id }) => id), ...(withDeleted ? known.idsIn("deleted") : [])];
   const bytes = encodeKnown(new Map(ids.map((id) => [id, known.get(id)])));
   return { [KNOWN_KEY]: Buffer.from(bytes).toString("base64") };
 }
