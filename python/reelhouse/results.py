@@ -193,7 +193,7 @@ class EpisodeChanges(Result):
     reordered: bool
 
 
-class Renaming(Result):
+class RenamedFeature(Result):
     from_: str
     to: str
 
@@ -202,7 +202,7 @@ class NameChanges(Result):
     added: list[str]
     removed: list[str]
     changed: list[str] | None
-    renamed: list[Renaming] | None
+    renamed: list[RenamedFeature] | None
 
 
 class Diff(Result):
