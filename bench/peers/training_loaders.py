@@ -129,4 +129,7 @@ def in_own_process(job: Job) -> object:
 
 
 if __name__ == "__main__":
+    # Lance cannot be forked once it has run. This spares each of its workers the imports.
+    libraries = ["lerobot.datasets.lerobot_dataset", "lancedb", "torchcodec.decoders"]
+    multiprocessing.set_forkserver_preload(libraries)
     print(json.dumps([in_own_process(job) for job in json.load(sys.stdin)]))

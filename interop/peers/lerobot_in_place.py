@@ -121,6 +121,7 @@ def views(dataset: LeRobotDataset, rows: list[int], whole: bool) -> dict[str, An
 
 def judge(job: Job) -> dict[str, Any]:
     chance, faults, count = random.Random(job["ref"]), [], 0
+    roots: dict[str, Path] = {}
     plain = LeRobotDataset("local/test", root=job["export"])
     for number, options in enumerate(variants(plain, chance)[: None if job["thorough"] else 2]):
         export = LeRobotDataset("local/test", root=job["export"], **options) if number else plain
@@ -129,8 +130,13 @@ def judge(job: Job) -> dict[str, Any]:
         expected = views(export, rows, number == 0)
         # Where the bytes come from matters only to how they are read.
         for location in job["warehouses"][: 1 if number > 1 else None]:
-            warehouse = reelhouse.Warehouse(location)
-            dataset = warehouse.dataset(job["ref"], without=job["without"], **options)
+            if location in roots and "video_backend" not in options:
+                # As `lerobot-train` opens it, which starts no command.
+                dataset = LeRobotDataset("local/test", root=roots[location], **options)
+            else:
+                warehouse = reelhouse.Warehouse(location)
+                dataset = warehouse.dataset(job["ref"], without=job["without"], **options)
+            roots[location] = dataset.root
             assert type(dataset) is LeRobotDataset
             assert not list(Path(dataset.root).rglob("*.mp4"))
             found = differences(views(dataset, rows, number == 0), expected, job["loss"])

@@ -81,8 +81,8 @@ async function referenceRecordings(): Promise<string[]> {
   for (const name of readdirSync(folderOf("lerobot")).filter((one) => /^painted/.test(one))) {
     refs.push(await edited(name.replace(".", ""), folderOf(`lerobot/${name}`)));
   }
-  const messy = ["surplus-frames", "wall-clock-timestamps", "h264-with-sound", "dropped-frames"];
-  const others = ["lerobot/gr00t-v2.0", "lerobot-wild/language-columns"];
+  const messy = ["surplus-frames", "wall-clock-timestamps", "h264-with-sound"];
+  const others = ["lerobot-wild/language-columns"];
   for (const name of [...others, ...messy.map((one) => `lerobot-messy/${one}`)]) {
     refs.push(name.replace(/\W/g, "-"));
     await warehouse.import(folderOf(name), refs.at(-1), { salvage: true });

@@ -175,6 +175,7 @@ class Relay(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
     target = ""
+    region = ""
     faults: list[str] = []
     reads: list[str] = []
 
@@ -184,6 +185,11 @@ class Relay(BaseHTTPRequestHandler):
             self.reads.append(self.path)
             with contextlib.suppress(IndexError):
                 fault = self.faults.pop()
+        if self.region not in self.path + self.headers.get("Authorization", ""):
+            self.send_response_only(301)
+            self.send_header("x-amz-bucket-region", self.region)
+            self.send_header("Content-Length", "0")
+            return self.end_headers()
         with contextlib.closing(http.client.HTTPConnection(self.target)) as onward:
             onward.request(self.command, self.path, headers=dict(self.headers))
             reply = onward.getresponse()
@@ -193,8 +199,9 @@ class Relay(BaseHTTPRequestHandler):
             return
         self.send_response_only(503 if fault == "busy" else reply.status)
         for name, value in reply.getheaders():
-            if name.lower() not in ("transfer-encoding", "content-length"):
+            if name.lower() not in ("transfer-encoding", "content-length", "x-amz-bucket-region"):
                 self.send_header(name, value)
+        self.send_header("x-amz-bucket-region", self.region)
         length = reply.headers.get("Content-Length", str(len(body)))
         self.send_header("Content-Length", length)
         self.end_headers()
@@ -213,7 +220,7 @@ class OnS3(Reading):
         self.dataset = self.remote.dataset("d", delta_timestamps=WINDOWS)
 
         Relay.target = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc
-        Relay.faults, Relay.reads = [], []
+        Relay.region, Relay.faults, Relay.reads = "us-east-1", [], []
         server = ThreadingHTTPServer(("127.0.0.1", 0), Relay, bind_and_activate=False)
         server.request_queue_size = 128
         server.server_bind()
@@ -285,6 +292,14 @@ class OnS3(Reading):
         self.refusal("S3_CREDENTIALS_INVALID", lambda: dataset[0])
         issue(keys["SECRET_ACCESS_KEY"])
         self.assert_loads(dataset)
+
+    def test_a_bucket_in_another_region_soon_takes_one_request_for_a_range(self) -> None:
+        self.set_environment(REELHOUSE_S3_CACHE_GB="0")
+        Relay.region = "eu-west-1"
+        self.dataset[0]
+        Relay.reads.clear()
+        self.assert_loads(self.dataset)
+        self.assertEqual({"eu-west-1" in path for path in Relay.reads}, {True})
 
     def test_a_replaced_or_dropped_object_raises(self) -> None:
         for pack in self.stored_packs():

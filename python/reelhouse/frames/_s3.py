@@ -1,11 +1,14 @@
 """Ranged reads from S3, through botocore."""
 
+import contextlib
 import os
 import random
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import Any
 
 import botocore.session
 from botocore import UNSIGNED, exceptions
@@ -69,19 +72,15 @@ class Bucket:
         self._prefix = prefix.strip("/") and prefix.strip("/") + "/"
         self._cache = BlockCache(f"{prepared.warehouse} {prepared.dataset}")
         self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "reelhouse-s3")
-        unsigned = os.environ.get("AWS_NO_SIGN_REQUEST", "").lower() == "true"
         try:
-            session = botocore.session.Session()
+            self._session = session = botocore.session.Session()
             self._attempts = int(session.get_config_variable("max_attempts") or 10)
-            config = Config(
-                signature_version=UNSIGNED if unsigned else "s3v4",
-                retries={"mode": "standard", "total_max_attempts": 1},
-                max_pool_connections=_REQUESTS_AT_ONCE,
-            )
             region = os.environ.get("AWS_REGION") or session.get_config_variable("region")
-            self._client = session.create_client("s3", region or "us-east-1", config=config)
+            self._client = self._connect(region or "us-east-1")
         except (exceptions.BotoCoreError, ValueError) as error:
             raise _failure(error) from None
+        # Taken for good by the thread that asks for the bucket's region.
+        self._may_move = threading.Lock()
         self._http = URLLib3Session(
             verify=session.get_config_variable("ca_bundle") or True,
             proxies=get_environ_proxies(self._client.meta.endpoint_url),
@@ -90,24 +89,50 @@ class Bucket:
         )
         self._address = lru_cache(4096)(self._sign)
 
-    def _sign(self, key: str, _period: float) -> str:
+    def _connect(self, region: str) -> Any:
+        unsigned = os.environ.get("AWS_NO_SIGN_REQUEST", "").lower() == "true"
+        config = Config(
+            signature_version=UNSIGNED if unsigned else "s3v4",
+            retries={"mode": "standard", "total_max_attempts": 1},
+            max_pool_connections=_REQUESTS_AT_ONCE,
+        )
+        client = self._session.create_client("s3", region, config=config)
+        styled = (client.meta.config.s3 or {}).get("addressing_style", "auto") != "auto"
+        if styled or not client.meta.endpoint_url.endswith(f"s3.{region}.amazonaws.com"):
+            return client
+        # Otherwise botocore signs addresses of AWS's global host, which newer regions refuse.
+        config = config.merge(Config(s3={"addressing_style": "virtual"}))
+        return self._session.create_client("s3", region, config=config)
+
+    def _follow_bucket(self) -> None:
+        """The client follows a bucket to its region, but goes on signing addresses for its own."""
+        if not self._may_move.acquire(blocking=False):
+            return
+        with contextlib.suppress(exceptions.ClientError, KeyError):
+            headers = self._client.head_bucket(Bucket=self._bucket)["ResponseMetadata"][
+                "HTTPHeaders"
+            ]
+            self._client = self._connect(headers["x-amz-bucket-region"])
+
+    def _sign(self, client: Any, key: str, _period: float) -> str:
         target = {"Bucket": self._bucket, "Key": key}
-        return str(self._client.generate_presigned_url("get_object", target))
+        return str(client.generate_presigned_url("get_object", target))
 
     def _request(self, extent: Extent) -> bytes:
         """The client's own call takes several times the CPU of a request to a signed address."""
         key, wanted = self._prefix + extent.file.path, f"bytes={extent.start}-{extent.end - 1}"
-        address = self._address(key, time.time() // _SIGNATURE_SECONDS)
+        address = self._address(self._client, key, time.time() // _SIGNATURE_SECONDS)
         reply = self._http.send(AWSPreparedRequest("GET", address, {"Range": wanted}, None, False))
         if reply.status_code in (200, 206):
             data, covered = reply.content, reply.headers.get("Content-Range")
         elif reply.status_code in _PASSING:
             raise _passing(reply.status_code)
         else:
-            # The client follows a bucket to its region, and can tell what else is wrong.
+            # The client mends what it can, and tells what else is wrong.
             self._address.cache_clear()
             found = self._client.get_object(Bucket=self._bucket, Key=key, Range=wanted)
             data, covered = found["Body"].read(), found.get("ContentRange")
+            self._follow_bucket()
         if covered and not covered.endswith(f"/{extent.file.size}"):
             raise damaged(extent.file.uri)
         return bytes(data if covered else data[extent.start : extent.end])
