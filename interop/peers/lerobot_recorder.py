@@ -33,7 +33,7 @@ class Session:
         resume: bool = False,
         codec: str = "libsvtav1",
         gop: int = 2,
-        **options: Any,
+        **options: object,
     ) -> None:
         """`options` are those of `LeRobotDataset.create` or `resume`."""
         options |= {"root": folder, "rgb_encoder": RGBEncoderConfig(vcodec=codec, g=gop)}
@@ -76,7 +76,7 @@ class Session:
             save_video: Callable[..., Any] = writer._save_episode_video
             left = iter(range(videos))
 
-            def save_or_die(*args: Any, **options: Any) -> Any:
+            def save_or_die(*args: object, **options: object) -> object:
                 return self.kill() if next(left, None) is None else save_video(*args, **options)
 
             writer._save_episode_video = save_or_die
@@ -88,7 +88,7 @@ class Session:
 def serve(replies: TextIO) -> None:
     session = Session()
     # Unbuffered, so that a killed session takes none of the next one's requests with it.
-    for line in open(0, "rb", buffering=0, closefd=False):
+    for line in open(0, "rb", buffering=0, closefd=False):  # noqa: SIM115
         request: Request = json.loads(line)
         result = getattr(session, request.pop("op"))(**request)
         print(json.dumps(result), file=replies, flush=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 from typing import TYPE_CHECKING
 
 from . import results as r
@@ -108,6 +109,16 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
             if error.result is None:
                 raise
             return r.FolderCheck(error.result)
+
+    def audit(
+        self, source: StrPath, *, no_video: bool = False, salvage: bool = False
+    ) -> builtins.list[r.AuditedEpisode]:
+        """Each episode of a ref or a folder, with its flags and measures."""
+        # A `Path` drops the `./` that tells a folder from a dataset.
+        target = source if isinstance(source, str) else os.path.abspath(source)
+        return list(
+            map(r.AuditedEpisode, self._run("audit", target, no_video=no_video, salvage=salvage))
+        )
 
     def list(self) -> builtins.list[r.Listing]:
         """The datasets of the warehouse."""

@@ -229,6 +229,34 @@ class FolderCheck(Result):
     findings: list[Notice]
 
 
+class AuditFinding(Result):
+    code: str
+    reason: str
+    feature: str | None
+    dimension: int | None
+    start: int
+    end: int
+
+
+class AuditedEpisode(Result):
+    episode_index: int
+    episode_id: str
+    flags: list[str]
+    findings: list[AuditFinding]
+    length: int
+    length_ratio: float | None
+    idle_start: int | None
+    idle_end: int | None
+    idle_middle: int | None
+    jump: float | None
+    following_error: float | None
+    distance: float | None
+    not_finite_frames: int
+    duplicate_of: int | None
+    cameras_judged: bool
+    brightness: float | None
+
+
 class VideoCounts(Result):
     copied: int
     linked: int

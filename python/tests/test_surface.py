@@ -111,6 +111,8 @@ class Results(InScratch):
         w.feature_add("d", "scores.csv", columns=["ok"], name="reward", dtype="float32")
         w.label("d", from_="scores.csv")
         w.trim("d", keep=slice(None, -10), episodes=0)
+        w.trim("d", keep=range(3), episodes=2, branch="short")
+        self.assertTrue(w.audit("d@short", no_video=True)[2].findings)
         w.relabel("d", "Other", where="episode_index = 1")
         w.task_rename("d", "Other", "Another")
         w.feature_rename("d", FRONT, "observation.images.top")
@@ -153,7 +155,7 @@ class Results(InScratch):
         self.assertIn(w.train("m", ["0"]).version_id, Path("trained").read_text())
         self.refusal("TRAINING_FAILED", lambda: w.train("m", ["3"]))
         self.assertEqual(w.cache_clear(older_than=timedelta(days=1)), [])
-        self.assertEqual(len(w.cache_list()), 3)
+        self.assertEqual([one.kind for one in w.cache_list()].count("checkout"), 2)
 
         scored = self.with_scores()
         w.abandon(w.plan([scored], "p", task_size="1MB").plan)
