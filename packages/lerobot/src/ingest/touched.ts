@@ -4,9 +4,19 @@ import type { OpenedVersion } from "../version/opened.ts";
 import type { TouchedEpisode } from "../version/outcome.ts";
 import type { ImportPlan } from "./import-plan.ts";
 
+/** How much video the dry run of a whole dataset reads for the sake of ids. */
+const VIDEO_READ_LIMIT = 2 ** 30;
+
+function videoSize({ newEpisodes }: ImportPlan): number {
+  const clips = [...newEpisodes.values()]
+    .flat()
+    .flatMap(({ recorded }) => [...(recorded.recorded ?? recorded).clips.values()]);
+  return [...new Set(clips.map(({ video }) => video))].reduce((sum, { size }) => sum + size, 0);
+}
+
 /**
  * The episodes that an import or an append would remove, change or add. The id of a new one depends on its
- * video, which is read only if the plan `appends` to a version: a whole dataset's would take too long.
+ * video, which is read if there is little of it, or if the plan `appends` to a version.
  */
 export async function touchedByPlan(
   plan: ImportPlan,
@@ -22,8 +32,9 @@ export async function touchedByPlan(
   );
   const ids = new EpisodeIds();
   const added: TouchedEpisode[] = [];
+  const readsVideo = (appends && parent) || videoSize(plan) <= VIDEO_READ_LIMIT;
   for (const [hashed, planned] of plan.newEpisodes) {
-    if (appends && parent) await hashed.digestClips(planned.map(({ recorded }) => recorded));
+    if (readsVideo) await hashed.digestClips(planned.map(({ recorded }) => recorded));
     for (const { recorded, episode, id } of planned) {
       const source = { name: hashed.recording.name, episodeIndex: recorded.episode };
       const before = stored.get(id ?? "");

@@ -5,7 +5,7 @@ import type { DatasetVersion, Summary } from "./version.ts";
 export interface TouchedEpisode {
   /** Its number before the change, also in a split. That of a new episode is the one it would get. */
   readonly episodeIndex: number;
-  /** None for a new episode of an import or a first append: it depends on video that is not read. */
+  /** None for a new episode of an import or a first append with over 1 GiB of video, which is not read. */
   readonly episodeId: string | undefined;
   readonly action: "added" | "changed" | "removed";
   /** Of a split: the dataset, or the value of the label, that it would go to. */

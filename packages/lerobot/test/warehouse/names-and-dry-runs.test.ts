@@ -97,6 +97,14 @@ it("a dry run lists every episode that it would touch", async () => {
   expect(added.map(({ episodeId }) => episodeId)).toEqual((await idsOf(warehouse, "d")).slice(30));
 });
 
+it.each(["import", "append"] as const)("a dry run of a first %s gives the ids", async (verb) => {
+  const { warehouse, record } = await newLab();
+  const folder = await record("1:3,2:4,1:3");
+  const { episodes } = await warehouse[verb](folder, "d", { dryRun: true });
+  await warehouse[verb](folder, "d");
+  expect(episodes.map(({ episodeId }) => episodeId)).toEqual(await idsOf(warehouse, "d"));
+});
+
 it("diff says what changed in a feature", async () => {
   const { warehouse, record, path } = await newLab();
   await warehouse.import(await record(shortTakes(0, 3)), "d");
