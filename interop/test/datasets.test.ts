@@ -172,8 +172,9 @@ describe.each(STUDIOS)("$name", ({ open }) => {
       const last = recorded.a.length + recorded.b.length - 1;
       await warehouse.label(name, { episodes: [0], set: { success: false, "by whom": "Zoë" } });
       await warehouse.label(name, { episodes: [last], set: { quality: 3 } });
+      await warehouse.label(name, { episodes: [1], set: { quality: 3.5 } });
       await warehouse.label(name, { unset: ["success"] });
-      const labelled = (await warehouse.log(name)).slice(0, 2);
+      const labelled = (await warehouse.log(name)).filter((_, back) => back === 0 || back === 2);
       const whole = readdirSync(join(location, "default.db")).filter((table) =>
         /^(edited|rich)__/.test(table),
       );
@@ -226,12 +227,12 @@ describe.each(STUDIOS)("$name", ({ open }) => {
       expect(await askPeer("lerobot", "lerobot_descriptors.py", descriptors)).toEqual(labels);
 
       const [done, removed, set, ...tables] = replies;
-      for (const [rows, success] of [
-        [set, false],
-        [removed, null],
+      for (const [rows, success, quality] of [
+        [set, false, null],
+        [removed, null, 3.5],
       ]) {
         const unset = { success: null, "by whom": null, quality: null };
-        const own = { 0: { success, "by whom": "Zoë" }, [last]: { quality: 3 } };
+        const own = { 0: { success, "by whom": "Zoë" }, 1: { quality }, [last]: { quality: 3 } };
         expect(rows.toSorted((a, b) => a.episode_index - b.episode_index)).toEqual(
           Array.from({ length: last + 1 }, (_, at) => ({
             episode_index: at,

@@ -1,6 +1,6 @@
 import { typesEqual } from "@reelhouse/arrow";
 import { CorruptDataError } from "@reelhouse/io";
-import { Field, Schema } from "apache-arrow";
+import { DataType, Field, Schema } from "apache-arrow";
 import type { Slot } from "./slots.ts";
 
 /**
@@ -16,7 +16,11 @@ export interface ColumnHistory {
   readonly existing: readonly Slot[];
   /** Columns that must not be taken, such as those that still hold a removed feature's values. */
   readonly taken: readonly string[];
+  /** Whether a column of numbers takes any numbers, as a companion table's does by widening. */
+  readonly widens?: boolean;
 }
+
+const isNumber = ({ type }: Slot) => DataType.isInt(type) || DataType.isFloat(type);
 
 const PAIMON_NAMES = /^(_KEY_|(_ROW_ID|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|rowkind)$)/i;
 
@@ -34,7 +38,8 @@ export function assignColumns(slots: readonly Slot[], history: ColumnHistory): C
   const fits = (slot: Slot, column: string): boolean => {
     const held = existing.get(column.toLowerCase());
     if (!held) return true;
-    return held.name === column && held.kind === slot.kind && typesEqual(held.type, slot.type);
+    if (held.name !== column || held.kind !== slot.kind) return false;
+    return typesEqual(held.type, slot.type) || (!!history.widens && [held, slot].every(isNumber));
   };
   const columns = new Map<string, string>();
   const take = (slot: Slot, column: string) => {

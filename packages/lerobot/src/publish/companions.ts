@@ -39,6 +39,7 @@ export async function companionColumns(
       partition ? companionSlots(partition.tableSchema) : [],
     ),
     taken: ["version_id", ...fixed.names.map(String)],
+    widens: true,
   });
   return { columns, schema: tableSchemaOf(slots, columns) };
 }

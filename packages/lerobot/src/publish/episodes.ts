@@ -33,7 +33,7 @@ function keepsColumns(version: OpenedVersion, columns: ColumnMap): boolean {
   return [...version.columns("episodes")].every(([name, column]) => columns.get(name) === column);
 }
 
-/** A Paimon column keeps its type, so a label of another type has to take a new one. */
+/** A Paimon column can only widen, so a label that comes back as another type takes a new one. */
 export function labelColumnWarnings(
   { episodeSchema, lineage }: Draft,
   columns: ColumnMap,

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { Catalog } from "@reelhouse/table-core";
 import { describe, expect, it } from "vitest";
 import { codes, newLab } from "../../../../testing/datasets/lab.ts";
 import { idsOf, labelsOf, shortTakes, typed } from "../../../../testing/datasets/labels.ts";
@@ -43,7 +44,7 @@ describe("a label", () => {
       set: typed({ b: "3.5", c: "2", d: "true" }),
     });
     expect(await labelsOf(warehouse, "d")).toEqual([expected, { b: 3.5, c: 2, d: "true" }]);
-    expect(codes(widened)).toEqual(["LABEL_COLUMN_DIFFERS"]);
+    expect(codes(widened)).toEqual([]);
     for (const [set, code] of [
       [typed({ a: "maybe" }), "LABEL_TYPE_MISMATCH"],
       [typed({ b: "true" }), "LABEL_TYPE_MISMATCH"],
@@ -92,6 +93,38 @@ describe("a label", () => {
     await expect(warehouse.label("d", { unset: ["qualty"] })).rejects.toMatchObject({
       hint: "did you mean quality?",
     });
+  });
+
+  it("keeps its column when it becomes a float, on every branch and in every warehouse", async () => {
+    const [{ warehouse, store }, other] = [await labelled(), await newLab()];
+    await warehouse.push("d", other.store);
+    await warehouse.label("d", { episodes: [0], set: { quality: 3.5 } });
+    // A new label gives the table a new schema, from one in which quality is an integer.
+    await warehouse.label("d@3", { episodes: [0], set: { ok: true }, branch: "side" });
+    await warehouse.label("d@side", { episodes: [1], set: { quality: 4 } });
+    await other.warehouse.label("d", { episodes: [1], set: { quality: 5 }, branch: "far" });
+    await other.warehouse.pull(store, "d");
+    await warehouse.pull(other.store, "d");
+    await warehouse.revert("d@3", { branch: "back" });
+
+    for (const { warehouse: side, store: files } of [{ warehouse, store }, other]) {
+      for (const [ref, type, values] of [
+        ["d", "float", [3.5, undefined, 3]],
+        ["d@3", "integer", [undefined, undefined, 3]],
+        ["d@side", "integer", [undefined, 4, 3]],
+        ["d@far", "integer", [undefined, 5, 3]],
+      ] as const) {
+        expect((await side.open(ref)).labels).toContainEqual(
+          expect.objectContaining({ name: "quality", column: "quality", type }),
+        );
+        expect((await labelsOf(side, ref)).map(({ quality }) => quality)).toEqual(values);
+      }
+      const table = await new Catalog(files).openTable("d__episodes");
+      const cells = [];
+      for await (const rows of await table.scan()) cells.push(...rows.getChild("quality"));
+      expect(new Set(cells)).toEqual(new Set([null, 3, 3.5, 4, 5]));
+      expect(await side.verify("d")).toMatchObject({ ok: true });
+    }
   });
 
   it("comes back with another type, or in another case, in a column of its own", async () => {

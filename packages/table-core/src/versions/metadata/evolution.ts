@@ -13,6 +13,7 @@ import { findColumn, type TableSchema } from "../../spec/schema/schema.ts";
 import { createSchemaFile, latestSchema, schemaPath } from "../../spec/schema/schema-files.ts";
 import { backOff } from "../../spec/table/environment.ts";
 import type { TableLocation } from "../../spec/table/handle.ts";
+import { widerType } from "./widening.ts";
 
 export const VIDEO_OPTION = "video-frame-field";
 
@@ -73,20 +74,30 @@ function draftSchema(wanted: WantedSchema): TableSchema {
   return draft;
 }
 
-/** Equal for two columns that can be one. */
-export const kindOf = (schema: TableSchema, column: Column) =>
+const kindOf = (schema: TableSchema, column: Column) =>
   storageOf(schema, column) === "video" ? "VIDEO" : typeText(column.type);
+
+/** Whether one column can serve for both. */
+export function canBeOne(ours: TableSchema, a: Column, theirs: TableSchema, b: Column): boolean {
+  return kindOf(ours, a) === kindOf(theirs, b) || widerType(ours, a.type, b.type) !== undefined;
+}
+
+/** `column`, wide enough for `other` too. */
+function widened(schema: TableSchema, column: Column, other: Column | undefined): Column {
+  const type = other && widerType(schema, column.type, other.type);
+  return type ? { ...column, type } : column;
+}
 
 /** Whether `schema` has every one of `columns` under the same field id. */
 export function holdsColumns(schema: TableSchema, columns: readonly Column[]): boolean {
   return columns.every(({ id, name }) => findColumn(schema, name)?.id === id);
 }
 
-/** The columns of `schema` that `draft` wants with another type. */
+/** The columns of `schema` that `draft` wants with a type to which they cannot widen. */
 function clashes(schema: TableSchema, draft: TableSchema): Column[] {
   return schema.columns.filter((column) => {
     const other = findColumn(draft, column.name);
-    return other !== undefined && kindOf(draft, other) !== kindOf(schema, column);
+    return other !== undefined && !canBeOne(schema, column, draft, other);
   });
 }
 
@@ -112,7 +123,10 @@ function refuseForeign(table: TableLocation, latest: TableSchema, draft: TableSc
 
 function serves(schema: TableSchema, draft: TableSchema, wanted: WantedSchema): boolean {
   return (
-    draft.columns.every(({ name }) => findColumn(schema, name)) &&
+    draft.columns.every((column) => {
+      const held = findColumn(schema, column.name);
+      return held && widened(schema, held, column).type.kind === held.type.kind;
+    }) &&
     clashes(schema, draft).length === 0 &&
     [...wanted.options].every(([key, value]) => schema.options.get(key) === value)
   );
@@ -131,9 +145,12 @@ function nextSchema(
     if (!schema) continue;
     const displaced = clashes(schema, draft);
     for (const column of schema.columns) {
-      if (columns.has(column.name) || displaced.includes(column)) continue;
+      const held = columns.get(column.name);
+      // Another branch may have widened it, and has files of that type.
+      if (held?.id === column.id) columns.set(column.name, widened(schema, held, column));
+      if (held || displaced.includes(column)) continue;
       if (use.unused && !findColumn(draft, column.name)) continue;
-      columns.set(column.name, column);
+      columns.set(column.name, widened(schema, column, findColumn(draft, column.name)));
       if (storageOf(schema, column) === "video") videos.add(column.name);
     }
   }
@@ -166,6 +183,7 @@ export const growingFrom = (parent: TableSchema | undefined): SchemaUse => ({
 const sameSchema = (a: TableSchema, b: TableSchema) =>
   a.columns.length === b.columns.length &&
   holdsColumns(a, b.columns) &&
+  a.columns.every(({ name, type }) => findColumn(b, name)?.type.kind === type.kind) &&
   a.options.size === b.options.size &&
   [...a.options].every(([key, value]) => b.options.get(key) === value);
 

@@ -1,7 +1,7 @@
 import { mapConcurrently } from "@reelhouse/io";
 import { Field, type RecordBatch, type Schema, Utf8 } from "apache-arrow";
 import type { Column } from "../../spec/schema/data-type.ts";
-import { columnNamed } from "../../spec/schema/schema.ts";
+import { columnNamed, findColumn, type TableSchema } from "../../spec/schema/schema.ts";
 import { schemaOf } from "../../spec/schema/schema-files.ts";
 import { newFileName, type TableHandle } from "../../spec/table/handle.ts";
 import { partPath, VERSION_ID } from "../layout.ts";
@@ -72,16 +72,24 @@ export class PartitionWriter {
     if (!part.uri.startsWith(`${table.store.uri(table.path)}/`)) {
       throw misuse(`a part of another table cannot be linked into ${table.path}`, "copy its rows");
     }
+    const written = await schemaOf(table, part.record.schemaId);
     // We find a file's columns by name and Paimon by field id, and the two must agree.
-    const written = new Map(
-      (await schemaOf(table, part.record.schemaId)).columns.map((c) => [c.name, c.id]),
+    const moved = this.#columns.some(
+      ({ name, id }) => (findColumn(written, name)?.id ?? id) !== id,
     );
-    if (this.#columns.some(({ name, id }) => (written.get(name) ?? id) !== id)) {
+    if (moved || !this.hasTypesOf(written)) {
       return this.write(part.read(), part.record.objects);
     }
     const { name, path } = this.#nextFile();
     this.#parts.push({ ...part.record, name });
     this.#links.push({ part, to: path });
+  }
+
+  /** Whether files that were written under `schema` have the partition's types, and so can be included. */
+  hasTypesOf(schema: TableSchema): boolean {
+    return this.#columns.every(
+      ({ name, type }) => (findColumn(schema, name)?.type ?? type).kind === type.kind,
+    );
   }
 
   /** Adds a file that is in the partition's folder already, and has no column but the partition's. */

@@ -1,5 +1,5 @@
 import { findColumn, type TableSchema } from "../../spec/schema/schema.ts";
-import { kindOf } from "../metadata/evolution.ts";
+import { canBeOne } from "../metadata/evolution.ts";
 
 /** From the sender's name of a column to the receiver's. */
 export type ColumnMapping = ReadonlyMap<string, string>;
@@ -34,7 +34,7 @@ export function mapColumns(
     const fits = held.every(({ schema, columns }) => {
       const other = columns.get(target.toLowerCase());
       if (!column || !other) return true;
-      return other.name === target && kindOf(schema, other) === kindOf(theirs, column);
+      return other.name === target && canBeOne(schema, other, theirs, column);
     });
     if (!fits) return false;
     mapping.set(name, target);

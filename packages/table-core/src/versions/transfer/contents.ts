@@ -81,7 +81,8 @@ async function receivePartition(receiving: Receiving, companion: string, here: O
       await base.theirs?.partition(companion),
     ];
     const mapping = pairColumns(namesOf(theirs), namesOf(ours));
-    return { ours: ours?.parts ?? [], theirs: theirs?.parts ?? [], mapping };
+    const written = (await base.ours.companionTable(companion))?.schema;
+    return { ours: ours?.parts ?? [], theirs: theirs?.parts ?? [], mapping, written };
   });
   const existing = [
     await latestSchema(tableOf(tables, companion)),
@@ -96,12 +97,15 @@ async function receivePartition(receiving: Receiving, companion: string, here: O
   const schema = new Schema(
     partition.schema.fields.map((f) => f.clone({ name: mapping.get(f.name) ?? f.name })),
   );
-  const sameNames = renamedIn(mapping).size === 0;
-  const isVerbatim = ({ record }: StoredPart) => sameNames && record.objects.length === 0;
+  const writer = await PartitionWriter.open(attempt, companion, schema);
+  // Either side may have widened a column.
+  const sameColumns = renamedIn(mapping).size === 0 && writer.hasTypesOf(table.schema);
+  const isVerbatim = ({ record }: StoredPart) => sameColumns && record.objects.length === 0;
 
   // By the checksum of the sender's part, the one of a base here that has the same rows.
   const paired = new Map<string, StoredPart>();
-  for (const { ours, theirs, mapping: then } of bases) {
+  for (const { ours, theirs, mapping: then, written } of bases) {
+    if (!written || !writer.hasTypesOf(written)) continue;
     if (ours.length !== theirs.length || !keepsColumns(then, mapping)) continue;
     for (const [at, part] of ours.entries()) paired.set(theirs[at]?.sha256 ?? "", part);
   }
@@ -111,7 +115,6 @@ async function receivePartition(receiving: Receiving, companion: string, here: O
   const lacking = partition.parts.filter((part) => isVerbatim(part) && !heldFor(part));
   await supply.survey(lacking.map(({ path, record }) => sent({ ...record, path })));
 
-  const writer = await PartitionWriter.open(attempt, companion, schema);
   const pathUnder: PathUnder = ({ id, arrivalId = id }, name) =>
     partPath(tables, companion, arrivalId, `${id}-${name}.parquet`);
   const place = async (part: StoredPart) => {

@@ -10,6 +10,7 @@ import type { Contents } from "../ledger/contents.ts";
 import { SECOND_PARENT } from "../ledger/row.ts";
 import { checksumFields } from "../metadata/checksums.ts";
 import { schemaDigest } from "../metadata/digests.ts";
+import { widerType } from "../metadata/widening.ts";
 import type { GroupTables } from "../tables.ts";
 import { type Fault, fault, faultOf } from "./findings.ts";
 
@@ -57,10 +58,12 @@ export function isPlausible(
     const agrees = inOrder(schema.columns).every((column, at) => column === (wanted[at] ?? column));
     return keyed && bucketed && agrees;
   }
-  const meanings = new Map(
-    proven.flatMap(({ columns }) => columns.map((c) => [c.id, describe(c)])),
-  );
-  return schema.columns.every((c) => (meanings.get(c.id) ?? describe(c)) === describe(c));
+  const meanings = new Map(proven.flatMap(({ columns }) => columns.map((c) => [c.id, c])));
+  return schema.columns.every((column) => {
+    const meant = meanings.get(column.id) ?? column;
+    const type = widerType(schema, meant.type, column.type);
+    return type ? meant.name === column.name : describe(meant) === describe(column);
+  });
 }
 
 /** A table's schema files: the sound ones, and by id what is wrong with the others. */
