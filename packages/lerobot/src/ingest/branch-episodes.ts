@@ -1,7 +1,13 @@
 import { addTo, groupBy } from "@reelhouse/io";
 import { videoKeys } from "@reelhouse/lerobot-folder/model";
 import { EpisodeIds, rowHash } from "../layout/identity/episode.ts";
-import { differingSlots, type EpisodeForm } from "../layout/identity/form.ts";
+import {
+  differingSlots,
+  digestOf,
+  type EpisodeForm,
+  isMoving,
+  isPictures,
+} from "../layout/identity/form.ts";
 import type { EpisodeState, KnownEpisodes } from "../layout/identity/known.ts";
 import { type KnownForm, type Likeness, MotionIndex } from "../layout/identity/motion.ts";
 import { TIMED } from "../layout/identity/rewrites.ts";
@@ -67,6 +73,8 @@ export function withHistories(known: KnownEpisodes, wider: KnownEpisodes, recogn
 export class BranchEpisodes {
   readonly #known: KnownEpisodes;
   readonly #byContent = new Map<string, Pick<Recognition, "id" | "form">[]>();
+  /** The ids whose first content is not remembered, by the part of them that covers its rows. */
+  readonly #formless = new Map<string, string[]>();
   readonly #ids = new EpisodeIds();
   readonly #rowHashes: ReadonlySet<string>;
   readonly #byMotion: MotionIndex;
@@ -80,6 +88,7 @@ export class BranchEpisodes {
         // An id is the hash of a first content, of which nothing else may be left.
         if (state !== "absent" && !known.formOf(id, first)) {
           addTo(this.#byContent, first, { id, form: undefined });
+          addTo(this.#formless, rowHash(first), id);
         }
         for (const form of known.get(id).forms) {
           const one = { id, form };
@@ -129,6 +138,16 @@ export class BranchEpisodes {
     }
     if (unequal.size > 0) await this.#recogniseUnequal(hashed, unequal, recognised, options);
     return recognised;
+  }
+
+  /** The episodes whose id alone shows that they had these very rows, under other pictures. */
+  #withSameRows(own: EpisodeForm): Candidate[] {
+    if (!own.slots.some((slot) => isMoving(digestOf(own, slot)))) return [];
+    const slots = own.slots.filter((slot) => isPictures(digestOf(own, slot)));
+    return (this.#formless.get(rowHash(own.contentHash)) ?? []).map((id) => {
+      const [contentHash = id] = id.split("-");
+      return { id, form: { ...own, contentHash }, own, slots };
+    });
   }
 
   async #recogniseUnequal(
@@ -184,6 +203,7 @@ export class BranchEpisodes {
 
     for (const [episode, forms] of unequal) {
       const alike = [...candidatesOf(forms, "motion"), ...candidatesOf(forms, "footage")];
+      if (alike.length === 0) alike.push(...forms.flatMap((own) => this.#withSameRows(own)));
       const ruled = hashed.entryOf(episode).contentHash;
       const isSame = (one: Candidate) =>
         (one.form.contentHash === ruled && !wasUndone(one)) ||

@@ -305,3 +305,23 @@ it("a dataset of layout 1 learns its episodes from its versions, and keeps them"
   await warehouse.append(folder, "d");
   expect(await summary("d")).toBe(before);
 });
+
+it("a dataset of layout 1 tells re-encoded episodes by their ids, once their versions are gone", async () => {
+  const { warehouse, record, location, takes: summary } = await newLab();
+  const golden = fileURLToPath(new URL("../../../../golden/dataset-1/warehouse", import.meta.url));
+  cpSync(golden, location, { recursive: true });
+  for (const { id, sequence } of await warehouse.log("d")) {
+    if (sequence !== 4) await warehouse.drop(`d@${id}`, { force: true });
+  }
+  const before = await summary("d");
+  const folder = await record({ takes: "100:5,101:8,102:4", cameras: REENCODED });
+  const refusal = await warehouse.append(folder, "d").catch((error) => error);
+  expect(refusal.details).toEqual(
+    ["the deleted", "episode 0", "episode 1"].map((is) =>
+      expect.stringMatching(`like ${is}.*other pixels`),
+    ),
+  );
+  await warehouse.append(folder, "d", { changed: "update" });
+  expect((await warehouse.append(folder, "d")).published).toBe(false);
+  expect(await summary("d")).toBe(before);
+});
