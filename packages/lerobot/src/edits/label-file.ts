@@ -133,6 +133,7 @@ function valuesOfRows(
 function labelColumns(file: KeyedFile, version: OpenedVersion, nameOf: (column: string) => string) {
   const { id, episode, frame } = file.keys;
   const all = some(file.rows.schema.names.map(String), 20);
+  if (all === "") throw invalid(file, "the file is empty", "check that this is the right file");
   if (id === undefined && episode === undefined) {
     throw invalid(
       file,

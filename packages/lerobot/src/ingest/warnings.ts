@@ -31,7 +31,7 @@ export function statsWarnings(
 export function featureWarnings(info: Info, name: string, theirs: Recording): Warning[] {
   const [added, lacking] = [featuresOnlyIn(theirs.info, info), featuresOnlyIn(info, theirs.info)];
   const hint =
-    "LeRobot cannot train on nulls: `reelhouse feature` fills a feature in, or removes it";
+    "LeRobot cannot train on nulls: run `reelhouse feature add --replace` with values for every episode, or `feature remove`, or export --without the feature";
   const { robotType } = theirs.info;
   const found = [
     added.length > 0 && {

@@ -179,8 +179,8 @@ export function findAuthority(
   for (const { name: episode } of inTheWay) {
     const does = opposed(
       side,
-      `gives ${name} other dimensions or values throughout`,
-      "has this episode's own",
+      `changes the dimensions or values of ${name} in all its episodes`,
+      `has ${name} in this episode in a form that cannot follow`,
     );
     conflicts.add({ kind: "feature", name, episode }, does);
   }
