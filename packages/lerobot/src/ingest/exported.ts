@@ -1,11 +1,12 @@
 import { CorruptDataError } from "@reelhouse/io";
-import { ifSound, listGroups } from "@reelhouse/table-core/versions";
+import { ifSound } from "@reelhouse/table-core/versions";
 import { KnownEpisodes } from "../layout/identity/known.ts";
 import { decodeKnown, KNOWN_KEY } from "../layout/identity/known-format.ts";
 import { imagePathSlot } from "../layout/slots.ts";
 import { knownOf, knownWithoutRows } from "../read/known.ts";
 import { OpenedVersion } from "../version/opened.ts";
-import { type Dataset, openDataset } from "../version/version.ts";
+import type { Dataset } from "../version/version.ts";
+import { originOf } from "./export-origin.ts";
 import { isExport } from "./rules.ts";
 import type { Source } from "./source.ts";
 
@@ -24,12 +25,9 @@ export async function exportEffects(source: Source) {
 }
 
 /** An export of layout 1 only names its version, which this warehouse may have. */
-async function knownOfNamed({ exportRecord }: Source, { store }: Dataset) {
-  const [name, id] = [exportRecord?.get("dataset"), exportRecord?.get("version_id")];
-  if (typeof name !== "string" || !(await listGroups(store)).includes(name)) return undefined;
-  const dataset = openDataset(store, name);
-  const version = (await dataset.versions()).find((one) => one.id === id);
-  return version && knownOf(await OpenedVersion.open(dataset, version));
+async function knownOfNamed(source: Source, dataset: Dataset) {
+  const origin = await originOf(source, dataset);
+  return origin && knownOf(origin);
 }
 
 /** What the version that a source was exported from knew, if it is an export. */

@@ -127,7 +127,12 @@ export async function planImport(
   const isAlone = newEpisodes.size === 1;
   const keepsStats = isAlone && statsText !== undefined;
   const salvaged = first.source.findings.some(({ severity }) => severity === "dropped");
-  const { rules, warnings: ended } = rulesAfterImport(first.source, parent);
+  const { rules, warnings: ended } = await rulesAfterImport(
+    first.source,
+    recordings.length === 1,
+    parent,
+    dataset,
+  );
   warnings.push(...joined.warnings, ...ended);
   if (!keepsStats) warnings.push(...statsWarnings(newEpisodes.keys(), relative));
   return {

@@ -54,7 +54,9 @@ export function plannerOf(
         recordings[at] = await HashedRecording.of(source, conversion, options);
       }
       // The folders after an import's first are appended to it.
-      target ??= { ...source.recording, rules: rulesAfterImport(source, parent).rules };
+      if (target || sources.length === 1) continue;
+      const { rules } = await rulesAfterImport(source, false, parent, dataset);
+      target = { ...source.recording, rules };
     }
     const plan = await (appends
       ? planAppend(recordings, parent, options.restore === true, options.changed)

@@ -7,6 +7,7 @@ import {
   jsonNumber,
   type Warning,
 } from "@reelhouse/lerobot-folder/model";
+import { ifSound } from "@reelhouse/table-core/versions";
 import { typeDifferences } from "../layout/compatibility.ts";
 import {
   describeRule,
@@ -22,6 +23,8 @@ import { conversionOf, type RuleConversion, type Subject } from "../version/conv
 import type { OpenedVersion } from "../version/opened.ts";
 import type { StandingEdit } from "../version/outcome.ts";
 import { listRules, rulesOf } from "../version/rules.ts";
+import type { Dataset } from "../version/version.ts";
+import { originOf } from "./export-origin.ts";
 import type { HashedEpisode, HashedRecording } from "./hashed-recording.ts";
 import type { Source } from "./source.ts";
 
@@ -192,26 +195,39 @@ export function rulesApplied(parent: OpenedVersion, recordings: Iterable<HashedR
   );
 }
 
+const isSplit = ({ kind }: Rule) => kind === "share" || kind === "split_label";
+
 /**
- * An import equals its folder, so only the rules that the folder has had can stand: those of the
- * dataset that an export lists. Its other ids are remembered, so that no dataset repeats them.
- * Those of splits stay, since they change no row.
+ * An import equals its first folder, so only the rules that this has had can stand: those that an
+ * export lists, of the dataset or, for a new one, of the version that the export came from. Its other
+ * ids are remembered, so that no dataset repeats them. Those of splits stay, since they change no row.
  */
-export function rulesAfterImport({ exportRecord }: Source, parent: OpenedVersion | undefined) {
-  const had = rulesHad(exportRecord);
-  const before = rulesOf(parent).standing;
-  const standing = before.filter(
-    ({ id, kind }) => had.includes(id) || kind === "share" || kind === "split_label",
-  );
-  const rules: RuleList = {
-    standing,
-    past: had.filter((id) => !standing.some((rule) => rule.id === id)),
-  };
+export async function rulesAfterImport(
+  first: Source,
+  isAlone: boolean,
+  parent: OpenedVersion | undefined,
+  dataset: Dataset,
+): Promise<{ rules: RuleList; warnings: Warning[] }> {
+  const had = rulesHad(first.exportRecord);
+  const origin = parent ?? (had.length > 0 ? await ifSound(originOf(first, dataset)) : undefined);
+  const before = rulesOf(origin).standing;
+  // Further folders may be the other parts of the export's split.
+  const keepsSplits = parent !== undefined || isAlone;
+  const standing = before.filter((rule) => (isSplit(rule) ? keepsSplits : had.includes(rule.id)));
+  const past = had.filter((id) => !standing.some((rule) => rule.id === id));
   const ended = before.filter((rule) => !standing.includes(rule)).map(describeRule);
-  const warning: Warning = {
-    code: "RULES_ENDED",
-    message: `the version equals its folder, so later appends no longer ${some(ended.map((text) => `"${text}"`))}`,
-    hint: "`reelhouse append` keeps the rules, and applies them",
-  };
-  return { rules, warnings: ended.length > 0 ? [warning] : [] };
+  const found = [
+    ended.length > 0 && {
+      code: "RULES_ENDED",
+      message: `the version equals its folder, so later appends no longer ${some(ended.map((text) => `"${text}"`))}`,
+      hint: "`reelhouse append` keeps the rules, and applies them",
+    },
+    !origin &&
+      had.length > 0 && {
+        code: "RULES_ENDED",
+        message: `${first.recording.name} has had standing edits that this warehouse does not know, so later appends do not get them`,
+        hint: "`reelhouse pull` copies a dataset with its rules",
+      },
+  ];
+  return { rules: { standing, past }, warnings: found.filter((warning) => warning !== false) };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { batchFromColumns, buildColumn, listOf } from "@reelhouse/arrow";
 import { Float32 } from "apache-arrow";
 import { describe, expect, it } from "vitest";
-import { codes, expectTrueStats } from "../../../../testing/datasets/lab.ts";
+import { codes, expectTrueStats, newLab } from "../../../../testing/datasets/lab.ts";
 import { JOINTS, robotLab } from "../../../../testing/datasets/robot.ts";
 import { TOP, WRIST } from "../../../../testing/recordings/index.ts";
 
@@ -270,6 +270,35 @@ describe("rules", () => {
     await warehouse.revert("d@2");
     expect(await rules()).toEqual(["names"]);
     await expect(warehouse.removeRules("d", 2)).rejects.toMatchObject({ code: "RULE_NOT_FOUND" });
+  });
+
+  it("go with an export into a new dataset, or are said to be lost", async () => {
+    const { warehouse, robot, rules, folderOf, joints } = await robotLab({
+      takes: "1:2,2:2",
+      names: null,
+    });
+    await warehouse.selectDimensions("d", "action", "3-0");
+    await warehouse.split(
+      "d",
+      [
+        { dataset: "a", fraction: 0.5 },
+        { dataset: "b", fraction: 0.5 },
+      ],
+      { label: "side" },
+    );
+    const [folder, later] = [await folderOf("d"), await robot("1:2,3:2", { names: null })];
+    expect(codes(await warehouse.import(folder, "copy"))).toEqual([]);
+    await warehouse.append(later, "copy");
+    const plan = await warehouse.plan([folder, later], "both");
+    for (const task of plan.missing) await warehouse.stage(plan.ref, task);
+    await warehouse.commit(plan.ref);
+    for (const name of ["copy", "both"]) expect(await joints(name)).toEqual(["3,2,1,0"]);
+    expect([await rules("copy"), await rules("both")]).toEqual([
+      ["select", "split_label"],
+      ["select"],
+    ]);
+    const elsewhere = await newLab();
+    expect(codes(await elsewhere.warehouse.import(folder, "d"))).toEqual(["RULES_ENDED"]);
   });
 
   it("of a merge take the folders of each robot", async () => {
