@@ -1,3 +1,4 @@
+import { groupBy } from "@reelhouse/io";
 import { dimensionNames, type Info, STANDARD_FEATURES } from "@reelhouse/lerobot-folder/model";
 import { numericKeys } from "../layout/episode-schema.ts";
 import { isMotion } from "../layout/identity/form.ts";
@@ -13,6 +14,8 @@ export interface Channel {
   readonly isRate: boolean;
   /** By its name, or without a telling one by its place: an object may stop it short. */
   readonly grips: boolean;
+  /** One of three or more that grip. */
+  readonly isFinger: boolean;
   /** Of a state: the position among the channels of the action that may be its command. */
   readonly command: number | undefined;
 }
@@ -63,7 +66,15 @@ export function channelsOf(info: Info, features: readonly string[]): Channel[] {
     const [found] = named.length === 1 ? named : own.filter(([, a]) => a.dimension === dimension);
     return found?.[0];
   };
-  return channels.map((one) => ({ ...one, command: one.isAction ? undefined : commandOf(one) }));
+  const grippers = groupBy(
+    channels.filter(({ grips }) => grips),
+    ({ feature }) => feature,
+  );
+  return channels.map((one) => ({
+    ...one,
+    isFinger: one.grips && (grippers.get(one.feature)?.length ?? 0) >= 3,
+    command: one.isAction ? undefined : commandOf(one),
+  }));
 }
 
 /** Such as `action[5] (gripper)`. */

@@ -2,7 +2,7 @@
 import type { RowRange } from "@reelhouse/arrow";
 import type { Noise } from "./noise.ts";
 import { correlation, extremes, framesIn, sorted } from "./robust.ts";
-import { integrated } from "./signals.ts";
+import { turnBetween } from "./signals.ts";
 
 /** The seconds by which any joint may be late. More is judged against the other episodes. */
 const LAG = 0.25;
@@ -16,6 +16,15 @@ export interface Worst extends RowRange {
 }
 
 const NONE: Worst = { size: 0, start: 0, end: 0 };
+
+/** The position that these speeds lead to, in their unit times frames. */
+function integrated(speeds: Float64Array): Float64Array {
+  const positions = speeds.slice();
+  for (let row = 1; row < speeds.length; row++) {
+    positions[row] = (positions[row - 1] ?? 0) + (speeds[row] ?? 0);
+  }
+  return positions;
+}
 
 /** The direction in which the state last moved, at each frame; 0 before it has. */
 function headings(state: Float64Array, { range, band }: Noise): Int8Array {
@@ -32,7 +41,9 @@ function headings(state: Float64Array, { range, band }: Noise): Int8Array {
 /** The largest lasting distance of the state from all that was lately commanded. */
 function worstGap(state: Float64Array, command: Float64Array, fps: number, pushes?: Int8Array) {
   const [lag, lasting] = [framesIn(LAG, fps, 2), framesIn(LASTING, fps, 3)];
-  const gaps = state.map((value, row) => {
+  const turn = turnBetween(state[0] ?? 0, command[0] ?? 0);
+  const gaps = state.map((reading, row) => {
+    const value = reading + turn;
     const { low, high } = extremes(
       command,
       Math.max(0, row - lag),

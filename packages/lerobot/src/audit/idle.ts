@@ -1,54 +1,61 @@
 // When the robot moves, judged from one episode alone. `trim --idle` and `audit` share this.
 import type { RowRange } from "@reelhouse/arrow";
 import { byFeature, type Channel } from "./channels.ts";
-import { type Noise, noiseOf } from "./noise.ts";
-import { extremes, featureScale, framesIn, median } from "./robust.ts";
-import { integrated } from "./signals.ts";
+import { type Noise, noiseOf, unsteadinessOf } from "./noise.ts";
+import { extremes, featureScale, framesIn, median, quantile } from "./robust.ts";
 
 /** A change is motion from this share of the value's own range, */
 const LEAST_SHARE = 0.02;
-/** or from so many times its tremble, */
-const TREMBLES = 20;
+/** and from so many times its tremble, */
+const TREMBLES = 15;
 /** but always from this share of its feature's scale. */
 const SURE_SHARE = 0.1;
-/** A motion goes on while it gains this share of the range within `HORIZON` seconds. */
-const LEAST_GAIN = 0.002;
+/** A value with less than this share of that scale is an unused joint, or has another unit. */
+const MINOR_SHARE = 0.25;
+/** A motion goes on while it gains this share of the range in `HORIZON` seconds, */
+const LEAST_GAIN = 0.001;
+/** and so many times its unsteadiness at rest, up to a share of the doubt. */
+const UNSTEADY_GAIN = 8;
+const MOST_GAIN = 0.7;
 const HORIZON = 0.3;
+const LONG_HORIZON = 1.2;
 /** With a given threshold, a range counts as at least this share of the feature's widest. */
 const SMALLEST_RANGE = 0.1;
 
-/** Whether it goes one way, as a base that drives all the time does. A tremble goes to and fro. */
-function isDirected(signal: Float64Array, { range }: Noise, fps: number): boolean {
-  const stride = framesIn(0.2, fps);
-  let travel = 0;
-  for (let row = stride; row < signal.length; row += stride) {
-    travel += Math.abs((signal[row] ?? 0) - (signal[row - stride] ?? 0));
-  }
-  return travel < 1.5 * range;
+/** A state's command, if that seems to have the same unit. */
+function commandOf(channels: readonly Channel[], noises: readonly Noise[], at: number) {
+  const command = channels[at]?.command;
+  const ratio = (noises[command ?? -1]?.range ?? 0) / (noises[at]?.range ?? 0);
+  return ratio > 0.5 && ratio < 5 ? command : undefined;
 }
 
-/** For each channel, the change that is surely motion. */
-export function tolerancesOf(
-  channels: readonly Channel[],
-  signals: readonly Float64Array[],
-  noises: readonly Noise[],
-  fps: number,
-): number[] {
+/** For each channel, the change that its noise and tremble might explain. */
+export function doubtsOf(channels: readonly Channel[], noises: readonly Noise[]): number[] {
   const ranges = noises.map(({ range }) => range);
   if (noises.every(({ range, band }) => range <= band)) return ranges;
   const scales = byFeature(channels, ranges, featureScale);
-  const doubts = noises.map((noise, at) => {
-    const directed = isDirected(signals[at] ?? new Float64Array(), noise, fps);
-    const tremble = Math.min(TREMBLES * noise.tremble, directed ? noise.range / 2 : Infinity);
-    return Math.max(noise.band, tremble);
+  const isMajor = (at: number) => (ranges[at] ?? 0) >= MINOR_SHARE * (scales[at] ?? 0);
+  const trembles = noises.map(({ tremble, band }) => Math.max(TREMBLES * tremble, band));
+  // An unsteady hand shakes all that it moves, also where a drift or a joint's stop hides that.
+  const shared = byFeature(
+    channels.map((one) => (one.isFinger ? { ...one, feature: `${one.feature} fingers` } : one)),
+    trembles.map((tremble, at) => (ranges[at] ? tremble : Number.NaN)),
+    (all) => quantile(all.filter(Number.isFinite), 0.75) || 0,
+  );
+  const own = noises.map(({ range, band, tremble: sway, isOpenOrShut }, at) => {
+    // A small value that moves cleanly has another unit: a gripper or a base in metres.
+    const [tremble = 0, grips] = [trembles[at], channels[at]?.grips];
+    const isClean = TREMBLES * sway < range / 25 && band < range / 7;
+    const isApart = !isMajor(at) && (isClean || ((grips || isOpenOrShut) && tremble < 0.7 * range));
+    return isApart ? tremble : Math.max(tremble, shared[at] ?? 0);
   });
-  return noises.map(({ range, sigma }, at) => {
+  return noises.map(({ sigma, range }, at) => {
     // Friction turns a trembling command into a slow drift, which alone looks like motion.
-    const command = channels[at]?.command ?? at;
-    const isAlike = Math.abs(Math.log((ranges[command] ?? 0) / range)) < 1;
-    const doubt = Math.max(doubts[at] ?? 0, isAlike ? (doubts[command] ?? 0) : 0);
-    const sure = Math.max(SURE_SHARE * (scales[at] ?? 0), 8 * sigma);
-    return Math.max(LEAST_SHARE * range, Math.min(doubt, sure));
+    const command = commandOf(channels, noises, at) ?? at;
+    const doubt = Math.max(own[at] ?? 0, own[command] ?? 0);
+    const scale = scales[at] ?? 0;
+    const sure = isMajor(at) ? SURE_SHARE * Math.max(scale, range) : MINOR_SHARE * scale;
+    return Math.min(doubt, Math.max(sure, 8 * sigma));
   });
 }
 
@@ -61,15 +68,26 @@ function smoothed(signal: Float64Array, reach: number): Float64Array {
   });
 }
 
-/** Marks each change beyond `tolerance`, from where it began to where it ends, however slowly. */
-function markStrokes(signal: Float64Array, tolerance: number, fps: number, moving: Uint8Array) {
-  const { range, sigma } = noiseOf(signal, fps);
-  const gain = LEAST_GAIN * range;
-  const curve = sigma > gain / 2 ? smoothed(signal, framesIn(0.1, fps)) : signal;
+interface Watched {
+  readonly signal: Float64Array;
+  readonly noise: Noise;
+  readonly doubt: number;
+  /** Only a brisk change counts: its command shows a slow one, or it is a finger that fidgets. */
+  readonly mayDrift: boolean;
+}
+
+/** Marks each change that is surely motion, from where it began to where it ends, however slowly. */
+function markStrokes({ signal, noise, doubt, mayDrift }: Watched, fps: number, moving: Uint8Array) {
+  const tolerance = Math.max(doubt, LEAST_SHARE * noise.range);
+  if (noise.range <= tolerance) return;
+  const leastGain = LEAST_GAIN * noise.range;
+  const curve = noise.sigma > leastGain / 3 ? smoothed(signal, framesIn(0.1, fps)) : signal;
   const horizon = framesIn(HORIZON, fps, 2);
+  let rest = 0;
   /** Steps from `row` in `direction` for as long as the curve goes on towards `sign`. */
-  const follow = (from: number, direction: number, sign: number, limit: number) => {
+  const follow = (from: number, direction: number, sign: number, gain: number) => {
     let row = from;
+    const limit = direction < 0 ? rest : signal.length - 1;
     for (let step = 1; step <= horizon && direction * (limit - row) >= step; step++) {
       if (sign * ((curve[row + direction * step] ?? 0) - (curve[row] ?? 0)) <= gain) continue;
       row += direction * step;
@@ -77,38 +95,37 @@ function markStrokes(signal: Float64Array, tolerance: number, fps: number, movin
     }
     return row;
   };
-  let rest = 0;
   let [low = 0, high = low] = signal.subarray(0, 1);
   for (let row = 1; row < signal.length; row++) {
     const value = signal[row] ?? 0;
     [low, high] = [Math.min(low, value), Math.max(high, value)];
     if (high - low <= tolerance) continue;
     const sign = value === high ? 1 : -1;
+    const resting = curve.subarray(rest, row);
+    const unsteady = mayDrift ? doubt : UNSTEADY_GAIN * unsteadinessOf(resting, fps);
+    const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
+    const gain = Math.max(leastGain, noise.sigma, Math.min(unsteady, mostGain));
     // Noise may hide a slow start's slope, but not that it has left the level of its rest.
-    const level = median(curve.subarray(rest, row));
+    const level = median(resting);
     let start = row - 1;
-    while (start > rest && sign * ((curve[start] ?? 0) - level) > Math.max(gain, tolerance / 4))
-      start--;
-    start = follow(start, -1, -sign, rest);
-    rest = follow(row, 1, sign, signal.length - 1);
+    const isAbove = (other: number) => sign * ((curve[start] ?? 0) - other) > gain;
+    const earlier = () => curve[Math.max(rest, start - framesIn(LONG_HORIZON, fps))] ?? 0;
+    while (start > rest && isAbove(level) && isAbove(earlier())) start--;
+    start = follow(start, -1, -sign, gain);
+    rest = follow(row, 1, sign, gain);
     moving.fill(1, start + 1, rest + 1);
     row = rest;
     low = high = signal[rest] ?? 0;
   }
 }
 
-/** A speed that is near 0 is rest, and any other is motion. */
-function positionsOf(channels: readonly Channel[], signals: readonly Float64Array[], fps: number) {
-  return signals.flatMap((signal, at) => {
-    if (!channels[at]?.isRate || channels[at].grips) return [];
-    const { low, high } = extremes(signal);
-    const [fastest, { band }] = [Math.max(-low, high), noiseOf(signal, fps)];
-    // One that never rests has an offset, or is no speed.
-    const deadBand = Math.max(band, fastest / 4);
-    return signal.some((value) => Math.abs(value) <= deadBand)
-      ? [integrated(signal, deadBand)]
-      : [];
-  });
+/** Marks where a speed is far from 0: a base that drives at an even pace changes no value. */
+function markSpeed(signal: Float64Array, doubt: number, moving: Uint8Array): void {
+  const { low, high } = extremes(signal);
+  const slow = Math.max(doubt, Math.max(-low, high) / 4);
+  // One that never rests has an offset, or is no speed.
+  if (signal.every((value) => Math.abs(value) > slow)) return;
+  for (const [row, value] of signal.entries()) if (Math.abs(value) > slow) moving[row] = 1;
 }
 
 /**
@@ -118,24 +135,23 @@ function positionsOf(channels: readonly Channel[], signals: readonly Float64Arra
 export function stillRuns(
   channels: readonly Channel[],
   signals: readonly Float64Array[],
-  tolerances: readonly number[],
+  noises: readonly Noise[],
   fps: number,
 ): RowRange[] {
   const length = signals[0]?.length ?? 0;
   // 1 where a frame differs from the one before.
   const moving = new Uint8Array(length);
-  for (const [at, signal] of signals.entries()) {
-    const tolerance = tolerances[at] ?? 0;
-    if (extremes(signal).range > tolerance) markStrokes(signal, tolerance, fps, moving);
-  }
-  if (!moving.includes(1)) return length > 0 ? [{ start: 0, end: length }] : [];
-  for (const position of positionsOf(channels, signals, fps)) {
-    for (let row = 1; row < length; row++) if (position[row] !== position[row - 1]) moving[row] = 1;
+  const doubts = doubtsOf(channels, noises);
+  for (const [at, { isRate, grips, isFinger }] of channels.entries()) {
+    const [signal, doubt = 0] = [signals[at] as Float64Array, doubts[at]];
+    const mayDrift = isFinger || commandOf(channels, noises, at) !== undefined;
+    markStrokes({ signal, noise: noises[at] as Noise, doubt, mayDrift }, fps, moving);
+    if (isRate && !grips) markSpeed(signal, doubt, moving);
   }
   const runs: RowRange[] = [];
   for (let start = 0, end = 1; end <= length; end++) {
     if (end < length && !moving[end]) continue;
-    if (end - start > 1) runs.push({ start, end });
+    if (end - start > 1 || length === 1) runs.push({ start, end });
     start = end;
   }
   return runs;
@@ -163,10 +179,8 @@ export function motionOf(
 ): RowRange | undefined {
   const length = signals[0]?.length ?? 0;
   const noises = signals.map((signal) => noiseOf(signal, fps));
-  if (threshold === undefined) {
-    const tolerances = tolerancesOf(channels, signals, noises, fps);
-    return motionBetween(stillRuns(channels, signals, tolerances, fps), length);
-  }
+  if (threshold === undefined)
+    return motionBetween(stillRuns(channels, signals, noises, fps), length);
   const ranges = noises.map(({ range }) => range);
   const floors = byFeature(channels, ranges, (own) => SMALLEST_RANGE * extremes(own).high);
   const differ = (a: number, b: number) =>

@@ -1,16 +1,22 @@
 import type { RowRange } from "@reelhouse/arrow";
 import { type Channel, channelName } from "./channels.ts";
 import { motionBetween } from "./idle.ts";
-import { byUse } from "./judge-actions.ts";
 import { type Measure, measureOf, worstOf } from "./motion-measures.ts";
-import { type Case, figure, limitsOf, medianOf, raise, rangesOf } from "./population.ts";
+import {
+  byUse,
+  type Case,
+  figure,
+  leastFault,
+  limitsOf,
+  medianOf,
+  raise,
+  rangesOf,
+} from "./population.ts";
 import type { FlagCode } from "./report.ts";
 import { FEWEST_PEERS, MAD_TO_SIGMA, median } from "./robust.ts";
 
 /** The correlation from which a dataset's action counts as a state's command. */
 const COMMANDS = 0.7;
-/** A gap, or the way that a command goes unanswered, is at least this share of its range. */
-const LEAST_SHARE = 0.15;
 const FENCE = { least: 3, deviations: 3.5 };
 
 function flag(one: Case, code: FlagCode, channel: Channel, text: string, frames?: RowRange) {
@@ -21,7 +27,12 @@ function flag(one: Case, code: FlagCode, channel: Channel, text: string, frames?
 }
 
 /** Judges a state against its command. False if the dataset does not show it to be its command. */
-function judgeFollowing(cases: readonly Case[], channel: Channel, at: number): boolean {
+function judgeFollowing(
+  cases: readonly Case[],
+  channel: Channel,
+  at: number,
+  scales: readonly number[],
+): boolean {
   const { command } = channel;
   if (command === undefined) return false;
   const [peers] = byUse(cases, command);
@@ -34,7 +45,7 @@ function judgeFollowing(cases: readonly Case[], channel: Channel, at: number): b
   const spreadOf = ({ motion }: Case) => measureOf(motion, command, "spread");
   const rangeOf = isRate ? of("rateRange") : spreadOf;
   const [range, spread] = [median(peers.map(rangeOf)), medianOf(peers, command, "spread")];
-  const tolerance = medianOf(peers, command, "tolerance");
+  const [doubt, scale = 0] = [medianOf(peers, command, "doubt"), scales[command]];
   const [stallName, fitOf] = [
     isRate ? "rateStall" : "stall",
     of(isRate ? "rateFit" : "fit"),
@@ -50,11 +61,11 @@ function judgeFollowing(cases: readonly Case[], channel: Channel, at: number): b
 
   for (const one of cases) {
     // A command that only trembles is not expected to be answered.
-    const own = Math.max(range, rangeOf(one));
-    const least = Math.max(LEAST_SHARE * own, (1.5 * tolerance * range) / spread);
+    const own = Math.max(spread, spreadOf(one));
+    const least = (leastFault(own, scale, 1.5 * doubt) / own) * Math.max(range, rangeOf(one));
     const [stall, gap] = [worstOf(one.motion, at, stallName), worstOf(one.motion, at, "gap")];
-    if (hasSameUnit) raise(one, "followingError", (LEAST_SHARE * gap.size) / least);
-    const isDriven = spreadOf(one) > Math.max(spread / 2, 5 * tolerance);
+    if (hasSameUnit) raise(one, "followingError", gap.size / Math.max(own, scale / 4));
+    const isDriven = spreadOf(one) > Math.max(spread / 2, 3 * leastFault(spread, scale, doubt));
     if (stall.size > Math.max(least, stallLimit(one))) {
       const way = isRate ? "" : ` by ${figure(stall.size)}`;
       flag(one, "JOINT_STUCK", channel, `stands still while its command moves${way}`, stall);
@@ -71,7 +82,7 @@ function judgeFollowing(cases: readonly Case[], channel: Channel, at: number): b
 /** The episodes in which a state shows nothing but noise, although it usually moves. */
 function flatIn(cases: readonly Case[], at: number): Case[] {
   const [range, band] = [medianOf(cases, at, "spread"), medianOf(cases, at, "band")];
-  if (range <= 3 * band || range <= 2 * medianOf(cases, at, "tolerance")) return [];
+  if (range <= 3 * band || range <= medianOf(cases, at, "doubt")) return [];
   return cases.filter(({ motion }) => {
     const noise = Math.max(range / 100, Math.min(measureOf(motion, at, "band"), range / 4));
     return !measureOf(motion, at, "isAbsent") && measureOf(motion, at, "spread") <= noise;
@@ -87,7 +98,7 @@ export function judgeJoints(all: readonly Case[], channels: readonly Channel[]):
   for (const [at, channel] of channels.entries()) {
     if (channel.isAction) continue;
     const present = cases.filter(({ motion }) => !measureOf(motion, at, "isAbsent"));
-    const command = judgeFollowing(present, channel, at) ? channel.command : undefined;
+    const command = judgeFollowing(present, channel, at, scales) ? channel.command : undefined;
     const flat = flatIn(present, at);
     const isRare = flat.length <= Math.max(1, present.length / (command === undefined ? 5 : 10));
     const isMajor = (ranges[at] ?? 0) >= (scales[at] ?? 0) / 4;

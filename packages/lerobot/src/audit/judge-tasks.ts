@@ -2,9 +2,10 @@
 import { groupBy } from "@reelhouse/io";
 import type { Channel } from "./channels.ts";
 import { motionBetween } from "./idle.ts";
-import { PATH_PARTS } from "./motion-measures.ts";
+import { measureOf, PATH_PARTS } from "./motion-measures.ts";
 import { type Case, FEWEST_OF_A_TASK, rangesOf, secondsText } from "./population.ts";
 import { ENOUGH_PEERS, median, outlyingFactor, quantile, upperFence } from "./robust.ts";
+import { turnBetween } from "./signals.ts";
 
 /** Each path is compared with at most so many others. */
 const SAMPLE = 48;
@@ -58,8 +59,9 @@ export function pathDistance(cases: readonly Case[], channels: readonly Channel[
     let sum = 0;
     for (const at of counted) {
       const weight = weights[at] ?? 0;
+      const turn = turnBetween(measureOf(a, at, "first"), measureOf(b, at, "first"));
       for (let part = at * PATH_PARTS; part < (at + 1) * PATH_PARTS; part++) {
-        sum += weight * ((a.paths[part] ?? 0) - (b.paths[part] ?? 0)) ** 2;
+        sum += weight * ((a.paths[part] ?? 0) + turn - (b.paths[part] ?? 0)) ** 2;
       }
       if (sum > enough) break;
     }
@@ -84,7 +86,7 @@ export function judgePaths(all: readonly Case[], channels: readonly Channel[]): 
       );
     });
     if (distances.some(Number.isNaN)) continue;
-    const fence = upperFence(distances, { least: mixed ? 2.5 : 2, deviations: 3.5 });
+    const fence = upperFence(distances, { least: mixed ? 2.5 : 2, most: 3, deviations: 3 });
     for (const [at, one] of group.entries()) {
       const distance = distances[at] ?? 0;
       one.measures.distance = distance;

@@ -4,7 +4,7 @@ import type { RowRange } from "@reelhouse/arrow";
 import type { SlotValues } from "../layout/feature-columns.ts";
 import type { Channel } from "./channels.ts";
 import { followingOf, type Worst } from "./following.ts";
-import { motionBetween, stillRuns, tolerancesOf } from "./idle.ts";
+import { doubtsOf, motionBetween, stillRuns } from "./idle.ts";
 import { jumpsOf, updatesOf } from "./jumps.ts";
 import { type Noise, noiseOf } from "./noise.ts";
 import { extremes, framesIn, sorted } from "./robust.ts";
@@ -15,7 +15,8 @@ const PLACES = {
   /** Its range, without spikes. */
   spread: 0,
   band: 1,
-  tolerance: 2,
+  /** The change that its noise and tremble might explain. */
+  doubt: 2,
   /** 1 if it holds two or three values and no others, as a binary gripper does. */
   isSwitch: 3,
   usualJump: 4,
@@ -29,8 +30,9 @@ const PLACES = {
   gap: 13,
   stall: 16,
   rateStall: 19,
+  first: 22,
 } as const;
-const NUMBERS = 22;
+const NUMBERS = 23;
 /** A path is a channel's mean in each of so many equal parts of the episode. */
 export const PATH_PARTS = 8;
 
@@ -91,9 +93,7 @@ function levelsOf(signal: Float64Array, fps: number) {
   const spread = (order.at(-1 - spikes) ?? 0) - (order[spikes] ?? 0);
   const levels = order.filter((value, at) => value !== order[at - 1]).length;
   const isSwitch = levels <= 3 && spread > 0 && spread === extremes(order).range;
-  const [low = 0, high = 0] = [order[spikes], order.at(-1 - spikes)];
-  const between = order.filter((value) => Math.min(value - low, high - value) > spread / 20);
-  return { spread, isSwitch, isOpenOrShut: between.length < order.length / 5 };
+  return { spread, isSwitch: Number(isSwitch) };
 }
 
 function pathOf(signal: Float64Array, { start, end }: RowRange): number[] {
@@ -113,9 +113,8 @@ export function measureMotion(
 ): MotionMeasures {
   const signals = signalsOf(channels, values, length);
   const noises = signals.map((signal) => noiseOf(signal, fps));
-  const levels = signals.map((signal) => levelsOf(signal, fps));
-  const tolerances = tolerancesOf(channels, signals, noises, fps);
-  const still = stillRuns(channels, signals, tolerances, fps);
+  const doubts = doubtsOf(channels, noises);
+  const still = stillRuns(channels, signals, noises, fps);
   const motion = motionBetween(still, length) ?? { start: 0, end: length };
   const updates = updatesOf(signals.filter((_, at) => channels[at]?.isAction));
   const numbers = new Float32Array(channels.length * NUMBERS);
@@ -131,11 +130,11 @@ export function measureMotion(
       }
     };
     put({
-      spread: levels[at]?.spread ?? 0,
-      isSwitch: Number(levels[at]?.isSwitch),
+      ...levelsOf(signal, fps),
       isAbsent: Number(values.get(feature)?.nullCount === length),
+      first: signal[0] ?? 0,
       band: noise.band,
-      tolerance: tolerances[at] ?? 0,
+      doubt: doubts[at] ?? 0,
     });
     if (isAction) {
       const { worst, usual, shake } = jumpsOf(signal, updates, fps);
@@ -143,7 +142,7 @@ export function measureMotion(
     }
     const commanded = command !== undefined && signals[command];
     if (commanded) {
-      put(followingOf(signal, commanded, noise, grips || !!levels[command]?.isOpenOrShut, fps));
+      put(followingOf(signal, commanded, noise, grips || !!noises[command]?.isOpenOrShut, fps));
     }
     paths.set(pathOf(signal, motion), at * PATH_PARTS);
     digest.update(signal);

@@ -7,19 +7,34 @@ export interface Noise {
   readonly sigma: number;
   /** The widest band that noise, or the ticks of an encoder, may fill. */
   readonly band: number;
-  /** How far it wanders in its quietest half seconds, beyond white noise. */
+  /** How far it goes to and fro in its quieter seconds, beyond white noise. */
   readonly tremble: number;
+  /** It spends most of its time at the two ends of its range, as a gripper does. */
+  readonly isOpenOrShut: boolean;
 }
 
-/** White noise stays within so many deviations from peak to peak, and within 3 for a moment. */
+/** White noise stays within so many deviations from peak to peak. */
 const BAND_SIGMAS = 8;
 const BAND_STEPS = 2.5;
 /** So many reversals may be glitches, and are not yet noise. */
 const GLITCHES = 2;
 
+/** How far it goes both up and down. A motion in one direction, however slow, has none. */
+function swayOf(signal: Float64Array): number {
+  let [low = 0, high = low] = signal.subarray(0, 1);
+  let [rise, fall] = [0, 0];
+  for (const value of signal) {
+    low = Math.min(low, value);
+    high = Math.max(high, value);
+    rise = Math.max(rise, value - low);
+    fall = Math.max(fall, high - value);
+  }
+  return Math.min(rise, fall);
+}
+
 export function noiseOf(signal: Float64Array, fps: number): Noise {
   const { low, high, range } = extremes(signal);
-  if (range === 0) return { range, sigma: 0, band: 0, tremble: 0 };
+  if (range === 0) return { range, sigma: 0, band: 0, tremble: 0, isOpenOrShut: false };
   const bends = new Float64Array(Math.max(0, signal.length - 2));
   const reversals: number[] = [];
   let [tick, before] = [range, 0];
@@ -41,10 +56,35 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
   const isSwitch = Math.max(-low, high) <= 3 * range;
   const band = Math.max(BAND_SIGMAS * sigma, BAND_STEPS * Math.max(reversal, isSwitch ? 0 : tick));
 
-  const window = framesIn(0.5, fps, 3);
-  const wanders: number[] = [];
+  const window = framesIn(1, fps, 3);
+  const sways: number[] = [];
   for (let start = 0; start + window <= signal.length; start += Math.ceil(window / 3)) {
-    wanders.push(extremes(signal, start, start + window).range);
+    sways.push(swayOf(signal.subarray(start, start + window)));
   }
-  return { range, sigma, band, tremble: Math.max(0, (quantile(wanders, 0.1) || 0) - 3 * sigma) };
+  // About the sway that white noise alone has in a window.
+  const noisy = 2 * Math.sqrt(Math.log(window)) * sigma;
+  const tremble = Math.sqrt(Math.max(0, (quantile(sways, 0.25) || 0) ** 2 - noisy ** 2));
+  const slack = Math.max(range / 10, band / 2);
+  const between = signal.filter((value) => Math.min(value - low, high - value) > slack);
+  return {
+    range,
+    sigma,
+    band,
+    tremble,
+    isOpenOrShut: between.length < signal.length / 4 && range > band,
+  };
+}
+
+/** How far it usually strays from a parabola within a moment. A smooth start, however slow, hardly does. */
+export function unsteadinessOf(signal: Float64Array, fps: number): number {
+  const step = framesIn(0.1, fps);
+  const strays = signal.subarray(3 * step).map((last, row) => {
+    const [first = 0, second = 0, third = 0] = [
+      signal[row],
+      signal[row + step],
+      signal[row + 2 * step],
+    ];
+    return Math.abs(last - 3 * third + 3 * second - first);
+  });
+  return median(strays) || 0;
 }

@@ -4,7 +4,15 @@ import type { CameraMeasures } from "./camera-probes.ts";
 import { byFeature, type Channel } from "./channels.ts";
 import { type Measure, type MotionMeasures, measureOf } from "./motion-measures.ts";
 import type { AuditFinding, AuditMeasures } from "./report.ts";
-import { type Fence, featureScale, median, upperFence } from "./robust.ts";
+import {
+  FEWEST_PEERS,
+  type Fence,
+  featureScale,
+  median,
+  quantile,
+  sorted,
+  upperFence,
+} from "./robust.ts";
 
 /** A task with fewer episodes sets no standard of its own. */
 export const FEWEST_OF_A_TASK = 5;
@@ -56,3 +64,20 @@ export const secondsText = (frames: number, fps: number) => `${(frames / fps).to
 export function raise(one: Case, name: "jump" | "followingError", value: number): void {
   if (Number.isFinite(value)) one.measures[name] = Math.max(one.measures[name] ?? 0, value);
 }
+
+/** The episodes in which a channel is in use, and the others: an arm may rest in most of them. */
+export function byUse(cases: readonly Case[], channel: number): [Case[], Case[]] {
+  const spreadOf = ({ motion }: Case) => measureOf(motion, channel, "spread");
+  const spreads = sorted(cases.map(spreadOf));
+  const wide = Math.min(quantile(spreads, 0.9), spreads.at(-FEWEST_PEERS) ?? 0);
+  const isUsed = (one: Case) => spreadOf(one) >= wide / 4;
+  return [cases.filter(isUsed), cases.filter((one) => !isUsed(one))];
+}
+
+/**
+ * The smallest fault that matters in a channel of this range: 15% of it. A range far below its
+ * feature's `scale` may be that of an unused joint, where it takes most of the range, and more than
+ * its tremble explains.
+ */
+export const leastFault = (range: number, scale: number, doubt: number) =>
+  Math.max(0.15 * range, Math.min(0.7 * range, scale / 10), Math.min(doubt, scale / 10));

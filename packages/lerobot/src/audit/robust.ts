@@ -32,22 +32,23 @@ export function extremes(values: ArrayLike<number>, start = 0, end = values.leng
 
 /**
  * How many times their median a value must be to stand out from these: `deviations` of their
- * logarithms, and at least `least`. Values below `floor` count as `floor`.
+ * logarithms, from `least` to `most`. Values below `floor` count as `floor`.
  */
 export function outlyingFactor(
   values: readonly number[],
-  { least, deviations, floor = Number.MIN_VALUE }: Fence,
+  { least, most = Number.POSITIVE_INFINITY, deviations, floor = Number.MIN_VALUE }: Fence,
 ): number {
   if (values.length < FEWEST_PEERS) return Number.POSITIVE_INFINITY;
   if (values.length < ENOUGH_PEERS) return least * FEW_PEERS_FACTOR;
   const logs = values.map((value) => Math.log(Math.max(value, floor)));
   const middle = median(logs);
   const spread = MAD_TO_SIGMA * median(logs.map((log) => Math.abs(log - middle)));
-  return Math.max(least, Math.exp(deviations * spread));
+  return Math.max(least, Math.min(most, Math.exp(deviations * spread)));
 }
 
 export interface Fence {
   readonly least: number;
+  readonly most?: number;
   readonly deviations: number;
   readonly floor?: number;
 }

@@ -4,9 +4,10 @@ import { itemOffsets, numbersOf } from "@reelhouse/lerobot-folder/model";
 import type { Data } from "apache-arrow";
 import type { SlotValues } from "../layout/feature-columns.ts";
 import type { Channel } from "./channels.ts";
+import { extremes, median, quantile } from "./robust.ts";
 
 /** How far short of a whole turn a step may be, as a share of it, and still be a wrap. */
-const WRAP_SLACK = 0.08;
+const WRAP_SLACK = 0.15;
 
 /** A column's values row by row, `width` to a row. `absent` stands for a null. */
 export function matrixOf(data: Data, absent: number): { values: Float64Array; width: number } {
@@ -45,21 +46,25 @@ function finiteColumn({ values, width }: ReturnType<typeof matrixOf>, axis: numb
   return signal;
 }
 
+/** The whole turn that lies between two readings of one angle, on either side of its seam; else 0. */
+export function turnBetween(from: number, to: number): number {
+  const step = Math.abs(to - from);
+  const turn = step > 180 ? 360 : 2 * Math.PI;
+  if (step < turn * (1 - WRAP_SLACK) || step > turn * 1.001) return 0;
+  const middle = (from + to) / 2;
+  const atSeam = [0, turn / 2].some((centre) => Math.abs(middle - centre) < turn * WRAP_SLACK);
+  // A gripper's two commands may lie a turn apart too, but they are whole numbers.
+  const isSwitch = turn < 360 && Number.isInteger(from) && Number.isInteger(to);
+  return atSeam && !isSwitch ? Math.sign(to - from) * turn : 0;
+}
+
 /** An angle that passes ±π, 2π or the same in degrees goes on past it. */
 function unwrap(signal: Float64Array): void {
   let [before = 0] = signal;
   let turns = 0;
   for (let row = 1; row < signal.length; row++) {
     const value = signal[row] ?? 0;
-    const step = Math.abs(value - before);
-    const turn = step > 180 ? 360 : 2 * Math.PI;
-    if (step > turn * (1 - WRAP_SLACK) && step <= turn * 1.01) {
-      const middle = (value + before) / 2;
-      const atSeam = [0, turn / 2].some((centre) => Math.abs(middle - centre) < turn * WRAP_SLACK);
-      // A gripper's two commands may lie a turn apart too, but they are whole numbers.
-      const isSwitch = turn < 360 && Number.isInteger(value) && Number.isInteger(before);
-      if (atSeam && !isSwitch) turns -= Math.sign(value - before) * turn;
-    }
+    turns -= turnBetween(before, value);
     before = value;
     signal[row] = value + turns;
   }
@@ -71,31 +76,45 @@ function dot(parts: readonly Float64Array[], a: number, b: number): number {
   return sum;
 }
 
-/** A rotation has two spellings: `q` and `-q`, or rotation vectors that are a turn apart. */
-const ROTATIONS = [
-  { width: 4, norm: 1, slack: 0.02, other: () => -1 },
-  { width: 3, norm: Math.PI, slack: 0.25, other: (norm: number) => 1 - (2 * Math.PI) / norm },
-];
-
-function unflip(parts: readonly Float64Array[], rotation: (typeof ROTATIONS)[number]): void {
-  const { norm, slack, other } = rotation;
-  const normAt = (row: number) => Math.sqrt(dot(parts, row, row));
-  const isRotation = (row: number) => Math.abs(normAt(row) - norm) < slack;
+/** Each rotation has two spellings: `q` and `-q`, or rotation vectors that are a turn apart. */
+function unflip(parts: readonly Float64Array[], norm: number, other: (norm: number) => number) {
   const length = parts[0]?.length ?? 0;
+  const normAt = (row: number) => Math.sqrt(dot(parts, row, row));
+  const isNear = (row: number) => Math.abs(normAt(row) / norm - 1) < 0.08;
   const flips = new Set<number>();
   for (let row = 1; row < length; row++) {
-    const opposite = dot(parts, row - 1, row) < -0.85 * norm * norm;
-    if (opposite && isRotation(row) && isRotation(row - 1)) flips.add(row);
+    const opposite = dot(parts, row - 1, row) < -0.8 * norm * norm;
+    if (opposite && isNear(row) && isNear(row - 1)) flips.add(row);
   }
-  // A gripper that goes from -1 to 1 beside three small steps is no quaternion.
-  const turning = parts.filter((part) => part.some((value) => Math.abs(Math.abs(value) - 1) > 0));
-  if (flips.size === 0 || turning.length < parts.length) return;
-  if (norm === 1 && parts[0]?.some((_, row) => !isRotation(row))) return;
+  // A gripper that goes from -1 to 1 beside some small values is no rotation.
+  const isSwitch = (part: Float64Array) =>
+    part.every((value) => Math.abs(value) === Math.abs(part[0] ?? 0));
+  if (flips.size === 0 || parts.some((part) => isSwitch(part) && part[0] !== 0)) return;
   for (let row = 0, flipped = false; row < length; row++) {
     if (flips.has(row)) flipped = !flipped;
     const factor = flipped ? other(normAt(row) || 1) : 1;
     for (const part of parts) part[row] = (part[row] ?? 0) * factor;
   }
+}
+
+const windowsOf = (signals: readonly Float64Array[], width: number) =>
+  signals.slice(width - 1).map((_, first) => signals.slice(first, first + width));
+
+/** Each four neighbours that have the norm 1. Of those that overlap, the nearest to it. */
+function quaternionsAmong(signals: readonly Float64Array[]): Float64Array[][] {
+  const rows = Array.from({ length: Math.ceil((signals[0]?.length ?? 0) / 4) }, (_, at) => 4 * at);
+  const errorOf = (parts: Float64Array[]) =>
+    quantile(
+      rows.map((row) => Math.abs(dot(parts, row, row) - 1)),
+      0.9,
+    );
+  const best = windowsOf(signals, 4)
+    .map((parts) => ({ parts, error: errorOf(parts) }))
+    .filter(({ error }) => error < 0.04)
+    .sort((a, b) => a.error - b.error)
+    .map(({ parts }) => parts);
+  const overlap = (a: Float64Array[], b: Float64Array[]) => a.some((part) => b.includes(part));
+  return best.filter((parts, at) => !best.slice(0, at).some((other) => overlap(parts, other)));
 }
 
 /** Each channel's values, without gaps, wraps of angles or flips of rotations. */
@@ -108,21 +127,15 @@ export function signalsOf(channels: readonly Channel[], values: SlotValues, leng
       .filter((channel) => channel.feature === feature)
       .map(({ dimension }) => finiteColumn(matrix, dimension, length));
     for (const signal of own) unwrap(signal);
-    for (const rotation of ROTATIONS) {
-      for (let first = 0; first + rotation.width <= own.length; first++) {
-        unflip(own.slice(first, first + rotation.width), rotation);
-      }
+    for (const parts of quaternionsAmong(own)) {
+      unflip(parts, 1, () => -1);
+      // So that episodes, and a command and its state, spell it alike.
+      const { low, high } = extremes(parts.map(median));
+      if (-low > high) for (const part of parts) part.set(part.map((value) => -value));
     }
+    for (const parts of windowsOf(own, 3))
+      unflip(parts, Math.PI, (norm) => 1 - (2 * Math.PI) / norm);
     signals.push(...own);
   }
   return signals;
-}
-
-/** The position that these speeds lead to, in their unit times frames. Slower ones count as 0. */
-export function integrated(signal: Float64Array, deadBand = 0): Float64Array {
-  let sum = 0;
-  return signal.map((value) => {
-    if (Math.abs(value) > deadBand) sum += value;
-    return sum;
-  });
 }
