@@ -27,11 +27,11 @@ function integrated(speeds: Float64Array): Float64Array {
 }
 
 /** The direction in which the state last moved, at each frame; 0 before it has. */
-function headings(state: Float64Array, { range, band }: Noise): Int8Array {
+function headings(state: Float64Array, { range, band }: Noise): Float64Array {
   const step = Math.max(band, range / 10);
   let [turn = 0] = state;
   let heading = 0;
-  return Int8Array.from(state, (value) => {
+  return state.map((value) => {
     if (Math.abs(value - turn) > step) heading = Math.sign(value - turn);
     if (heading * (value - turn) > 0) turn = value;
     return heading;
@@ -39,7 +39,7 @@ function headings(state: Float64Array, { range, band }: Noise): Int8Array {
 }
 
 /** The largest lasting distance of the state from all that was lately commanded. */
-function worstGap(state: Float64Array, command: Float64Array, fps: number, pushes?: Int8Array) {
+function worstGap(state: Float64Array, command: Float64Array, fps: number, pushes?: Float64Array) {
   const [lag, lasting] = [framesIn(LAG, fps, 2), framesIn(LASTING, fps, 3)];
   const turn = turnBetween(state[0] ?? 0, command[0] ?? 0);
   const gaps = state.map((reading, row) => {
@@ -72,7 +72,8 @@ function* stands(state: Float64Array, { range, band }: Noise, least: number) {
   let [low = 0, high = low] = state.subarray(0, 1);
   for (let end = 1; end <= state.length; end++) {
     const value = state[end] ?? Number.POSITIVE_INFINITY;
-    [low, high] = [Math.min(low, value), Math.max(high, value)];
+    low = Math.min(low, value);
+    high = Math.max(high, value);
     if (high - low <= tolerance) continue;
     if (end - start >= least) yield { start, end };
     [start, low, high] = [end, value, value];

@@ -61,7 +61,8 @@ export function doubtsOf(channels: readonly Channel[], noises: readonly Noise[])
 
 function smoothed(signal: Float64Array, reach: number): Float64Array {
   return signal.map((_, row) => {
-    const [start, end] = [Math.max(0, row - reach), Math.min(signal.length, row + reach + 1)];
+    const start = Math.max(0, row - reach);
+    const end = Math.min(signal.length, row + reach + 1);
     let sum = 0;
     for (let at = start; at < end; at++) sum += signal[at] ?? 0;
     return sum / (end - start);
@@ -81,8 +82,9 @@ function markStrokes({ signal, noise, doubt, mayDrift }: Watched, fps: number, m
   const tolerance = Math.max(doubt, LEAST_SHARE * noise.range);
   if (noise.range <= tolerance) return;
   const leastGain = LEAST_GAIN * noise.range;
+    const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
   const curve = noise.sigma > leastGain / 3 ? smoothed(signal, framesIn(0.1, fps)) : signal;
-  const horizon = framesIn(HORIZON, fps, 2);
+  const [horizon, longHorizon] = [framesIn(HORIZON, fps, 2), framesIn(LONG_HORIZON, fps)];
   let rest = 0;
   /** Steps from `row` in `direction` for as long as the curve goes on towards `sign`. */
   const follow = (from: number, direction: number, sign: number, gain: number) => {
@@ -98,19 +100,20 @@ function markStrokes({ signal, noise, doubt, mayDrift }: Watched, fps: number, m
   let [low = 0, high = low] = signal.subarray(0, 1);
   for (let row = 1; row < signal.length; row++) {
     const value = signal[row] ?? 0;
-    [low, high] = [Math.min(low, value), Math.max(high, value)];
+    low = Math.min(low, value);
+    high = Math.max(high, value);
     if (high - low <= tolerance) continue;
     const sign = value === high ? 1 : -1;
     const resting = curve.subarray(rest, row);
-    const unsteady = mayDrift ? doubt : UNSTEADY_GAIN * unsteadinessOf(resting, fps);
-    const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
+    const unsteady = mayDrift || !mostGain ? doubt : UNSTEADY_GAIN * unsteadinessOf(resting, fps);
     const gain = Math.max(leastGain, noise.sigma, Math.min(unsteady, mostGain));
     // Noise may hide a slow start's slope, but not that it has left the level of its rest.
     const level = median(resting);
     let start = row - 1;
-    const isAbove = (other: number) => sign * ((curve[start] ?? 0) - other) > gain;
-    const earlier = () => curve[Math.max(rest, start - framesIn(LONG_HORIZON, fps))] ?? 0;
-    while (start > rest && isAbove(level) && isAbove(earlier())) start--;
+    for (; start > rest; start--) {
+      const [here = 0, earlier = 0] = [curve[start], curve[Math.max(rest, start - longHorizon)]];
+      if (sign * (here - level) <= gain || sign * (here - earlier) <= gain) break;
+    }
     start = follow(start, -1, -sign, gain);
     rest = follow(row, 1, sign, gain);
     moving.fill(1, start + 1, rest + 1);

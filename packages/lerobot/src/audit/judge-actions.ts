@@ -48,7 +48,7 @@ function judgeAmong(cases: readonly Case[], peers: readonly Case[], judged: Judg
   for (const one of cases) {
     if (of("isSwitch")(one)) continue;
     const { size, start, end } = worstOf(one.motion, at, "jump");
-    const [shake, own] = [of("shake")(one), Math.max(range, of("spread")(one))];
+    const [shake, own] = [of("shake")(one), Math.max(range, of("spread")(one) - size)];
     const smallest = leastFault(own, scale, doubt);
     raise(one, "jump", size / Math.max(own, scale / 4));
     const limit = Math.max(

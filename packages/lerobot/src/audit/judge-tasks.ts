@@ -28,7 +28,7 @@ export function judgeLengths(cases: readonly Case[], fps: number): void {
   for (const { group, mixed } of peerGroups(cases, FEWEST_OF_A_TASK)) {
     const lengths = group.map(({ length }) => length);
     const usual = median(lengths);
-    const factor = outlyingFactor(lengths, { least: mixed ? 2 : 1.7, deviations: 3 });
+    const factor = outlyingFactor(lengths, { least: mixed ? 1.8 : 1.7, deviations: 3 });
     for (const one of group) {
       const ratio = one.length / usual;
       one.measures.lengthRatio = ratio;

@@ -12,6 +12,9 @@ import type { Case } from "./population.ts";
 import type { AuditedEpisode, AuditFinding } from "./report.ts";
 import { FEWEST_PEERS } from "./robust.ts";
 
+/** Fewer frames show neither what is smooth, nor what follows what. */
+const FEWEST_FRAMES = 10;
+
 export interface MeasuredEpisode
   extends Pick<Case, "contentHash" | "length" | "motion" | "cameras"> {
   readonly id: string;
@@ -88,8 +91,9 @@ export function judge(
   const cases = measured.map(caseOf);
   judgeIdling(cases, channels, info.fps);
   judgeFiniteness(cases);
-  judgeActions(cases, channels);
-  judgeJoints(cases, channels);
+  const longEnough = cases.filter(({ length }) => length >= FEWEST_FRAMES);
+  judgeActions(longEnough, channels);
+  judgeJoints(longEnough, channels);
   judgeLengths(cases, info.fps);
   judgePaths(cases, channels);
   const warnings = [...limitsOfJudgement(cases.length, channels), ...judgeCameras(cases, info)];

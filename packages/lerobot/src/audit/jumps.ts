@@ -16,7 +16,7 @@ const middleOf = (a: number, b: number, c: number, d: number) =>
  * largest of these, `usual` the 90th percentile, and `shake` the mean.
  */
 export function jumpsOf(signal: Float64Array, updates: readonly number[], fps: number) {
-  const steps = Float64Array.from(updates, (row) => (signal[row] ?? 0) - (signal[row - 1] ?? 0));
+  const steps = new Float64Array(updates).map((row) => (signal[row] ?? 0) - (signal[row - 1] ?? 0));
   const sizes = steps.map((step, at) => {
     const near = (offset: number) => steps[at + offset] ?? steps[at - offset] ?? 0;
     return Math.abs(step - middleOf(near(-2), near(-1), near(1), near(2)));

@@ -91,7 +91,7 @@ function levelsOf(signal: Float64Array, fps: number) {
   const order = sorted(signal);
   const spikes = Math.min(framesIn(0.15, fps, 3), order.length >> 3);
   const spread = (order.at(-1 - spikes) ?? 0) - (order[spikes] ?? 0);
-  const levels = order.filter((value, at) => value !== order[at - 1]).length;
+  const levels = order.reduce((count, value, at) => count + Number(at === 0 || value !== order[at - 1]), 0);
   const isSwitch = levels <= 3 && spread > 0 && spread === extremes(order).range;
   return { spread, isSwitch: Number(isSwitch) };
 }

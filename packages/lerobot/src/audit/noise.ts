@@ -1,4 +1,4 @@
-import { extremes, framesIn, MAD_TO_SIGMA, median, quantile } from "./robust.ts";
+import { extremes, framesIn, MAD_TO_SIGMA, median, quantile, sorted } from "./robust.ts";
 
 /** What a signal does when nobody moves it, in its own unit. */
 export interface Noise {
@@ -20,10 +20,13 @@ const BAND_STEPS = 2.5;
 const GLITCHES = 2;
 
 /** How far it goes both up and down. A motion in one direction, however slow, has none. */
-function swayOf(signal: Float64Array): number {
-  let [low = 0, high = low] = signal.subarray(0, 1);
-  let [rise, fall] = [0, 0];
-  for (const value of signal) {
+function swayOf(signal: Float64Array, start: number, end: number): number {
+  let low = signal[start] ?? 0;
+  let high = low;
+  let rise = 0;
+  let fall = 0;
+  for (let row = start; row < end; row++) {
+    const value = signal[row] ?? 0;
     low = Math.min(low, value);
     high = Math.max(high, value);
     rise = Math.max(rise, value - low);
@@ -48,10 +51,7 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
   // Noise turns round at two frames of three. A curve that seldom does bends because it moves.
   const isNoisy = reversals.length > 0.2 * bends.length;
   const sigma = isNoisy ? (MAD_TO_SIGMA * median(bends)) / Math.sqrt(6) : 0;
-  const reversal =
-    Float64Array.from(reversals)
-      .sort()
-      .at(-1 - GLITCHES) ?? 0;
+  const reversal = sorted(reversals).at(-1 - GLITCHES) ?? 0;
   // A switch goes between levels near 0. An encoder's last tick is far smaller than its reading.
   const isSwitch = Math.max(-low, high) <= 3 * range;
   const band = Math.max(BAND_SIGMAS * sigma, BAND_STEPS * Math.max(reversal, isSwitch ? 0 : tick));
@@ -59,32 +59,22 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
   const window = framesIn(1, fps, 3);
   const sways: number[] = [];
   for (let start = 0; start + window <= signal.length; start += Math.ceil(window / 3)) {
-    sways.push(swayOf(signal.subarray(start, start + window)));
+    sways.push(swayOf(signal, start, start + window));
   }
   // About the sway that white noise alone has in a window.
   const noisy = 2 * Math.sqrt(Math.log(window)) * sigma;
   const tremble = Math.sqrt(Math.max(0, (quantile(sways, 0.25) || 0) ** 2 - noisy ** 2));
   const slack = Math.max(range / 10, band / 2);
-  const between = signal.filter((value) => Math.min(value - low, high - value) > slack);
-  return {
-    range,
-    sigma,
-    band,
-    tremble,
-    isOpenOrShut: between.length < signal.length / 4 && range > band,
-  };
+  const between = signal.reduce((count, value) => count + Number(Math.min(value - low, high - value) > slack), 0);
+  return { range, sigma, band, tremble, isOpenOrShut: between < signal.length / 4 && range > band };
 }
 
 /** How far it usually strays from a parabola within a moment. A smooth start, however slow, hardly does. */
 export function unsteadinessOf(signal: Float64Array, fps: number): number {
   const step = framesIn(0.1, fps);
-  const strays = signal.subarray(3 * step).map((last, row) => {
-    const [first = 0, second = 0, third = 0] = [
-      signal[row],
-      signal[row + step],
-      signal[row + 2 * step],
-    ];
-    return Math.abs(last - 3 * third + 3 * second - first);
-  });
+  const at = (row: number) => signal[row] ?? 0;
+  const strays = signal
+    .subarray(3 * step)
+    .map((last, row) => Math.abs(last - 3 * at(row + 2 * step) + 3 * at(row + step) - at(row)));
   return median(strays) || 0;
 }

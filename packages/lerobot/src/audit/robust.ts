@@ -8,7 +8,7 @@ export const FEWEST_PEERS = 3;
 export const ENOUGH_PEERS = 8;
 const FEW_PEERS_FACTOR = 1.25;
 
-export const sorted = (values: ArrayLike<number>) => Float64Array.from(values).sort();
+export const sorted = (values: ArrayLike<number>) => new Float64Array(values).sort();
 
 /** NaN if there are no values. */
 export function quantile(values: ArrayLike<number>, share: number): number {
@@ -21,7 +21,8 @@ export function quantile(values: ArrayLike<number>, share: number): number {
 export const median = (values: ArrayLike<number>) => quantile(values, 0.5);
 
 export function extremes(values: ArrayLike<number>, start = 0, end = values.length) {
-  let [low, high] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
+  let low = Number.POSITIVE_INFINITY;
+  let high = Number.NEGATIVE_INFINITY;
   for (let at = start; at < end; at++) {
     const value = values[at] ?? 0;
     if (value < low) low = value;
