@@ -20,7 +20,7 @@ def write(hub: ModuleType, repo: str) -> list[int]:
     api = hub.HfApi()
     place = {"repo_id": repo, "repo_type": "dataset"}
     api.create_repo(**place, private=True)
-    start = api.dataset_info(repo).sha
+    start = api.dataset_info(repo, revision="main").sha
     files = {"a.txt": b"text", "small.bin": b"\0small", "large.bin": bytes(range(256)) * 40}
     additions = [hub.CommitOperationAdd(path, content) for path, content in files.items()]
     first = api.create_commit(**place, operations=additions, commit_message="Add")
@@ -32,6 +32,7 @@ def write(hub: ModuleType, repo: str) -> list[int]:
 
     delete(first.oid)
     statuses = []
+    errors = importlib.import_module("huggingface_hub.errors")
     for refused in (
         lambda: api.create_repo(**place),
         lambda: api.create_tag(**place, tag="v3.0"),
@@ -40,7 +41,7 @@ def write(hub: ModuleType, repo: str) -> list[int]:
     ):
         try:
             refused()
-        except hub.errors.HfHubHTTPError as error:
+        except errors.HfHubHTTPError as error:
             statuses.append(error.response.status_code)
     api.delete_tag(**place, tag="v3.0")
     api.create_tag(**place, tag="v3.0")
@@ -53,7 +54,7 @@ def main() -> None:
     os.environ.update(request["env"], HF_HUB_OFFLINE="0", HF_HUB_DISABLE_TELEMETRY="1")
     os.environ["HF_HUB_DISABLE_XET"] = "1"
     hub = importlib.import_module("huggingface_hub")
-    if request["env"]["HF_ENDPOINT"] != hub.constants.ENDPOINT:
+    if request["env"]["HF_ENDPOINT"] != hub.HfApi().endpoint:
         sys.exit("huggingface_hub did not take the local endpoint")
     statuses = write(hub, request["write"])
     datasets = importlib.import_module("lerobot.datasets.lerobot_dataset")

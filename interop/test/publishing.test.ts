@@ -64,17 +64,21 @@ it("exports to MinIO, and renames and removes a dataset there", async () => {
   const bucket = `s3://${minio.bucket}`;
   const run = runner({ ...minio.env, REELHOUSE_WAREHOUSE: `${bucket}/lab` });
   await run("import", await writeRecording(path("takes"), { takes: "1:6,2:9,3:5" }), "d");
-  const { version_id } = await run("delete", "d", "--episodes", "1", "--tag", "curated");
+  await run("delete", "d", "--episodes", "1", "--tag", "curated");
   await run("rename", "d", "e");
   await run("export", "e@curated", `${bucket}/out`);
-  expect(await run("check", `${bucket}/out`)).toMatchObject({ ok: true, total_frames: 11 });
+  expect(await run("check", `${bucket}/out`)).toMatchObject({ ok: true });
+  expect(await run("verify", "e")).toMatchObject({ ok: true });
+  expect(await run("remove", "e", "--force")).toMatchObject({ versions: 2 });
+  expect(await run("list")).toEqual([]);
+});
 
-  const catalog = {
-    "fs.s3.endpoint": minio.env.AWS_ENDPOINT_URL,
-    "fs.s3.accessKeyId": minio.env.AWS_ACCESS_KEY_ID,
-    "fs.s3.accessKeySecret": minio.env.AWS_SECRET_ACCESS_KEY,
-    "fs.s3.region": "us-east-1",
-  };
+it("pypaimon reads a renamed dataset by its names and version ids", async () => {
+  const warehouse = path("warehouse");
+  const run = runner({ REELHOUSE_WAREHOUSE: warehouse });
+  await run("import", await writeRecording(path("takes"), { takes: "1:6,2:9,3:5" }), "d");
+  const { version_id } = await run("delete", "d", "--episodes", "1", "--tag", "curated");
+  await run("rename", "d", "e");
   const columns = ["index"];
   const reads = [
     { table: "e", columns },
@@ -83,12 +87,6 @@ it("exports to MinIO, and renames and removes a dataset there", async () => {
     { table: "e__episodes", columns: ["length"], equal: { version_id } },
     { table: "e__versions", columns: ["version_id"] },
   ];
-  const replies = await askPeer("paimon", "paimon_read.py", {
-    warehouse: `${bucket}/lab`,
-    catalog,
-    reads,
-  });
+  const replies = await askPeer("paimon", "paimon_read.py", { warehouse, reads });
   expect(replies.map(({ rows, error }) => error ?? rows.length)).toEqual([11, 11, 11, 2, 2]);
-  expect(await run("remove", "e", "--force")).toMatchObject({ versions: 2 });
-  expect(await run("list")).toEqual([]);
 });

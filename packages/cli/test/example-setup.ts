@@ -62,6 +62,7 @@ export async function standInForRemotes(): Promise<void> {
   }
   const env = {
     ...hub.env,
+    HF_TOKEN: "hf_writer",
     HOME: process.cwd(),
     AWS_ENDPOINT_URL: server.url,
     AWS_ACCESS_KEY_ID: "id",
