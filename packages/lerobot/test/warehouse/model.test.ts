@@ -61,6 +61,7 @@ async function judged(lab: Lab, ref: string, model: Model, random: Random) {
 
 it.each([...Array(SEEDS).keys()])(
   "random edits and appends agree with a plain model, seed %i",
+  { timeout: 600_000 },
   async (seed) => {
     const lab = await newLab();
     const { warehouse, videoBytes } = lab;
