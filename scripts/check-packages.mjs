@@ -42,7 +42,7 @@ const PARTS = {
   "lerobot-folder": "model stats read salvage check write index.ts",
   lerobot: `options.ts option-keys.ts layout version cache read audit sql query publish edits merging ingest upkeep
     distribute prepare train transfer warehouse.ts inspect index.ts`,
-  viewer: "messages.ts page-files.ts recent.ts page server index.ts",
+  viewer: "messages.ts changes.ts page-files.ts recent.ts page server index.ts",
   cli: "arguments.ts terminal invocation.ts commands program.ts piped.ts main.ts",
 };
 const SCOPE = "@reelhouse/";

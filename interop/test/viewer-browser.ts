@@ -1,10 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { chromium, type Page } from "playwright-core";
-import { expect, onTestFinished } from "vitest";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { openWarehouse } from "@reelhouse/lerobot";
+import { startViewer, type ViewerOptions } from "@reelhouse/viewer";
+import { chromium, type Locator, type Page } from "playwright-core";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
+import { type RecordingSpec, writeRecording } from "../../testing/recordings/index.ts";
 
 const PATIENCE_MS = 60_000;
 
-export async function startBrowser() {
+async function startBrowser() {
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath });
 
@@ -64,4 +70,40 @@ export async function expectRow(page: Page, row: number, state: string, pictures
     .toEqual({ state, pictures });
 }
 
-export const seek = (page: Page, row: number) => page.getByRole("slider").fill(String(row));
+export const seek = (page: Page, row: number) =>
+  page.getByRole("slider", { name: "Frame" }).fill(String(row));
+
+export async function press(page: Page, ...keys: string[]) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/** The page renders a moment after each event. */
+export const eventually = <T>(look: () => Promise<T> | T) =>
+  expect.poll(look, { timeout: PATIENCE_MS, interval: 50 });
+
+export const expectTexts = (locator: Locator, texts: readonly unknown[]) =>
+  eventually(() => locator.allTextContents()).toEqual(texts);
+
+/** A warehouse, its viewer and one browser, for all the tests of a file. */
+export async function startLab(options: ViewerOptions = {}) {
+  const root = await mkdtemp(join(tmpdir(), "reelhouse-viewer-"));
+  vi.stubEnv("REELHOUSE_CACHE", join(root, "cache"));
+  vi.stubEnv("XDG_STATE_HOME", join(root, "state"));
+  const warehouse = await openWarehouse(join(root, "it's a $warehouse"));
+  const viewer = await startViewer(warehouse, options);
+  const browser = await startBrowser();
+  afterAll(async () => {
+    await Promise.all([browser.close(), viewer.close()]);
+    vi.unstubAllEnvs();
+    await rm(root, { recursive: true });
+  });
+  return {
+    root,
+    warehouse,
+    viewer,
+    browser,
+    open: (path: string) => browser.open(viewer.urlOf(path)),
+    store: async (name: string, spec: RecordingSpec, options = {}) =>
+      warehouse.import(await writeRecording(join(root, name), spec), name, options),
+  };
+}

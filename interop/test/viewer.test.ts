@@ -1,31 +1,18 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { S3Store } from "@reelhouse/io/s3";
 import { openWarehouse } from "@reelhouse/lerobot";
 import { startViewer } from "@reelhouse/viewer";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { BIN } from "../../testing/cli/run.ts";
 import { startMinio } from "../../testing/peers/minio.ts";
 import { askPeer } from "../../testing/peers/peers.ts";
 import { labelledMp4, labels, TOP, writeRecording } from "../../testing/recordings/index.ts";
-import { expectRow, seek, startBrowser } from "./viewer-browser.ts";
+import { expectRow, seek, startLab } from "./viewer-browser.ts";
 
-const root = await mkdtemp(join(tmpdir(), "reelhouse-viewer-"));
-const location = join(root, "it's a $warehouse");
-const warehouse = await openWarehouse(location);
-const viewer = await startViewer(warehouse);
-const browser = await startBrowser();
-afterAll(async () => {
-  await Promise.all([browser.close(), viewer.close()]);
-  await rm(root, { recursive: true });
-});
+const { root, warehouse, viewer, browser, open, store } = await startLab();
 
-const open = (path: string) => browser.open(viewer.urlOf(path));
-const store = async (name, spec, options = {}) =>
-  warehouse.import(await writeRecording(join(root, name), spec), name, options);
 const texts = async (locator) => {
   await locator.first().waitFor();
   return locator.allTextContents();
@@ -224,7 +211,10 @@ it("holds only a screenful of 20,000 episodes, and sorts and filters them all", 
     return { take: at % 1000, firstStep: Math.floor(at / 1000), length: at === 12_345 ? 3 : 1 };
   });
   await store("many", { takes, cameras: { [TOP]: {} } });
-  const page = await open("many@1");
+  const page = await open("");
+  // The list must not wait for an audit that never ends.
+  await page.route("**/flags/**", (route) => route.fulfill({ json: { running: true } }));
+  await page.goto(viewer.urlOf("many@1"));
   const links = page.locator("td.episode");
   await links.first().waitFor();
   let requests = 0;
@@ -250,11 +240,19 @@ it("holds only a screenful of 20,000 episodes, and sorts and filters them all", 
   expect((await texts(links)).slice(0, 2)).toEqual(["12345", "0"]);
   await page.getByLabel("Filter by task").fill("wipe");
   await page.getByText("6,660 of 20,000 episodes").waitFor();
+  await page.getByLabel("Fewest frames").fill("1,000");
+  await page.getByText("No episode matches").waitFor();
   await page.getByLabel("Fewest frames").fill("2");
   await page.getByText("No episode matches").waitFor();
   await page.getByLabel("Filter by task").fill("");
   await page.reload();
   expect(await texts(links)).toEqual(["12345"]);
+  await page.keyboard.press("g");
+  await page.keyboard.type("20,000\n");
+  await page.getByText("The numbers go from 0 to 19,999").waitFor();
+  await page.getByLabel("Go to episode").fill("19,999");
+  await page.keyboard.press("Enter");
+  await expectRow(page, 0, "999:19", ["999:19"]);
 });
 
 it("gives a delete command that drops what was marked, also once the head has moved", async () => {
@@ -288,9 +286,14 @@ it("gives a delete command that drops what was marked, also once the head has mo
     [2, 5],
     [2, 5, 6],
   ]);
+  await page.getByLabel("Mark episode 3 as bad").check();
   await page.goto(viewer.urlOf("marks@2"));
   await page.getByRole("link", { name: "Episode 1" }).waitFor();
   expect(await page.locator(".marked-bar").count()).toBe(0);
+  await page.goBack();
+  await page.getByRole("button", { name: "Mark them in version 2" }).click();
+  await page.waitForURL(/marks@2/);
+  await page.getByText("delete marks@2 --episodes 1 ").waitFor();
 });
 
 it("shows users' text as text in every view", async () => {
@@ -336,7 +339,7 @@ it("says when there is nothing to show, or no server", async () => {
   await page.getByText("No connection").waitFor();
 });
 
-it("runs as `reelhouse view` on S3, and ends on Ctrl-C", async () => {
+it("reviews as `reelhouse view --edit` on S3, and ends on Ctrl-C", async () => {
   const minio = await startMinio();
   onTestFinished(() => minio.stop());
   const uri = `s3://${minio.bucket}/lab`;
@@ -344,14 +347,27 @@ it("runs as `reelhouse view` on S3, and ends on Ctrl-C", async () => {
   await remote.import(await writeRecording(join(root, "remote"), { takes: "1:4,2:9" }), "arm");
   await remote.trim("arm", { episodes: [1], keep: { start: 3 } });
 
-  const args = [BIN, "view", "arm@2", "--warehouse", uri, "--port", "0", "--json"];
-  const env = { ...process.env, ...minio.env };
+  const args = [BIN, "view", "arm@2", "--edit", "--warehouse", uri, "--port", "0", "--json"];
+  const env = { ...process.env, ...minio.env, XDG_STATE_HOME: join(root, "state") };
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void child.kill("SIGKILL"));
   const exited = once(child, "exit");
   const [output] = await Promise.race([once(child.stdout, "data"), exited]);
   const page = await browser.open(JSON.parse(output).url.replace("?", "/episodes/1?frame=4&"));
   await expectRow(page, 4, "2:7");
+
+  for (const key of ["i", "1"]) await page.keyboard.press(key);
+  await remote.delete("arm", { episodes: [0] });
+  await page.getByText("Version 3 is newer").waitFor();
+  await page.getByRole("button", { name: "Publish", exact: true }).click();
+  await page.waitForURL(/arm@4\/episodes\/0$/);
+  await expectRow(page, 0, "2:7");
+  expect(await (await remote.open("arm")).episodes()).toMatchObject([
+    { length: 2, labels: { success: true } },
+  ]);
+  await page.getByRole("button", { name: "Undo" }).click();
+  await page.waitForURL(/arm@5\/episodes\/0$/);
+  await expectRow(page, 0, "2:3");
   child.kill("SIGINT");
   expect(await exited).toEqual([0, null]);
 });

@@ -163,7 +163,9 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
             self._run("frame", ref, episode=episode, frame=frame, camera=camera, output=output)
         )
 
-    def view(self, ref: str | None = None, *, port: int | None = None) -> Viewer:
-        """Starts the web page, and returns at once."""
-        words = self._words("view", *([] if ref is None else [ref]), port=port)
+    def view(
+        self, ref: str | None = None, *, port: int | None = None, edit: bool = False
+    ) -> Viewer:
+        """Starts the web page, and returns at once. With `edit`, the page can publish."""
+        words = self._words("view", *([] if ref is None else [ref]), port=port, edit=edit)
         return Viewer(results(words, endless=True))

@@ -14,7 +14,7 @@ import { bytesSource } from "@reelhouse/io";
 import { openWarehouse } from "@reelhouse/lerobot";
 import { indexMp4 } from "@reelhouse/media";
 import fc from "fast-check";
-import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { decodeFrame } from "../../../testing/clips/h264.ts";
 import { TOP, WRIST, writeRecording } from "../../../testing/recordings/index.ts";
 import { startViewer } from "../src/index.ts";
@@ -47,7 +47,9 @@ await warehouse.import(join(root, "recording"), "arm", { message: HOSTILE, tag: 
 await warehouse.trim("arm", { episodes: [1], keep: { start: 5, end: 14 } });
 const viewer = await startViewer(warehouse);
 const TOKEN = new URL(viewer.url).searchParams.get("token");
+vi.stubEnv("REELHOUSE_CACHE", join(root, "cache"));
 afterAll(async () => {
+  vi.unstubAllEnvs();
   await viewer.close();
   rmSync(root, { recursive: true, force: true });
 });
@@ -150,6 +152,9 @@ describe("guards", () => {
       expect([status, headers.allow]).toEqual([405, "GET, HEAD"]);
     }
     const topics = ["datasets", "log/arm", "bytes/arm@2", "diff/arm@1/arm@2", "rows/arm@2/1"];
+    topics.push("flags/arm@2", "scores/arm@2");
+    expect((await ask("/-/api/publish/arm/main", {}, "POST")).status).toBe(405);
+    expect((await ask("/-/api/changes/arm/main")).status).toBe(404);
     for (const path of [...topics, `video/arm@2/1/${TOP}`, `thumbnail/arm@1/2/${WRIST}`]) {
       expect((await ask(`/-/api/${path}`)).status).toBe(200);
     }
@@ -282,7 +287,7 @@ describe("answers", () => {
 
   it("offers a free branch name for a version that is no head", async () => {
     expect((await api("overview/arm@1")).superseded).toEqual({
-      head: 2,
+      head: expect.objectContaining({ sequence: 2 }),
       freeBranch: "cleaned-1-2",
     });
     expect((await api("overview/arm@2")).superseded).toBeUndefined();

@@ -22,19 +22,22 @@ export function addViewCommand(program: Command): void {
       `on 127.0.0.1 (default: ${USUAL_PORT}, or any if it is taken)`,
       portNumber,
     )
-    .action((ref: string | undefined, { port }: { port?: number }) =>
+    .option("--edit", "let the page label, trim, relabel and delete, and publish that")
+    .action((ref: string | undefined, { port, edit }: { port?: number; edit?: true }) =>
       withWarehouse(command, async (warehouse, { signal, print }) => {
         // A wrong ref or an unreachable bucket is reported here, not first in the browser.
         await (ref === undefined ? warehouse.list() : warehouse.log(ref));
         const { startViewer } = await import("@reelhouse/viewer");
-        const viewer = await startViewer(warehouse, { port: port ?? USUAL_PORT }).catch((error) => {
-          const taken = hasCode(error, "PORT_IN_USE");
-          if (taken && port === undefined) return startViewer(warehouse);
-          throw error;
-        });
+        const viewer = await startViewer(warehouse, { port: port ?? USUAL_PORT, edit }).catch(
+          (error) => {
+            const taken = hasCode(error, "PORT_IN_USE");
+            if (taken && port === undefined) return startViewer(warehouse, { edit });
+            throw error;
+          },
+        );
         const url = viewer.urlOf((ref ?? "").split("@").map(encodeURIComponent).join("@"));
         print({ url, warehouse: warehouse.location }, () => [
-          `viewing ${warehouse.location}, read-only; Ctrl-C stops`,
+          `viewing ${warehouse.location}, ${edit ? "with editing" : "read-only"}; Ctrl-C stops`,
           url,
         ]);
         if (!signal.aborted) await once(signal, "abort");
@@ -45,6 +48,7 @@ export function addViewCommand(program: Command): void {
     command,
     "view",
     "view pick-place@3",
+    "view pick-place --edit",
     "view --warehouse s3://robots/lab --port 8000",
   );
 }

@@ -33,8 +33,21 @@ export function searchOf(query: URLSearchParams, changes: Record<string, string>
 }
 
 export function go(address: string, how: "pushState" | "replaceState" = "pushState"): void {
-  history[how](null, "", address);
+  const isSame = new URL(address, location.href).href === location.href;
+  history[isSame ? "replaceState" : how](null, "", address);
   dispatchEvent(new Event(MOVED));
+}
+
+/** Changes the query of the present address, and adds nothing to the browser's history. */
+export function refine(changes: Record<string, string>): void {
+  go(location.pathname + searchOf(new URLSearchParams(location.search), changes), "replaceState");
+}
+
+/** Calls `listener` after each link, `go`, Back or Forward, until the returned function is called. */
+export function onMove(listener: () => void): () => void {
+  const listening = new AbortController();
+  for (const type of [MOVED, "popstate"]) addEventListener(type, listener, listening);
+  return () => listening.abort();
 }
 
 /** The cookie stands for the token from here on, so that a copied address gives nothing away. */
@@ -47,13 +60,8 @@ export function hideToken(): void {
 }
 
 export function useAddress() {
-  const [, setHref] = useState(location.href);
-  useLayoutEffect(() => {
-    const update = () => setHref(location.href);
-    const listening = new AbortController();
-    for (const type of [MOVED, "popstate"]) addEventListener(type, update, listening);
-    return () => listening.abort();
-  }, []);
+  const [, setMoves] = useState(0);
+  useLayoutEffect(() => onMove(() => setMoves((moves) => moves + 1)), []);
   return {
     parts: location.pathname.split("/").filter(Boolean).map(decode),
     query: new URLSearchParams(location.search),

@@ -1,12 +1,13 @@
 import { render } from "preact";
 import { followLinks, hideToken, useAddress } from "./address.ts";
 import { EpisodeView } from "./episode/episode.tsx";
+import { EpisodesView } from "./list/episodes.tsx";
 import { Shell } from "./parts/shell.tsx";
 import { Notice } from "./parts/states.tsx";
 import { WithVersion } from "./parts/version.tsx";
+import { Workspace } from "./review/workspace.tsx";
 import { DatasetsView } from "./views/datasets.tsx";
 import { DiffView } from "./views/diff.tsx";
-import { EpisodesView } from "./views/episodes.tsx";
 import { HistoryView } from "./views/history.tsx";
 
 function View() {
@@ -14,7 +15,7 @@ function View() {
   const [ref, view, subject = ""] = parts;
   if (ref === undefined) return <DatasetsView />;
   if (view === undefined && !ref.includes("@")) return <HistoryView key={ref} dataset={ref} />;
-  const isEpisode = view === "episodes" && /^\d{1,15}$/.test(subject);
+  const isEpisode = view === "episodes";
   if (view !== undefined && (parts.length !== 3 || !(isEpisode || view === "diff"))) {
     return (
       <Notice icon="search" title="There is no such page">
@@ -27,12 +28,18 @@ function View() {
   return (
     <WithVersion reference={ref}>
       {(overview) =>
-        isEpisode ? (
-          <EpisodeView overview={overview} episode={Number(subject)} query={query} />
-        ) : view === "diff" ? (
+        view === "diff" ? (
           <DiffView overview={overview} from={subject} />
         ) : (
-          <EpisodesView key={overview.version.id} overview={overview} query={query} />
+          <Workspace key={overview.version.id} overview={overview}>
+            {(data) =>
+              isEpisode ? (
+                <EpisodeView data={data} subject={subject} query={query} />
+              ) : (
+                <EpisodesView data={data} query={query} />
+              )
+            }
+          </Workspace>
         )
       }
     </WithVersion>

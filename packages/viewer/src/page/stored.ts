@@ -1,9 +1,9 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 /** Stands in where the browser refuses storage, or has no room left. */
 const unsaved = new Map<string, string>();
 
-function read(key: string): string {
+export function readStored(key: string): string {
   try {
     return unsaved.get(key) ?? localStorage.getItem(key) ?? "";
   } catch {
@@ -11,7 +11,7 @@ function read(key: string): string {
   }
 }
 
-function write(key: string, text: string): void {
+export function writeStored(key: string, text: string): void {
   try {
     if (text === "") localStorage.removeItem(key);
     else localStorage.setItem(key, text);
@@ -24,33 +24,15 @@ function write(key: string, text: string): void {
 
 /** A text that outlasts the page, and is the same in all its tabs. */
 export function useStored(key: string) {
-  const [, setText] = useState(() => read(key));
+  const [, setText] = useState(() => readStored(key));
   useEffect(() => {
-    const update = () => setText(read(key));
+    const update = () => setText(readStored(key));
     update();
     addEventListener("storage", update);
     return () => removeEventListener("storage", update);
   }, [key]);
-  return [read(key), (change: (text: string) => string) => write(key, change(read(key)))] as const;
-}
-
-const numbersIn = (text: string) => new Set(text.match(/\d+/g)?.map(Number));
-
-export interface Marks {
-  readonly marked: ReadonlySet<number>;
-  set(episodes: readonly number[], bad: boolean): void;
-}
-
-/** The episodes that are marked bad. Their numbers hold in one version only. */
-export function useMarks(versionId: string): Marks {
-  const [text, change] = useStored(`marks ${versionId}`);
-  return {
-    marked: useMemo(() => numbersIn(text), [text]),
-    set: (episodes, bad) =>
-      change((before) => {
-        const marked = numbersIn(before);
-        for (const episode of episodes) marked[bad ? "add" : "delete"](episode);
-        return [...marked].join();
-      }),
-  };
+  return [
+    readStored(key),
+    (change: (text: string) => string) => writeStored(key, change(readStored(key))),
+  ] as const;
 }

@@ -45,6 +45,19 @@ export class Access {
     return this.#inAddress(request) || this.#inCookie(request) ? undefined : withoutToken(request);
   }
 
+  /**
+   * For a write that `refuse` has let pass. A browser sends the cookie from every port of the host,
+   * and another site's form may post any text, but neither with our origin, nor as JSON.
+   */
+  refuseWrite(request: IncomingMessage): Reply | undefined {
+    const { origin, host, "content-type": type = "" } = request.headers;
+    if (origin === undefined ? !this.#inAddress(request) : origin !== `http://${host}`) {
+      return refusal(403, "SITE_REFUSED", "only the viewer's own page may change anything");
+    }
+    if (/^application\/json\s*(;|$)/i.test(type)) return undefined;
+    return refusal(415, "REQUEST_INVALID", "the request must be application/json");
+  }
+
   /** Sets the cookie for a request whose address has the token. */
   headersFor(request: IncomingMessage): OutgoingHttpHeaders {
     if (!this.#inAddress(request)) return {};

@@ -1,11 +1,13 @@
 import { bytesSource, NotFoundError } from "@reelhouse/io";
 import type { ImageFootage, VersionReader, VideoFootage, Warehouse } from "@reelhouse/lerobot";
 import { excerptMp4, type Mp4Excerpt, type Mp4Index } from "@reelhouse/media";
-import type { Track } from "../messages.ts";
+import type { ScoreColumn, Track } from "../messages.ts";
 import { Recent } from "../recent.ts";
+import { Audits } from "./audits.ts";
 import { episodeRows } from "./episode-rows.ts";
-import { episodeList, overviewOf } from "./overview.ts";
+import { episodeList, historyOf, overviewOf } from "./overview.ts";
 import { json, type Reply } from "./reply.ts";
+import { scoreColumns } from "./scores.ts";
 
 const IMAGE_TYPES = [
   ["image/png", /^89504e47/],
@@ -38,15 +40,23 @@ async function imageReply(footage: ImageFootage, row: number): Promise<Reply> {
   return { type: type ?? "application/octet-stream", body: bytesSource(bytes) };
 }
 
-/** Answers the addresses under `/-/api/`, through the warehouse's public interface alone. */
+const inDigits = (_: string, value: unknown) => (typeof value === "bigint" ? `${value}` : value);
+
+/** Answers the reads under `/-/api/`, through the warehouse's public interface alone. */
 export class Api {
   readonly #warehouse: Warehouse;
   readonly #readers = new Recent<VersionReader>(4);
   readonly #indexes = new Recent<Mp4Index>(12);
   readonly #excerpts = new Recent<Mp4Excerpt>(16);
+  readonly #scores = new Recent<ScoreColumn[]>(4);
+  readonly #audits: Audits;
+  readonly #editable: boolean;
 
-  constructor(warehouse: Warehouse) {
+  /** `closed` ends the audit that is running. */
+  constructor(warehouse: Warehouse, editable: boolean, closed: AbortSignal) {
     this.#warehouse = warehouse;
+    this.#editable = editable;
+    this.#audits = new Audits(warehouse, closed);
   }
 
   async answer([topic, ref, ...rest]: readonly string[]): Promise<Reply> {
@@ -57,15 +67,21 @@ export class Api {
     if (ref === undefined) throw noSuchAddress();
     switch (`${topic} ${rest.length}`) {
       case "log 0":
-        return json(await warehouse.log(ref));
+        return json(await historyOf(warehouse, ref));
       case "overview 0":
-        return json(await overviewOf(warehouse, ref));
+        return json(await overviewOf(warehouse, ref, this.#editable));
       case "bytes 0":
         return json(await (await warehouse.open(ref)).bytes());
       case "diff 1":
-        return json(await warehouse.diff(ref, rest[0] ?? ""));
+        return json(await warehouse.diff(ref, rest[0] ?? ""), inDigits);
       case "episodes 0":
         return json(await episodeList(await this.#reader(ref)));
+      case "flags 0":
+        return json(await this.#audits.flagsOf((await this.#reader(ref)).version));
+      case "scores 0": {
+        const reader = await this.#reader(ref);
+        return json(await this.#scores.get(reader.version.id, () => scoreColumns(reader)));
+      }
       case "rows 1":
         return json(await episodeRows(await this.#reader(ref), wholeNumber(rest[0])));
       case "track 2":

@@ -3,6 +3,7 @@ import { pipeline } from "node:stream/promises";
 import {
   type ByteSource,
   bytesSource,
+  ConflictError,
   InvalidInputError,
   NotFoundError,
   ReelhouseError,
@@ -40,8 +41,8 @@ const HEADERS: OutgoingHttpHeaders = {
  */
 const CHUNK_BYTES = 2 << 20;
 
-export function json(value: unknown): Reply {
-  const body = bytesSource(Buffer.from(JSON.stringify(value)));
+export function json(value: unknown, replacer?: (key: string, value: unknown) => unknown): Reply {
+  const body = bytesSource(Buffer.from(JSON.stringify(value, replacer)));
   return { type: "application/json; charset=utf-8", body };
 }
 
@@ -55,9 +56,11 @@ export function failure(error: unknown): Reply {
     return refusal(500, "INTERNAL", message, "this is a fault in Reelhouse; please report it");
   }
   const absent = error instanceof NotFoundError || error.code.endsWith("_NOT_FOUND");
-  const status = absent ? 404 : error instanceof InvalidInputError ? 400 : 500;
+  const invalid = error instanceof InvalidInputError;
+  const status = absent ? 404 : invalid ? 400 : error instanceof ConflictError ? 409 : 500;
   const message = error.file ? `${error.message} (${error.file})` : error.message;
-  return refusal(status, error.code, message, error.hint);
+  const { code, hint, details } = error;
+  return { ...json({ code, message, hint, details } satisfies Failure), status };
 }
 
 /** One range of bytes, which is empty if it lies outside. Any other request gets the whole. */

@@ -13,11 +13,14 @@ const CODECS: Readonly<Record<string, readonly [name: string, advice: string]>> 
   hevc: ["HEVC", "Browsers need a hardware decoder for it, and few play its depth format."],
 };
 
+const CUT_OFF: Failure = { code: "CUT_OFF", message: "The video stopped arriving." };
+
 interface Props {
   readonly overview: Overview;
   readonly episode: number;
   readonly camera: Camera;
   readonly player: Player;
+  retry(): void;
 }
 
 /** A media element says only that it failed. The server says whether the fault is its own. */
@@ -30,13 +33,35 @@ async function serverFailure(address: string): Promise<Failure | undefined> {
   }
 }
 
-function Unreadable({ failure }: { failure: Failure }) {
+function Retry({ retry }: Pick<Props, "retry">) {
+  return (
+    <button type="button" class="button" onClick={retry}>
+      Try again
+    </button>
+  );
+}
+
+function Unreadable({ failure, retry }: { failure: Failure } & Pick<Props, "retry">) {
   return (
     <Notice icon="alert" title="These pictures cannot be read">
       <Explanation failure={failure} />
+      <Retry retry={retry} />
     </Notice>
   );
 }
+
+/** Covers a picture that is not the row's yet. It appears after a moment, so that a step does not flash. */
+function Loading() {
+  return (
+    <div class="awaited" role="status">
+      <span class="spinner" />
+      Loading the picture…
+    </div>
+  );
+}
+
+/** The events after which a video may have, or lack, its frame. */
+const VIDEO_EVENTS = ["seeking", "seeked", "waiting", "playing", "loadeddata", "canplay", "pause"];
 
 function Undecodable(props: Props & { title: string; advice: string; output: string }) {
   const { overview, episode, camera, title, advice, output } = props;
@@ -47,6 +72,7 @@ function Undecodable(props: Props & { title: string; advice: string; output: str
     <Notice icon="film" title={title}>
       <p>{advice} To save this frame instead:</p>
       <Command text={commandLine(overview.location, ...words)} />
+      <Retry retry={props.retry} />
     </Notice>
   );
 }
@@ -56,12 +82,23 @@ function Video(props: Props & { track: Extract<Track, { kind: "video" }> }) {
   const address = apiOf("video", overview.version, episode, camera.name);
   const video = useRef<HTMLVideoElement>(null);
   const [fault, setFault] = useState<Failure | "codec">();
+  const [lacking, setLacking] = useState(true);
+  // Each frame that arrives starts the wait afresh, so that scrubbing is not covered.
+  const [arrivals, setArrivals] = useState(0);
   useLayoutEffect(() => {
     const element = video.current;
     if (!element || fault) return undefined;
     const detach = player.attach(element, track.times);
+    const listening = new AbortController();
+    const look = ({ type }: Event) => {
+      const needed = element.paused ? element.HAVE_CURRENT_DATA : element.HAVE_FUTURE_DATA;
+      setLacking(element.seeking || element.readyState < needed);
+      if (type === "seeked") setArrivals((count) => count + 1);
+    };
+    for (const type of VIDEO_EVENTS) element.addEventListener(type, look, listening);
     element.src = address;
     return () => {
+      listening.abort();
       detach();
       // Frees the decoder and the connection now, not when the element is collected.
       element.removeAttribute("src");
@@ -73,17 +110,24 @@ function Video(props: Props & { track: Extract<Track, { kind: "video" }> }) {
     const title = `This browser cannot play this ${name} video`;
     return <Undecodable {...props} title={title} advice={advice} output="frame.png" />;
   }
-  if (fault) return <Unreadable failure={fault} />;
+  if (fault) return <Unreadable failure={fault} retry={props.retry} />;
+  const fail = async () => {
+    const broken = video.current?.error?.code === MediaError.MEDIA_ERR_NETWORK;
+    setFault((await serverFailure(address)) ?? (broken ? CUT_OFF : "codec"));
+  };
   return (
-    <video
-      ref={video}
-      muted
-      playsInline
-      preload="auto"
-      aria-label={camera.name}
-      onClick={() => player.toggle()}
-      onError={async () => setFault((await serverFailure(address)) ?? "codec")}
-    />
+    <>
+      <video
+        ref={video}
+        muted
+        playsInline
+        preload="auto"
+        aria-label={camera.name}
+        onClick={() => player.toggle()}
+        onError={fail}
+      />
+      {lacking && <Loading key={arrivals} />}
+    </>
   );
 }
 
@@ -118,23 +162,34 @@ function Images(props: Props) {
           output="frame.tiff"
         />
       ) : (
-        fault && <Unreadable failure={fault} />
+        fault && <Unreadable failure={fault} retry={props.retry} />
       )}
+      {done?.row !== row && !fault && <Loading key={done?.row} />}
     </>
   );
 }
 
-export function CameraPane(props: Props) {
-  const { overview, episode, camera } = props;
+function Pictures(props: Props) {
+  const { overview, episode, camera, retry } = props;
   const address = apiOf("track", overview.version, episode, camera.name);
   const { value: track, failure } = useLoad<Track>(address);
+  if (failure) return <Unreadable failure={failure} retry={retry} />;
+  if (!track) return <Loading />;
+  if (track.kind === "absent") return <Notice icon="film" title="Not filmed in this episode" />;
+  return track.kind === "video" ? <Video {...props} track={track} /> : <Images {...props} />;
+}
+
+export function CameraPane(props: Omit<Props, "retry">) {
+  const { camera, player } = props;
+  const [attempt, setAttempt] = useState(0);
+  const retry = () => {
+    // A video that starts anew must not lead the others back to its first frame.
+    player.seek(player.row);
+    setAttempt(attempt + 1);
+  };
   return (
     <figure class="camera" style={{ "--aspect": camera.aspect }}>
-      {failure && <Unreadable failure={failure} />}
-      {!failure && !track && <span class="spinner" />}
-      {track?.kind === "video" && <Video {...props} track={track} />}
-      {track?.kind === "images" && <Images {...props} />}
-      {track?.kind === "absent" && <Notice icon="film" title="Not filmed in this episode" />}
+      <Pictures key={attempt} {...props} retry={retry} />
       <figcaption title={camera.name}>{cameraLabel(camera.name)}</figcaption>
     </figure>
   );

@@ -1,92 +1,56 @@
 import { counted, timeSpan } from "@reelhouse/io/words";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { EpisodeList, EpisodeRows, Overview } from "../../messages.ts";
+import { useEffect } from "preact/hooks";
+import type { EpisodeRows } from "../../messages.ts";
 import { apiOf, go, pathOf, refOf, searchOf } from "../address.ts";
 import { grouped } from "../format.ts";
 import { useKeys } from "../keys.ts";
+import { lastOpened } from "../list/cursor.ts";
 import { useLoad } from "../load.ts";
+import { GoTo } from "../parts/go-to.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Pending } from "../parts/states.tsx";
-import { Facts, Labels, MarkedBar } from "../parts/version.tsx";
-import { selectEpisodes } from "../selection.ts";
-import { useMarks } from "../stored.ts";
-import { lastOpened } from "../views/episode-table.tsx";
-import { CameraPane } from "./camera.tsx";
-import { Player } from "./player.ts";
-import { Plots } from "./plots.tsx";
-import { RowDetails, Transport } from "./transport.tsx";
-
-/** Browsers limit how often a page may change its address. */
-const ADDRESS_DELAY_MS = 250;
+import { Notice, Pending } from "../parts/states.tsx";
+import { Facts, Labels, Newer } from "../parts/version.tsx";
+import { useSelection, type VersionData } from "../review/version-data.ts";
+import { Stage } from "./stage.tsx";
 
 interface Props {
-  readonly overview: Overview;
-  readonly episode: number;
+  readonly data: VersionData;
   readonly query: URLSearchParams;
 }
 
-/** A player that starts at the address's frame, and writes back the frame at which it rests. */
-function useAddressedPlayer(length: number, fps: number, query: URLSearchParams): Player {
-  const [player] = useState(() => new Player(length, fps, Number(query.get("frame"))));
-  useLayoutEffect(() => {
-    const { pathname } = location;
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const record = () => {
-      if (player.playing || location.pathname !== pathname) return;
-      const frame = player.row > 0 ? String(player.row) : "";
-      history.replaceState(null, "", pathname + searchOf(query, { frame }));
-    };
-    const unsubscribe = player.subscribe(() => {
-      clearTimeout(timer);
-      timer = setTimeout(record, ADDRESS_DELAY_MS);
-    });
-    return () => {
-      unsubscribe();
-      clearTimeout(timer);
-      player.seek(player.row);
-    };
-  }, []);
-  return player;
-}
-
-function Stage({ overview, episode, query, rows }: Props & { rows: EpisodeRows }) {
-  const { cameras, fps } = overview;
-  const player = useAddressedPlayer(rows.length, fps, query);
+/** Unlike its number, an episode's id is the same in every version. It gives way to the number. */
+function ById({ data, query, id }: Props & { id: string }) {
+  const ref = refOf(data.overview.version);
+  const episode = data.review.numberOf(id);
+  useEffect(() => {
+    if (episode !== undefined)
+      go(pathOf(ref, "episodes", episode) + searchOf(query), "replaceState");
+  }, [episode]);
+  if (!data.list || episode !== undefined) return <Pending load={data.listing} />;
   return (
-    <div class="stage">
-      <section class="card screen" aria-label="Cameras">
-        <div class="cameras" data-count={cameras.length}>
-          {cameras.map((camera) => (
-            <CameraPane key={camera.name} {...{ overview, episode, camera, player }} />
-          ))}
-        </div>
-        <Transport player={player} />
-        <RowDetails rows={rows} player={player} />
-      </section>
-      <Plots rows={rows} player={player} />
-    </div>
+    <Notice icon="search" title={`${ref} does not have this episode`}>
+      <a class="button" href={pathOf(ref) + searchOf(query, { frame: "" })}>
+        Its episodes
+      </a>
+    </Notice>
   );
 }
 
-export function EpisodeView({ overview, episode, query }: Props) {
-  const { version, fps, robotType } = overview;
+function ByNumber({ data, query, episode }: Props & { episode: number }) {
+  const { overview, list, review } = data;
+  const { version, fps, robotType, editable } = overview;
   const load = useLoad<EpisodeRows>(apiOf("rows", version, episode));
-  const list = useLoad<EpisodeList>(apiOf("episodes", version)).value;
-  const marks = useMarks(version.id);
   const search = searchOf(query, { frame: "" });
-  // The neighbours are those of the list that the user came from, and stay when a mark is removed.
-  const order = useMemo(
-    () => (list ? selectEpisodes(list, query, marks.marked) : []),
-    [list, search],
-  );
-  const at = order.indexOf(episode);
+  // The neighbours are those of the list that the user came from, whatever is marked or labelled here.
+  const listed = useSelection(data, query, episode);
+  const at = listed.indexOf(episode);
   const [previous, next] = [-1, 1].map((step) => {
-    const other = at < 0 ? undefined : order[at + step];
+    const other = at < 0 ? undefined : listed[at + step];
     return other === undefined ? undefined : pathOf(refOf(version), "episodes", other) + search;
   });
   const exists = episode < version.totalEpisodes;
-  const bad = marks.marked.has(episode);
-  const mark = () => exists && marks.set([episode], !bad);
+  const bad = review.marked.has(episode);
+  const mark = () => exists && review.mark([episode], !bad);
   useEffect(() => void lastOpened.set(version.id, episode), [episode]);
   useKeys({
     p: () => previous && go(previous),
@@ -98,36 +62,45 @@ export function EpisodeView({ overview, episode, query }: Props) {
 
   const length = list?.lengths[episode] ?? load.value?.length;
   const size = length ? [counted(length, "frame"), `${timeSpan(length / fps)} at ${fps} fps`] : [];
+  const purpose = editable ? "for deletion" : "as bad";
+  const id = list?.ids[episode];
   return (
-    <>
-      <div class="page wide">
-        <header class="episode-heading">
-          <div class="title">
-            <h1>Episode {episode}</h1>
-            <Labels version={version} />
-            <Facts items={[...size, robotType]} />
-          </div>
-          <button type="button" class="button flag" aria-pressed={bad} onClick={mark}>
-            <Icon name="flag" />
-            {bad ? "Marked as bad" : "Mark as bad"}
-          </button>
-          <nav class="pager" aria-label="Episodes">
-            <a class="button" href={previous} aria-label="Previous episode" title="Previous (p)">
-              <Icon name="back" />
-            </a>
-            {at >= 0 && `${grouped(at + 1)} of ${grouped(order.length)}`}
-            <a class="button" href={next} aria-label="Next episode" title="Next (n)">
-              <Icon name="forward" />
-            </a>
-          </nav>
-        </header>
-        {load.value ? (
-          <Stage key={episode} {...{ overview, episode, query }} rows={load.value} />
-        ) : (
-          <Pending load={load} />
-        )}
-      </div>
-      <MarkedBar overview={overview} marks={marks} />
-    </>
+    <div class="page wide">
+      <header class="episode-heading">
+        <div class="title">
+          <h1>Episode {episode}</h1>
+          <Labels version={version} />
+          <Facts items={[...size, robotType]} />
+          {id && <Newer overview={overview} rest={pathOf("episodes", id) + search} />}
+        </div>
+        <button type="button" class="button flag" aria-pressed={bad} onClick={mark}>
+          <Icon name={editable ? "trash" : "flag"} />
+          <span>
+            {bad ? "Marked" : "Mark"} <span class="purpose">{purpose}</span>
+          </span>
+        </button>
+        <GoTo version={version} search={search} />
+        <nav class="pager" aria-label="Episodes">
+          <a class="button" href={previous} aria-label="Previous episode" title="Previous (p)">
+            <Icon name="back" />
+          </a>
+          {at >= 0 && `${grouped(at + 1)} of ${grouped(listed.length)}`}
+          <a class="button" href={next} aria-label="Next episode" title="Next (n)">
+            <Icon name="forward" />
+          </a>
+        </nav>
+      </header>
+      {load.value && (list || !editable) ? (
+        <Stage key={episode} {...{ data, episode }} rows={load.value} />
+      ) : (
+        <Pending load={load.value ? data.listing : load} />
+      )}
+    </div>
   );
+}
+
+/** `subject` is an episode's number or its id. */
+export function EpisodeView({ subject, ...props }: Props & { subject: string }) {
+  if (/^\d{1,15}$/.test(subject)) return <ByNumber {...props} episode={Number(subject)} />;
+  return <ById {...props} id={subject} />;
 }

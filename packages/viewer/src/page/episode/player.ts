@@ -30,10 +30,10 @@ export class Player {
   readonly #listeners = new Set<() => void>();
   #animation = 0;
 
-  constructor(length: number, fps: number, row: number) {
+  constructor(length: number, fps: number, speed: number) {
     this.length = length;
     this.fps = fps;
-    this.seek(row);
+    this.speed = speed;
   }
 
   subscribe(listener: () => void): () => void {

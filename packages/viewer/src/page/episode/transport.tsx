@@ -1,15 +1,30 @@
+import type { ComponentChildren } from "preact";
 import type { EpisodeRows, TextRun } from "../../messages.ts";
 import { grouped } from "../format.ts";
 import { useKeys } from "../keys.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
+import { readStored, writeStored } from "../stored.ts";
 import { type Player, usePlayer } from "./player.ts";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4];
 
-export function Transport({ player }: { player: Player }) {
+/** The speed that was chosen last, in any episode. */
+export const usualSpeed = () => SPEEDS.find((speed) => `${speed}` === readStored("speed")) ?? 1;
+
+/** `children` are the timeline. */
+export function Transport({ player, children }: { player: Player; children: ComponentChildren }) {
   const { row, length, fps, playing, speed } = usePlayer(player);
   const step = (by: number) => player.seek(player.row + by);
+  const setSpeed = (to = player.speed) => {
+    writeStored("speed", `${to}`);
+    player.setSpeed(to);
+  };
+  const shift = (by: number) => () => setSpeed(SPEEDS[SPEEDS.indexOf(player.speed) + by]);
   useKeys({
+    "<": shift(-1),
+    "-": shift(-1),
+    ">": shift(1),
+    "+": shift(1),
     " ": () => player.toggle(),
     ArrowLeft: ({ shiftKey }) => step(shiftKey ? -10 : -1),
     ArrowRight: ({ shiftKey }) => step(shiftKey ? 10 : 1),
@@ -18,14 +33,7 @@ export function Transport({ player }: { player: Player }) {
   });
   return (
     <div class="transport">
-      <input
-        type="range"
-        aria-label="Frame"
-        max={length - 1}
-        value={row}
-        style={{ "--at": row / Math.max(length - 1, 1) }}
-        onInput={({ currentTarget }) => player.seek(currentTarget.valueAsNumber)}
-      />
+      {children}
       <button
         type="button"
         class="button primary"
@@ -45,11 +53,11 @@ export function Transport({ player }: { player: Player }) {
           <strong>{(row / fps).toFixed(2)}</strong> s
         </span>
       </p>
-      <label class="field">
+      <label class="field" title="Speed (< and >)">
         <select
           aria-label="Speed"
           value={speed}
-          onChange={({ currentTarget }) => player.setSpeed(Number(currentTarget.value))}
+          onChange={({ currentTarget }) => setSpeed(Number(currentTarget.value))}
         >
           {SPEEDS.map((choice) => (
             <option key={choice} value={choice}>
@@ -62,12 +70,28 @@ export function Transport({ player }: { player: Player }) {
   );
 }
 
-/** What the current row holds that has no plot. */
-export function RowDetails({ rows, player }: { rows: EpisodeRows; player: Player }) {
+/** What the current row holds that has no plot. `task` shows its task. */
+export function RowDetails(props: {
+  rows: EpisodeRows;
+  player: Player;
+  labels: ComponentChildren;
+  task(text: string): ComponentChildren;
+}) {
+  const { rows, player, labels, task } = props;
   const { row } = usePlayer(player);
   const now = (runs: readonly TextRun[]) => runs.findLast(([start]) => start <= row)?.[1];
   const details = [
-    ["Task", now(rows.tasks)],
+    ["Task", task(now(rows.tasks) ?? "")],
+    ...(labels
+      ? [
+          [
+            "Labels",
+            <div key="labels" class="chips">
+              {labels}
+            </div>,
+          ],
+        ]
+      : []),
     ...rows.texts.map(({ feature, runs }) => [feature, now(runs)]),
     ["Row index", grouped(rows.firstRow + row)],
   ];

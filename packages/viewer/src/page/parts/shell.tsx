@@ -4,6 +4,7 @@ import { pathOf, searchOf, useAddress } from "../address.ts";
 import { useKeys } from "../keys.ts";
 import { useStored } from "../stored.ts";
 import { IconButton } from "./icon.tsx";
+import { Toast } from "./toast.tsx";
 
 const SHORTCUTS = {
   "In the list": [
@@ -11,14 +12,23 @@ const SHORTCUTS = {
     ["Enter", "Open it"],
     ["x", "Mark it as bad"],
     ["/", "Filter by task"],
+    ["g", "Go to an episode's number"],
   ],
   "In an episode": [
     ["Space", "Play or pause"],
     ["← →", "One frame; ten with Shift"],
     ["Home End", "First or last frame"],
+    ["< >", "Slower or faster"],
+    ["f", "Next flag"],
     ["p n", "Previous or next episode"],
     ["x", "Mark it as bad"],
     ["Esc", "Back to the list"],
+  ],
+  "With view --edit": [
+    ["1 … 9", "Set or unset that key's label"],
+    ["l", "Another label"],
+    ["i o", "Keep from, or up to, this frame"],
+    ["t", "Correct the task"],
   ],
 } as const;
 
@@ -29,7 +39,7 @@ function Shortcuts() {
   return (
     <>
       <IconButton icon="keyboard" label="Keyboard shortcuts (?)" onClick={open} />
-      <dialog ref={dialog} aria-label="Keyboard shortcuts">
+      <dialog ref={dialog} class="shortcuts" aria-label="Keyboard shortcuts">
         {Object.entries(SHORTCUTS).map(([where, shortcuts]) => (
           <section key={where}>
             <h2>{where}</h2>
@@ -78,7 +88,7 @@ function useCrumbs(): (readonly [label: string, href: string])[] {
   return [
     [dataset, pathOf(dataset)] as const,
     ...(version ? [[`Version ${version}`, list] as const] : []),
-    ...(last ? [[last, location.href] as const] : []),
+    ...(last ? [[last, location.pathname + searchOf(query, { frame: "" })] as const] : []),
   ];
 }
 
@@ -102,6 +112,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
             </a>
           ))}
         </nav>
+        <Toast />
         <Shortcuts />
         <ThemeSwitch />
       </header>

@@ -16,11 +16,14 @@ export function Notice(props: { icon: IconName; title: string; children?: Compon
 }
 
 /** A failure's cause and way out, with the commands in its hint set as code. */
-export function Explanation({ failure: { message, hint } }: { failure: Failure }) {
+export function Explanation({ failure: { message, hint, details = [] } }: { failure: Failure }) {
   const parts = capitalised(hint ?? "").split("`");
   return (
     <>
       <p>{message}</p>
+      {details.map((line) => (
+        <p key={line}>{line}</p>
+      ))}
       {hint && <p>{parts.map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</p>}
     </>
   );
@@ -82,13 +85,14 @@ export function Command({ text }: { text: string }) {
   );
 }
 
-/** The first items of a long list, and a button for more. */
-export function usePaged<T>(items: readonly T[], page: number) {
-  const [limit, setLimit] = useState(page);
-  const more = items.length > limit && (
-    <button type="button" class="button more" onClick={() => setLimit(limit + page)}>
-      Show {Math.min(page, items.length - limit)} more of {items.length.toLocaleString("en")}
-    </button>
+const MAX_SUGGESTIONS = 200;
+
+export function Suggestions({ id, texts }: { id: string; texts: readonly string[] }) {
+  return (
+    <datalist id={id}>
+      {texts.slice(0, MAX_SUGGESTIONS).map((text) => (
+        <option key={text} value={text} />
+      ))}
+    </datalist>
   );
-  return [items.slice(0, limit), more] as const;
 }

@@ -3,7 +3,8 @@ import type { Camera, Version } from "../../messages.ts";
 import { Recent } from "../../recent.ts";
 import { apiOf } from "../address.ts";
 import { cameraLabel } from "../format.ts";
-import { Icon } from "./icon.tsx";
+import { useSeen } from "../load.ts";
+import { IconButton } from "./icon.tsx";
 
 /** Leaves some of the browser's six connections free for what the user asks next. */
 const AT_ONCE = 3;
@@ -74,19 +75,27 @@ function want(key: string, change: number): void {
   else wanted.delete(key);
 }
 
-/** The middle frame of an episode. `height` is in the picture's pixels; CSS sets its size. */
-export function Thumbnail(props: {
-  version: Version;
-  episode: number;
-  camera: Camera;
-  height?: number;
-}) {
-  const { version, episode, camera, height = 108 } = props;
-  const address = apiOf("thumbnail", version, episode, camera.name);
+interface Props {
+  readonly version: Version;
+  readonly episode: number;
+  readonly camera: Camera;
+  /** In the picture's pixels; CSS sets its size. */
+  readonly height?: number;
+}
+
+/** The middle frame of an episode. Another episode's starts afresh, and so shows no old picture. */
+export function Thumbnail(props: Props) {
+  const address = apiOf("thumbnail", props.version, props.episode, props.camera.name);
+  return <Picture key={address} {...props} address={address} />;
+}
+
+function Picture({ address, camera, height = 108 }: Props & { address: string }) {
   const key = `${height} ${address}`;
-  const canvas = useRef<HTMLCanvasElement>(null);
+  const [box, canvas] = [useRef<HTMLElement>(null), useRef<HTMLCanvasElement>(null)];
+  const seen = useSeen(box);
   const [state, setState] = useState<"waiting" | "shown" | "failed">("waiting");
   useEffect(() => {
+    if (!seen || state !== "waiting") return undefined;
     const show = (picture: HTMLCanvasElement) => {
       if (!canvas.current) return;
       [canvas.current.width, canvas.current.height] = [picture.width, picture.height];
@@ -103,11 +112,19 @@ export function Thumbnail(props: {
       clearTimeout(timer);
       want(key, -1);
     };
-  }, [key]);
+  }, [seen, state]);
   const label = cameraLabel(camera.name);
   return (
-    <span class={`thumbnail ${state}`} title={state === "failed" ? `${label}: no preview` : label}>
-      {state === "failed" ? <Icon name="film" /> : <canvas ref={canvas} width={1} height={1} />}
+    <span ref={box} class={`thumbnail ${state}`} title={label} aria-busy={state === "waiting"}>
+      {state === "failed" ? (
+        <IconButton
+          icon="retry"
+          label={`No preview from ${label}: try again`}
+          onClick={() => setState("waiting")}
+        />
+      ) : (
+        <canvas ref={canvas} width={1} height={1} />
+      )}
     </span>
   );
 }

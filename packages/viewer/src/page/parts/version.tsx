@@ -1,21 +1,19 @@
 import { counted, timeSpan } from "@reelhouse/io/words";
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import type { Overview, Version } from "../../messages.ts";
 import { go, pathOf, refOf } from "../address.ts";
-import { deleteCommand } from "../commands.ts";
 import { capitalised, dateTime } from "../format.ts";
-import { useLoad } from "../load.ts";
-import type { Marks } from "../stored.ts";
+import { useLive } from "../load.ts";
 import { Icon } from "./icon.tsx";
-import { Command, Pending } from "./states.tsx";
+import { Pending } from "./states.tsx";
 
 /** Loads a version. A name or branch in the address gives way to the sequence, which cannot move. */
 export function WithVersion(props: {
   reference: string;
   children(overview: Overview): ComponentChildren;
 }) {
-  const load = useLoad<Overview>(pathOf("-", "api", "overview", props.reference));
+  const load = useLive<Overview>(pathOf("-", "api", "overview", props.reference));
   const pinned = load.value && refOf(load.value.version);
   useEffect(() => {
     if (!pinned || pinned === props.reference) return;
@@ -47,6 +45,22 @@ export function Labels({ version, branch = true }: { version: Version; branch?: 
 
 export const summaryOf = ({ message, change }: Version) => message || capitalised(change);
 
+/** Offers the branch's head, and leaves the page as it is. `rest` follows its ref in the address. */
+export function Newer({ overview, rest }: { overview: Overview; rest: string }) {
+  const head = overview.superseded?.head;
+  return (
+    <span class="newer" role="status">
+      {head && (
+        <a href={pathOf(refOf(head)) + rest} title={summaryOf(head)}>
+          <strong>Version {head.sequence} is newer</strong>
+          <span class="one-line">{summaryOf(head)}</span>
+          <Icon name="forward" />
+        </a>
+      )}
+    </span>
+  );
+}
+
 export function Facts({ items }: { items: readonly ComponentChildren[] }) {
   return (
     <p class="facts">
@@ -75,8 +89,13 @@ export function Tabs(props: { version: Version; parent: number | undefined; curr
   );
 }
 
-export function VersionHeading({ overview, tab }: { overview: Overview; tab: string }) {
-  const { version, fps, robotType, parent, superseded } = overview;
+export function VersionHeading(props: {
+  overview: Overview;
+  tab: string;
+  children?: ComponentChildren;
+}) {
+  const { overview, tab, children } = props;
+  const { version, fps, robotType, parent } = overview;
   return (
     <header class="heading">
       <div class="title">
@@ -85,11 +104,7 @@ export function VersionHeading({ overview, tab }: { overview: Overview; tab: str
           <span class="faint">@{version.sequence}</span>
         </h1>
         <Labels version={version} />
-        {superseded && (
-          <a class="newer" href={pathOf(`${version.dataset}@${superseded.head}`)}>
-            Version {superseded.head} is newer
-          </a>
-        )}
+        <Newer overview={overview} rest={tab === "Episodes" ? location.search : ""} />
       </div>
       <Facts
         items={[
@@ -101,55 +116,7 @@ export function VersionHeading({ overview, tab }: { overview: Overview; tab: str
         ]}
       />
       <Tabs version={version} parent={parent} current={tab} />
+      {children}
     </header>
-  );
-}
-
-/** The command that deletes the marked episodes. The viewer itself changes nothing. */
-export function MarkedBar({ overview, marks }: { overview: Overview; marks: Marks }) {
-  const { version, superseded } = overview;
-  const { marked } = marks;
-  const [cleared, setCleared] = useState<readonly number[]>([]);
-  useEffect(() => {
-    if (marked.size > 0) setCleared([]);
-  }, [marked]);
-  const clear = () => {
-    marks.set([...marked], false);
-    setCleared([...marked]);
-  };
-  if (marked.size === 0 && cleared.length === 0) return null;
-  if (marked.size === 0) {
-    return (
-      <section class="marked-bar" aria-label="Marked episodes">
-        <span class="remark">{counted(cleared.length, "episode")} unmarked.</span>
-        <button type="button" class="button" onClick={() => marks.set(cleared, true)}>
-          Undo
-        </button>
-      </section>
-    );
-  }
-  return (
-    <section class="marked-bar" aria-label="Marked episodes">
-      <strong>
-        <Icon name="flag" />
-        {counted(marked.size, "episode")} marked
-      </strong>
-      {marked.size >= version.totalEpisodes ? (
-        <span class="remark">
-          A version needs at least one episode. Unmark one to delete the rest.
-        </span>
-      ) : (
-        <Command text={deleteCommand(overview, marked)} />
-      )}
-      <button type="button" class="button quiet" onClick={clear}>
-        Unmark all
-      </button>
-      {superseded && (
-        <p>
-          The branch {version.branch} has moved on to version {superseded.head}, so this command
-          starts a new branch from version {version.sequence}.
-        </p>
-      )}
-    </section>
   );
 }

@@ -4,7 +4,7 @@ import type { Catalogue, Overview, Version } from "../../messages.ts";
 import { apiOf, pathOf, refOf } from "../address.ts";
 import { commandLine } from "../commands.ts";
 import { dateTime } from "../format.ts";
-import { useLoad, useSeen } from "../load.ts";
+import { useLive, useLoad, useSeen } from "../load.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Command, Notice, Pending } from "../parts/states.tsx";
 import { Thumbnail } from "../parts/thumbnail.tsx";
@@ -58,7 +58,7 @@ function Card({ dataset }: { dataset: Catalogue["datasets"][number] }) {
 }
 
 export function DatasetsView() {
-  const load = useLoad<Catalogue>("/-/api/datasets");
+  const load = useLive<Catalogue>("/-/api/datasets");
   if (!load.value) return <Pending load={load} />;
   const { datasets, location } = load.value;
   if (datasets.length === 0) {
@@ -66,9 +66,6 @@ export function DatasetsView() {
       <Notice icon="film" title="No datasets yet">
         <p>Import a LeRobot folder, and it will be here.</p>
         <Command text={commandLine(location, "import", "./recording", "my-dataset")} />
-        <button type="button" class="button" onClick={load.retry}>
-          Look again
-        </button>
       </Notice>
     );
   }

@@ -1,56 +1,62 @@
 import { counted } from "@reelhouse/io/words";
 import type { EpisodeChange, EpisodeSummary } from "@reelhouse/lerobot";
 import { useEffect } from "preact/hooks";
-import type { Camera, Diff, Overview, Version } from "../../messages.ts";
+import type { Camera, Catalogue, Diff, Overview, Version } from "../../messages.ts";
 import { apiOf, go, pathOf, refOf } from "../address.ts";
-import { cameraLabel, grouped } from "../format.ts";
-import { useLoad } from "../load.ts";
+import { grouped } from "../format.ts";
+import { useLive, useLoad } from "../load.ts";
 import { IconButton } from "../parts/icon.tsx";
-import { Notice, Pending, usePaged } from "../parts/states.tsx";
+import { useKeptScroll, usePaged } from "../parts/place.tsx";
+import { Notice, Pending } from "../parts/states.tsx";
 import { Thumbnail } from "../parts/thumbnail.tsx";
 import { Facts, summaryOf, VersionHeading } from "../parts/version.tsx";
-
-type Kind = "added" | "removed" | "changed";
+import { type Kind, notesOf, otherChanges, tasksOf } from "./diff-words.ts";
 
 const compare = (from: string, to: string) => go(pathOf(to, "diff", from));
-const tasksOf = ({ tasks }: EpisodeSummary) => tasks.join(" → ");
 
+/** One side: any version of any dataset. */
 function Choice(props: {
   label: string;
   version: Version;
-  log: readonly Version[];
+  datasets: Catalogue["datasets"];
   choose(ref: string): void;
 }) {
-  const { label, version, log, choose } = props;
+  const { label, version, datasets, choose } = props;
+  const log = useLive<Version[]>(pathOf("-", "api", "log", version.dataset)).value ?? [];
   const options = log.some(({ id }) => id === version.id) ? log : [version, ...log];
+  const others = datasets.flatMap(({ name, heads }) =>
+    name === version.dataset ? [] : heads.slice(0, 1),
+  );
   return (
-    <label class="field grow">
+    <div class="field grow side">
       {label}
+      {others.length > 0 && (
+        <select
+          class="dataset-choice"
+          aria-label={`${label} dataset`}
+          value={refOf(version)}
+          onChange={(event) => choose(event.currentTarget.value)}
+        >
+          {[version, ...others].map((one) => (
+            <option key={one.dataset} value={refOf(one)}>
+              {one.dataset}
+            </option>
+          ))}
+        </select>
+      )}
       <select
         aria-label={`Compare ${label.toLowerCase()}`}
         value={refOf(version)}
         onChange={(event) => choose(event.currentTarget.value)}
       >
-        {options.map((option) => (
-          <option key={option.id} value={refOf(option)}>
-            {refOf(option)} · {summaryOf(option).slice(0, 80)}
+        {options.map((one) => (
+          <option key={one.id} value={refOf(one)}>
+            {refOf(one)} · {summaryOf(one).slice(0, 80)}
           </option>
         ))}
       </select>
-    </label>
+    </div>
   );
-}
-
-function notesOf({ before, after, trimmed, relabelled, newVideo, otherValues }: EpisodeChange) {
-  const kept = trimmed && trimmed.start >= 0 && trimmed.end <= before.length;
-  return [
-    before.episode !== after.episode && `was episode ${before.episode}`,
-    kept && `trimmed to frames ${trimmed.start}–${trimmed.end - 1} of ${before.length}`,
-    trimmed && !kept && `trimmed frames are back: it had ${grouped(before.length)}`,
-    relabelled && `the task was “${tasksOf(before)}”`,
-    newVideo.length > 0 && `new video from ${newVideo.map(cameraLabel).join(", ")}`,
-    otherValues && "other values",
-  ];
 }
 
 function Episodes(props: {
@@ -60,7 +66,7 @@ function Episodes(props: {
   items: readonly (EpisodeSummary | EpisodeChange)[];
 }) {
   const { kind, version, camera, items } = props;
-  const [shown, more] = usePaged(items, 20);
+  const [shown, more] = usePaged(kind, items, 20);
   if (items.length === 0) return null;
   return (
     <section class={`changes ${kind}`}>
@@ -90,30 +96,14 @@ function Episodes(props: {
   );
 }
 
-type Other = readonly [subject: string, kind: Kind, text: string];
-
-function otherChanges({ features, tasks, files, info, statsChanged, episodes }: Diff): Other[] {
-  const named = (subject: string, names: Partial<Record<Kind, readonly string[]>>) =>
-    (["added", "removed", "changed"] as const).flatMap((kind) =>
-      (names[kind] ?? []).map((name): Other => [subject, kind, name]),
-    );
-  return [
-    ...named("Feature", features),
-    ...named("Feature", { changed: features.renamed.map(({ from, to }) => `${from} → ${to}`) }),
-    ...named("Task", tasks),
-    ...named("File", files),
-    ...named("info.json", { changed: info }),
-    ...named("Statistics", { changed: statsChanged ? ["stats.json"] : [] }),
-    ...named("Order", { changed: episodes.reordered ? ["episodes stand in another order"] : [] }),
-  ];
-}
-
 function Changes({ diff, camera }: { diff: Diff; camera: Camera | undefined }) {
   const { from, to } = diff;
   const { added, removed, changed, unchanged } = diff.episodes;
   const others = otherChanges(diff);
-  const [shown, more] = usePaged(others, 50);
-  const earlier = useLoad<Overview>(apiOf("overview", from)).value;
+  const [shown, more] = usePaged("others", others, 50);
+  const { value: earlier, failure } = useLoad<Overview>(apiOf("overview", from));
+  // The rows have their final height once their pictures have a place.
+  useKeptScroll(Boolean(earlier ?? failure));
   if (added.length + removed.length + changed.length + others.length === 0) {
     const same = from.id === to.id;
     return (
@@ -167,24 +157,35 @@ export function DiffView({ overview, from }: { overview: Overview; from: string 
   const { version } = overview;
   const to = refOf(version);
   const load = useLoad<Diff>(pathOf("-", "api", "diff", from, to));
-  const log = useLoad<Version[]>(pathOf("-", "api", "log", version.dataset)).value ?? [];
+  const datasets = useLoad<Catalogue>("/-/api/datasets").value?.datasets ?? [];
   const pinned = load.value && refOf(load.value.from);
   useEffect(() => {
     if (pinned && pinned !== from) go(pathOf(to, "diff", pinned), "replaceState");
   }, [pinned]);
-  const earlier = load.value?.from ?? log.find((one) => refOf(one) === from);
+  // A side that cannot be shown must leave the way to choose another.
+  const earlier = load.value?.from ?? (load.failure && version);
   return (
     <div class="page">
       <VersionHeading overview={overview} tab="Changes" />
       {earlier && (
         <div class="filters">
-          <Choice label="From" version={earlier} log={log} choose={(ref) => compare(ref, to)} />
+          <Choice
+            label="From"
+            version={earlier}
+            datasets={datasets}
+            choose={(ref) => compare(ref, to)}
+          />
           <IconButton icon="swap" label="Swap the sides" onClick={() => compare(to, from)} />
-          <Choice label="To" version={version} log={log} choose={(ref) => compare(from, ref)} />
+          <Choice
+            label="To"
+            version={version}
+            datasets={datasets}
+            choose={(ref) => compare(from, ref)}
+          />
         </div>
       )}
       {load.value ? (
-        <Changes key={from} diff={load.value} camera={overview.cameras[0]} />
+        <Changes key={`${from} ${to}`} diff={load.value} camera={overview.cameras[0]} />
       ) : (
         <Pending load={load} />
       )}
