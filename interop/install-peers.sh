@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that judge Reelhouse in the interop tests and stand beside it in the
 # benchmarks. Needs Linux, micromamba, Java 17, Maven and about 5 GB. A second run is quick.
-# The benchmarks need two more: pass `lance lerobot-lance`.
+# The benchmarks need three more: pass `lance lerobot-lance lerobot-doctor`.
 set -euo pipefail
 
 peers=${REELHOUSE_PEERS:-$HOME/.cache/reelhouse-peers}
@@ -81,6 +81,11 @@ install_lance() {
 install_lerobot_lance() {
   "$peers/lerobot/bin/python" -m venv --system-site-packages "$1"
   "$1/bin/python" -m pip install --quiet 'lerobot[lancedb-convert]==0.7.1'
+}
+
+install_lerobot_doctor() {
+  python3 -m venv "$1"
+  pip_install "$1" lerobot-doctor==0.2.0
 }
 
 for peer in lerobot lerobot-v06 lerobot-v21 paimon parquet python jars minio node-av node-lts "$@"; do

@@ -8,6 +8,8 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ["import", () => import("./import.ts")],
   ["import-10gb", () => import("./import-10gb.ts")],
   ["images", () => import("./images.ts")],
+  ["audit", () => import("./audit.ts")],
+  ["audit-faults", () => import("./audit-faults.ts")],
   ["delete", () => import("./delete.ts")],
   ["episodes", () => import("./episodes.ts")],
   ["history", () => import("./history.ts")],

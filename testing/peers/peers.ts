@@ -15,6 +15,7 @@ export type Peer =
   | "parquet"
   | "python"
   | "minio"
+  | "lerobot-doctor"
   | "lance"
   | "lerobot-lance";
 

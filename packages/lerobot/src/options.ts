@@ -96,9 +96,12 @@ export interface LabelOptions extends PublishOptions, EpisodeSelection {
 }
 
 export interface IdleOptions {
-  /** The numeric features to watch. Default: `observation.state` and `action`. */
+  /** The numeric features to watch. Default: `observation.state`, `action` and their parts. */
   readonly features?: readonly string[] | undefined;
-  /** The share of its range in the episode by which a value must change to move. Default: 0.01. */
+  /**
+   * The share of its range in the episode by which a value must change to move. By default, each
+   * value's noise and tremble decide.
+   */
   readonly threshold?: number | undefined;
   /** Still frames to keep at each end, beside the one next to the motion. Default: 0. */
   readonly margin?: number | undefined;

@@ -83,7 +83,7 @@ function* stands(state: Float64Array, { range, band }: Noise, least: number) {
 /** How far a command goes in a run, without its spikes, and without the direction `pushed`. */
 function travelIn(command: Float64Array, { start, end }: RowRange, pushed: number): number {
   const order = sorted(command.subarray(start, end));
-  const spikes = Math.min(3, order.length >> 2);
+  const spikes = Math.min(3, Math.ceil(order.length / 6));
   const [low = 0, high = 0, first = 0] = [order[spikes], order.at(-1 - spikes), command[start]];
   if (pushed === 0) return high - low;
   return Math.max(0, pushed > 0 ? first - low : high - first);

@@ -15,7 +15,7 @@ const MOST_NEIGHBOURS = 200;
 /** Episodes of one length whose values differ by no more than rounding, or a little noise. */
 function* nearCopies(cases: readonly Case[], channels: readonly Channel[]) {
   if (cases.length < FEWEST_PEERS) return;
-  const distanceOf = pathDistance(cases, channels);
+  const distanceOf = pathDistance(cases, channels, "wholePaths");
   const sample = sampleOf(cases);
   const nearest = sample.map((one) =>
     cases.reduce(

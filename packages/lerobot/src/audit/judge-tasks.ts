@@ -47,7 +47,11 @@ export function judgeLengths(cases: readonly Case[], fps: number): void {
 }
 
 /** The root mean square distance of two episodes' paths, in the usual ranges of their channels. */
-export function pathDistance(cases: readonly Case[], channels: readonly Channel[]) {
+export function pathDistance(
+  cases: readonly Case[],
+  channels: readonly Channel[],
+  kind: "paths" | "wholePaths",
+) {
   const { ranges, scales } = rangesOf(cases, channels);
   // A joint that usually rests counts as a middling one, so that its noise is not magnified.
   const weights = ranges.map((range, at) => Math.max(range, (scales[at] ?? 0) / 2) ** -2);
@@ -61,7 +65,7 @@ export function pathDistance(cases: readonly Case[], channels: readonly Channel[
       const weight = weights[at] ?? 0;
       const turn = turnBetween(measureOf(a, at, "first"), measureOf(b, at, "first"));
       for (let part = at * PATH_PARTS; part < (at + 1) * PATH_PARTS; part++) {
-        sum += weight * ((a.paths[part] ?? 0) + turn - (b.paths[part] ?? 0)) ** 2;
+        sum += weight * ((a[kind][part] ?? 0) + turn - (b[kind][part] ?? 0)) ** 2;
       }
       if (sum > enough) break;
     }
@@ -77,7 +81,7 @@ export function judgePaths(all: readonly Case[], channels: readonly Channel[]): 
   const cases = all.filter(({ motion, length }) => motionBetween(motion.still, length));
   for (const { group, mixed } of peerGroups(cases, ENOUGH_PEERS)) {
     if (group.length < FEWEST_OF_A_TASK) continue;
-    const [distanceOf, sample] = [pathDistance(group, channels), sampleOf(group)];
+    const [distanceOf, sample] = [pathDistance(group, channels, "paths"), sampleOf(group)];
     const distances = group.map((one) => {
       const others = sample.filter((other) => other !== one);
       return quantile(

@@ -11,7 +11,7 @@ import type { CameraMeasures } from "./camera-probes.ts";
 import type { MotionMeasures } from "./motion-measures.ts";
 
 /** Raise it when a measure changes. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 export interface Measures {
   readonly motion: MotionMeasures;

@@ -51,6 +51,8 @@ export interface MotionMeasures {
   readonly numbers: Float32Array;
   /** Each channel's path, between the still start and end. */
   readonly paths: Float32Array;
+  /** The same with them, which noise cannot shift. */
+  readonly wholePaths: Float32Array;
   readonly still: readonly RowRange[];
   /** Equal for the same actions and states. */
   readonly digest: string;
@@ -91,7 +93,10 @@ function levelsOf(signal: Float64Array, fps: number) {
   const order = sorted(signal);
   const spikes = Math.min(framesIn(0.15, fps, 3), order.length >> 3);
   const spread = (order.at(-1 - spikes) ?? 0) - (order[spikes] ?? 0);
-  const levels = order.reduce((count, value, at) => count + Number(at === 0 || value !== order[at - 1]), 0);
+  const levels = order.reduce(
+    (count, value, at) => count + Number(at === 0 || value !== order[at - 1]),
+    0,
+  );
   const isSwitch = levels <= 3 && spread > 0 && spread === extremes(order).range;
   return { spread, isSwitch: Number(isSwitch) };
 }
@@ -119,6 +124,7 @@ export function measureMotion(
   const updates = updatesOf(signals.filter((_, at) => channels[at]?.isAction));
   const numbers = new Float32Array(channels.length * NUMBERS);
   const paths = new Float32Array(channels.length * PATH_PARTS);
+  const wholePaths = paths.slice();
   const digest = createHash("sha256");
 
   for (const [at, { feature, isAction, command, grips }] of channels.entries()) {
@@ -145,8 +151,9 @@ export function measureMotion(
       put(followingOf(signal, commanded, noise, grips || !!noises[command]?.isOpenOrShut, fps));
     }
     paths.set(pathOf(signal, motion), at * PATH_PARTS);
+    wholePaths.set(pathOf(signal, { start: 0, end: length }), at * PATH_PARTS);
     digest.update(signal);
   }
   const short = digest.digest("base64").slice(0, 22);
-  return { numbers, paths, still, digest: short, ...notFiniteIn(values, length) };
+  return { numbers, paths, wholePaths, still, digest: short, ...notFiniteIn(values, length) };
 }

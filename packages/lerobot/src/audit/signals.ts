@@ -8,6 +8,7 @@ import { extremes, median, quantile } from "./robust.ts";
 
 /** How far short of a whole turn a step may be, as a share of it, and still be a wrap. */
 const WRAP_SLACK = 0.15;
+const NEIGHBOURS = 6;
 
 /** A column's values row by row, `width` to a row. `absent` stands for a null. */
 export function matrixOf(data: Data, absent: number): { values: Float64Array; width: number } {
@@ -53,20 +54,26 @@ export function turnBetween(from: number, to: number): number {
   if (step < turn * (1 - WRAP_SLACK) || step > turn * 1.001) return 0;
   const middle = (from + to) / 2;
   const atSeam = [0, turn / 2].some((centre) => Math.abs(middle - centre) < turn * WRAP_SLACK);
-  // A gripper's two commands may lie a turn apart too, but they are whole numbers.
-  const isSwitch = turn < 360 && Number.isInteger(from) && Number.isInteger(to);
-  return atSeam && !isSwitch ? Math.sign(to - from) * turn : 0;
+  return atSeam ? Math.sign(to - from) * turn : 0;
 }
 
 /** An angle that passes ±π, 2π or the same in degrees goes on past it. */
 function unwrap(signal: Float64Array): void {
-  let [before = 0] = signal;
-  let turns = 0;
+  const { range } = extremes(signal);
+  if (range < 2 * Math.PI * (1 - WRAP_SLACK)) return;
+  const turns = signal.map((value, row) => turnBetween(signal[row - 1] ?? value, value));
+  const steps = signal.map((value, row) => Math.abs(value - (signal[row - 1] ?? value)));
+  let sum = 0;
   for (let row = 1; row < signal.length; row++) {
-    const value = signal[row] ?? 0;
-    turns -= turnBetween(before, value);
-    before = value;
-    signal[row] = value + turns;
+    const turn = turns[row] ?? 0;
+    if (turn !== 0) {
+      // What is left of the step must be like the steps around it. Of a switch's, it is not.
+      const [start, end] = [Math.max(0, row - NEIGHBOURS), row + NEIGHBOURS];
+      const near = steps.slice(start, end).map((step, at) => (turns[start + at] ? 0 : step));
+      const rest = Math.abs(turn) - (steps[row] ?? 0);
+      if (rest <= 4 * extremes(near).high + Math.abs(turn) / 50) sum += turn;
+    }
+    signal[row] = (signal[row] ?? 0) - sum;
   }
 }
 

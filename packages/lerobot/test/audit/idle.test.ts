@@ -9,7 +9,8 @@ import { kept } from "./judged.ts";
 const fps = 30;
 const ramp = (from: number, to: number, size: number) => (row: number) =>
   size * Math.min(1, Math.max(0, (row - from) / (to - from)));
-const tremble = (size: number) => (row: number) => size * (Math.sin(row / 2.3) + Math.sin(row / 5.1));
+const tremble = (size: number) => (row: number) =>
+  size * (Math.sin(row / 2.3) + Math.sin(row / 5.1));
 
 /** Ten seconds. The state is the action with noise. */
 function motionOf(curves: ((row: number) => number)[], noise: number): Motion {
@@ -32,15 +33,25 @@ describe("the motion of an episode", () => {
 
   it.each([
     ["a slow start", [(row) => ramp(60, 240, 1)(row) ** 2, ...arm(1), ...unusedArm(1)]],
-    ["a creep", [(row) => ramp(60, 150, 0.03)(row) + ramp(150, 240, 1)(row), ...arm(1), ...unusedArm(1)]],
+    [
+      "a creep",
+      [(row) => ramp(60, 150, 0.03)(row) + ramp(150, 240, 1)(row), ...arm(1), ...unusedArm(1)],
+    ],
     ["a gripper in metres", [...arm(1), ...unusedArm(1), ramp(60, 80, 0.04)]],
     ["a binary gripper beside degrees", [...arm(90), ...unusedArm(90), ramp(60, 61, 1)]],
-    ["an arm beside a gripper in ticks", [ramp(60, 200, 0.2), ramp(150, 240, 0.3), ramp(220, 230, 4000)]],
-    ["a base in metres", [(row) => ramp(60, 90, 0.3)(row) + ramp(200, 290, 2)(row), ...arm(90), ...unusedArm(90)]],
+    [
+      "an arm beside a gripper in ticks",
+      [ramp(60, 200, 0.2), ramp(150, 240, 0.3), ramp(220, 230, 4000)],
+    ],
+    [
+      "a base in metres",
+      [(row) => ramp(60, 90, 0.3)(row) + ramp(200, 290, 2)(row), ...arm(90), ...unusedArm(90)],
+    ],
   ])("keeps %s", (_, curves) => {
     const { start } = kept(motionOf(curves, 0.001), { fps });
     expect(start).toBeGreaterThanOrEqual(50);
-    expect(start).toBeLessThanOrEqual(64);
+    // By then the slowest has covered a thousandth of its way.
+    expect(start).toBeLessThanOrEqual(65);
   });
 
   it("keeps a base that drives at an even speed from the first frame", () => {
@@ -53,7 +64,10 @@ describe("the motion of an episode", () => {
   });
 
   it("starts where a value has changed by a given threshold", () => {
-    expect(kept(motionOf([ramp(100, 200, 1)], 0), { fps }, 0.105)).toEqual({ start: 110, end: 191 });
+    expect(kept(motionOf([ramp(100, 200, 1)], 0), { fps }, 0.105)).toEqual({
+      start: 110,
+      end: 191,
+    });
   });
 
   it.each(Object.entries(ROBOTS))("loses none of a reach with %s", (_, robot) => {
