@@ -20,6 +20,7 @@ export function enterFolder(): string {
   process.chdir(folder);
   vi.stubEnv("REELHOUSE_WAREHOUSE", "");
   vi.stubEnv("REELHOUSE_CACHE", join(folder, "cache"));
+  vi.stubEnv("XDG_STATE_HOME", join(folder, "state"));
   onTestFinished(() => {
     process.chdir(before);
     vi.unstubAllEnvs();
