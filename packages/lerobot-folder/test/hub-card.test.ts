@@ -32,6 +32,8 @@ it("takes each key and paragraph from the side that changed it", () => {
   const next = merge("---\na: 1\nb: 2\n---\nOne\n\nTwo\n\nThree\n\nFour\n", edited, first.digests);
   expect(frontOf(next.text)).toEqual({ ...frontOf(merge().text), a: 2, b: 2 });
   expect(next.text).toMatch(/---\nOne\n\nZwei\n\nThree\n\nFour\n$/);
+  const reworded = merge("One\n\nTwo\n\nDrei", `${first.text}\nCite us\n`, first.digests);
+  expect(reworded.text).toMatch(/Two\n\nDrei\n\nCite us\n$/);
   expect(merge("Ours\n", "Theirs\n").text).toMatch(/---\nOurs\n\nTheirs\n$/);
 });
 

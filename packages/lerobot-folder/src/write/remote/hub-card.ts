@@ -40,6 +40,8 @@ function mergeParagraphs(base: readonly string[], ours: string[], theirs: string
     const id = paragraphDigest(text);
     if (ids.includes(id)) place = Math.max(place, ids.indexOf(id, place + 1));
     else if (!old.has(id)) addTo(after, place, text);
+    // What follows a paragraph that the dataset has replaced follows its replacement.
+    else while (place + 1 < ids.length && !onHub.has(ids[place + 1] ?? "")) place++;
   }
   const all = [after.get(-1) ?? [], ...kept.map((text, at) => [text, ...(after.get(at) ?? [])])];
   const trimmed = all.flat().map((text) => text.replace(/^[\r\n]+/, "").trimEnd());
