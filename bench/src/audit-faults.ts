@@ -35,7 +35,9 @@ async function namedByDoctor(folder: string) {
   const { checks }: { checks: { messages: { message: string }[] }[] } = JSON.parse(
     await doctor("check", folder),
   );
-  const drops: number[] = JSON.parse(await doctor("score", folder)).recommended_drops;
+  // Python writes NaN and Infinity, which JSON lacks.
+  const scores = (await doctor("score", folder)).replace(/-?\b(NaN|Infinity)\b/g, "null");
+  const drops: number[] = JSON.parse(scores).recommended_drops;
   const lines = checks.flatMap(({ messages }) => messages.map(({ message }) => message));
   const numbersIn = (line: string) => {
     const listed = /abnormally/.test(line) ? /\((\d+), /g : /[Ee]pisode (\d+)/g;
@@ -49,7 +51,7 @@ async function namedByDoctor(folder: string) {
 
 async function judgeBoth(title: string, sources: Sources, scratch: string): Promise<Row[]> {
   const sums = { planted: 0, sound: 0, missed: 0, alarms: 0, theyMissed: 0, theirAlarms: 0 };
-  await forEachConcurrently(sources.entries(), 4, async ([at, sourceOf]) => {
+  await forEachConcurrently(sources.entries(), 8, async ([at, sourceOf]) => {
     const random = new Random(FIRST_SEED + at);
     const source = sourceOf(random);
     const episodes = plantFaults(source, EPISODES, random);

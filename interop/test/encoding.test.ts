@@ -188,7 +188,7 @@ it.skipIf(!REFERENCE_DATA)(
   async () => {
     const warehouse = await opening;
     await warehouse.import(join(REFERENCE_DATA, "lerobot/g1-v2.1"), "g1");
-    await warehouse.trim("g1", { idle: true });
+    await warehouse.trim("g1", { episodes: [1], idle: true });
     await warehouse.trim("g1", { episodes: [1], keep: { start: 7, end: 60 } });
     const old = await warehouse.export("g1", path("g1"), { format: "v2.1" });
     expect(old.videos.encoded).toBe(1);

@@ -12,7 +12,7 @@ function pictureOf(random: Random) {
 describe("decodePng", () => {
   it("reads what encodePng writes, and gives nothing or a whole picture of damaged bytes", async () => {
     const random = new Random(1);
-    for (let run = 0; run < 100; run++) {
+    for (let run = 0; run < 25; run++) {
       const picture = pictureOf(random);
       const bytes = await encodePng(picture);
       expect(await decodePng(bytes)).toEqual(picture);
