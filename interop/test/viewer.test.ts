@@ -263,10 +263,12 @@ it("gives a delete command that drops what was marked, also once the head has mo
   for (const key of ["Home", "ArrowDown", "x", "ArrowDown", "x"]) await page.keyboard.press(key);
   await page.getByRole("button", { name: "Unmark all" }).click();
   await page.getByRole("button", { name: "Undo" }).click();
-  const runCommand = async () => {
+  const copyCommand = async () => {
     await page.getByRole("button", { name: "Copy" }).click();
     await page.getByText("Copied").waitFor();
-    const line = await page.evaluate(() => navigator.clipboard.readText());
+    return page.evaluate(() => navigator.clipboard.readText());
+  };
+  const run = (line) => {
     const env = { ...process.env, NODE: process.execPath, BIN };
     execFileSync("sh", ["-c", `reelhouse() { "$NODE" "$BIN" "$@"; }; ${line}`], {
       env,
@@ -275,13 +277,15 @@ it("gives a delete command that drops what was marked, also once the head has mo
   };
   const lengths = async (ref) =>
     (await (await warehouse.open(ref)).episodes()).map(({ length }) => length);
-  await runCommand();
+  const first = await copyCommand();
+  run(first);
   expect(await lengths("marks")).toEqual([2, 5]);
-  await expect(runCommand()).rejects.toThrow("marks@1 is not the head");
+  expect(() => run(first)).toThrow("marks@1 is not the head");
 
+  await page.getByText("--branch cleaned-1").waitFor();
   await page.reload();
   await page.getByLabel("Mark episode 4 as bad").uncheck();
-  await runCommand();
+  run(await copyCommand());
   expect([await lengths("marks"), await lengths("marks@cleaned-1")]).toEqual([
     [2, 5],
     [2, 5, 6],
