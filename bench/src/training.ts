@@ -106,6 +106,8 @@ export async function run(scratch: string): Promise<Row[]> {
       // As in a DataLoader's workers. PyTorch's idle threads would spin, and count as CPU.
       OMP_NUM_THREADS: "1",
     });
+    // As for every timed command: Node would parse these certificates at each start.
+    delete process.env.NODE_EXTRA_CA_CERTS;
     for (const input of ["large", "short"]) {
       const copy = [join(inputs, input), `minio:${minio.bucket}/${input}`];
       await runPeer("minio", "rclone", ["copy", "--exclude", "/LeRobot/**", ...copy]);
