@@ -15,8 +15,16 @@ export async function run(scratch: string): Promise<Row[]> {
   const check = ["check", await medianOf(RUNS, () => reelhouse("check", source))] as const;
   await reelhouse("import", source, "d");
   return [
-    compareTimes("audit the 1 GB folder", await afresh(RUNS, cache, () => reelhouse("audit", source)), check),
-    compareTimes("audit its version", await afresh(RUNS, cache, () => reelhouse("audit", "d")), check),
+    compareTimes(
+      "audit the 1 GB folder",
+      await afresh(RUNS, cache, () => reelhouse("audit", source)),
+      check,
+    ),
+    compareTimes(
+      "audit its version",
+      await afresh(RUNS, cache, () => reelhouse("audit", "d")),
+      check,
+    ),
     compareTimes("audit it again", await medianOf(RUNS, () => reelhouse("audit", "d")), check),
   ];
 }

@@ -98,17 +98,22 @@ describeReference("audit of real cameras", (root) => {
     ["gr00t-v2.0", h264, frozen(0, 999), ["CAMERA_FROZEN", near(0), 470]],
     ["gr00t-v2.0", h264, dark(300, 360), ["CAMERA_DARK", near(300), near(361)]],
     ["g1-v2.1", h264, frozen(90, 150), ["CAMERA_FROZEN", near(90), near(151)]],
-  ])("finds a fault in one episode of %s, with %s and %s", async (name, encoder, fault, finding) => {
-    const [source, folder] = [join(root, "lerobot", name), scratchFolder()];
-    const files = readdirSync(source, { recursive: true, withFileTypes: true });
-    const paths = files.filter((one) => one.isFile()).map((one) => join(one.parentPath, one.name));
-    for (const path of paths) {
-      const copy = join(folder, relative(source, path));
-      mkdirSync(dirname(copy), { recursive: true });
-      if (path.endsWith("1.mp4")) await encode(["-i", path], fault, encoder, copy);
-      else writeFileSync(copy, readFileSync(path));
-    }
-    const found = await cameraFindings(folder);
-    expect(found).toEqual(found.map((_, at) => (at === 1 ? [finding] : [])));
-  });
+  ])(
+    "finds a fault in one episode of %s, with %s and %s",
+    async (name, encoder, fault, finding) => {
+      const [source, folder] = [join(root, "lerobot", name), scratchFolder()];
+      const files = readdirSync(source, { recursive: true, withFileTypes: true });
+      const paths = files
+        .filter((one) => one.isFile())
+        .map((one) => join(one.parentPath, one.name));
+      for (const path of paths) {
+        const copy = join(folder, relative(source, path));
+        mkdirSync(dirname(copy), { recursive: true });
+        if (path.endsWith("1.mp4")) await encode(["-i", path], fault, encoder, copy);
+        else writeFileSync(copy, readFileSync(path));
+      }
+      const found = await cameraFindings(folder);
+      expect(found).toEqual(found.map((_, at) => (at === 1 ? [finding] : [])));
+    },
+  );
 });

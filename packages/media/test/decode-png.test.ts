@@ -29,7 +29,12 @@ describe("decodePng", () => {
     const words = Buffer.alloc(8);
     words.writeUInt32BE(body.length - 4);
     words.writeUInt32BE(crc32(body), 4);
-    const png = Buffer.concat([head.subarray(0, 33), words.subarray(0, 4), body, words.subarray(4)]);
+    const png = Buffer.concat([
+      head.subarray(0, 33),
+      words.subarray(0, 4),
+      body,
+      words.subarray(4),
+    ]);
     expect([...((await decodePng(png))?.data ?? [])]).toEqual([10, 20, 5, 8, 6, 9, 7, 12, 8, 13]);
   });
 });

@@ -82,7 +82,7 @@ function markStrokes({ signal, noise, doubt, mayDrift }: Watched, fps: number, m
   const tolerance = Math.max(doubt, LEAST_SHARE * noise.range);
   if (noise.range <= tolerance) return;
   const leastGain = LEAST_GAIN * noise.range;
-    const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
+  const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
   const curve = noise.sigma > leastGain / 3 ? smoothed(signal, framesIn(0.1, fps)) : signal;
   const [horizon, longHorizon] = [framesIn(HORIZON, fps, 2), framesIn(LONG_HORIZON, fps)];
   let rest = 0;

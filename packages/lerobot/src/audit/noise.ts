@@ -65,7 +65,10 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
   const noisy = 2 * Math.sqrt(Math.log(window)) * sigma;
   const tremble = Math.sqrt(Math.max(0, (quantile(sways, 0.25) || 0) ** 2 - noisy ** 2));
   const slack = Math.max(range / 10, band / 2);
-  const between = signal.reduce((count, value) => count + Number(Math.min(value - low, high - value) > slack), 0);
+  const between = signal.reduce(
+    (count, value) => count + Number(Math.min(value - low, high - value) > slack),
+    0,
+  );
   return { range, sigma, band, tremble, isOpenOrShut: between < signal.length / 4 && range > band };
 }
 

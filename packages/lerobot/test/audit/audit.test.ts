@@ -21,7 +21,8 @@ async function auditLab(spec = {}) {
   const task = newTask(robot, random);
   const takes = random.times(8, () => newTake(robot, task, random));
   takes[2].action[1][20] += 3;
-  const record = (count: number) => writeMotion(lab.path(), takes.slice(0, count), { fps: 5, ...spec });
+  const record = (count: number) =>
+    writeMotion(lab.path(), takes.slice(0, count), { fps: 5, ...spec });
   const folder = await record(6);
   await lab.warehouse.import(folder, "d");
   return { ...lab, cache, folder, record };
@@ -34,7 +35,16 @@ describe("audit", () => {
     await warehouse.append(await record(8), "d");
     const before = files();
     const warm = await warehouse.audit("d");
-    expect(warm.episodes.map(({ flags }) => flags.join())).toEqual(["", "", "ACTION_JUMP", "", "", "", "", ""]);
+    expect(warm.episodes.map(({ flags }) => flags.join())).toEqual([
+      "",
+      "",
+      "ACTION_JUMP",
+      "",
+      "",
+      "",
+      "",
+      "",
+    ]);
     expect(await clearCache()).toMatchObject([{ kind: "measures" }]);
     expect(await warehouse.audit("d")).toEqual({ ...warm, measured: 8 });
     expect([warm.measured, files()]).toEqual([2, before]);
@@ -53,22 +63,35 @@ describe("audit", () => {
     expect(await warehouse.audit("d")).toEqual(cold);
   });
 
-  it.each(["v3.0", "v2.1"])("gives a %s folder, and an export, the ids of an import", async (format) => {
-    const { warehouse, folder, path } = await auditLab({ format, cameras: { [TOP]: { gop: 1 } } });
-    const options = { decoder: false } as const;
-    const ofFolder = await auditFolder(folder, options);
-    expect(await warehouse.audit("d", options)).toEqual({ ...ofFolder, name: "d@1", measured: 0 });
-    await warehouse.trim("d", { episodes: [1], keep: { start: 4 } });
-    const exported = path();
-    await warehouse.export("d", exported);
-    const { episodes } = await auditFolder(exported, options);
-    expect(episodes.map(({ episodeId }) => episodeId)).toEqual(await idsOf(warehouse, "d"));
-  });
+  it.each(["v3.0", "v2.1"])(
+    "gives a %s folder, and an export, the ids of an import",
+    async (format) => {
+      const { warehouse, folder, path } = await auditLab({
+        format,
+        cameras: { [TOP]: { gop: 1 } },
+      });
+      const options = { decoder: false } as const;
+      const ofFolder = await auditFolder(folder, options);
+      expect(await warehouse.audit("d", options)).toEqual({
+        ...ofFolder,
+        name: "d@1",
+        measured: 0,
+      });
+      await warehouse.trim("d", { episodes: [1], keep: { start: 4 } });
+      const exported = path();
+      await warehouse.export("d", exported);
+      const { episodes } = await auditFolder(exported, options);
+      expect(episodes.map(({ episodeId }) => episodeId)).toEqual(await idsOf(warehouse, "d"));
+    },
+  );
 
   it("says that cameras were not judged, and judges them when it can", async () => {
     const { warehouse } = await auditLab({ cameras: { [TOP]: {} } });
     const without = await warehouse.audit("d", { decoder: false });
-    expect([codes(without), without.episodes[0].measures.camerasJudged]).toEqual([["CAMERAS_NOT_JUDGED"], false]);
+    expect([codes(without), without.episodes[0].measures.camerasJudged]).toEqual([
+      ["CAMERAS_NOT_JUDGED"],
+      false,
+    ]);
     const { decoder, counts } = labelDecoder();
     const judged = await warehouse.audit("d", { decoder });
     expect([judged.measured, judged.episodes[0].measures.camerasJudged]).toEqual([6, true]);
@@ -82,7 +105,9 @@ describe("audit", () => {
     await (await warehouse.sql("d", "select * from episodes")).toArray();
     expect(await listCache()).toEqual([]);
     const query = "select episode_index, findings[1].dimension as at from audit where jump > 1";
-    expect(await (await warehouse.sql("d", query)).toArray()).toEqual([{ episode_index: 2n, at: 1n }]);
+    expect(await (await warehouse.sql("d", query)).toArray()).toEqual([
+      { episode_index: 2n, at: 1n },
+    ]);
     const where = "episode_id in (select episode_id from audit where 'ACTION_JUMP' in flags)";
     expect((await warehouse.delete("d", { where })).change).toBe("deleted episode 2");
   });
@@ -91,7 +116,9 @@ describe("audit", () => {
     const measurer = new ImageMeasurer(40);
     for (let row = 0; row < 40; row++) {
       const random = new Random(row >= 10 && row < 20 ? 10 : row);
-      const data = new Uint8Array(16 * 16 * 3).map(() => (row >= 30 ? row % 2 : 100 + random.below(55)));
+      const data = new Uint8Array(16 * 16 * 3).map(() =>
+        row >= 30 ? row % 2 : 100 + random.below(55),
+      );
       await measurer.add(await encodePng({ data, width: 16, height: 16, channels: 3 }));
     }
     const { still, brightness } = measurer.measures();

@@ -1,6 +1,12 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { madeSource, plantFaults, recordedSource, type Source, tally } from "../../../../testing/motion/faults.ts";
+import {
+  madeSource,
+  plantFaults,
+  recordedSource,
+  type Source,
+  tally,
+} from "../../../../testing/motion/faults.ts";
 import { readMotion } from "../../../../testing/motion/folders.ts";
 import { eachColumn, gauss, newTake, newTask, ROBOTS } from "../../../../testing/motion/robots.ts";
 import { Random } from "../../../../testing/random.ts";
@@ -11,13 +17,18 @@ import { judged } from "./judged.ts";
 function tallyOf(source: Source, random: Random, names?: readonly string[]) {
   const episodes = plantFaults(source, 39, random);
   const report = judged(episodes, { fps: source.fps, names });
-  return tally(episodes, report.map(({ flags }) => flags));
+  return tally(
+    episodes,
+    report.map(({ flags }) => flags),
+  );
 }
 
 function expectWithinBounds(tallies: ReturnType<typeof tally>[]) {
   const sum = (count: (one: (typeof tallies)[number]) => number) =>
     tallies.reduce((total, one) => total + count(one), 0);
-  expect(sum(({ missed }) => missed.length) / sum(({ planted }) => planted)).toBeLessThanOrEqual(0.05);
+  expect(sum(({ missed }) => missed.length) / sum(({ planted }) => planted)).toBeLessThanOrEqual(
+    0.05,
+  );
   for (const { alarms, sound } of tallies) expect(alarms.length / sound).toBeLessThanOrEqual(0.1);
 }
 
@@ -32,7 +43,9 @@ function takes(count: number, options = {}, seed = 1) {
 describe("audit of made motion", () => {
   it("finds planted faults in every kind of robot, and few in sound episodes", () => {
     const random = new Random(100);
-    expectWithinBounds(Object.values(ROBOTS).map((one) => tallyOf(madeSource(one, random), random, one.names)));
+    expectWithinBounds(
+      Object.values(ROBOTS).map((one) => tallyOf(madeSource(one, random), random, one.names)),
+    );
   }, 120_000);
 
   it("names the feature, the dimension and the frames", () => {
@@ -41,9 +54,15 @@ describe("audit of made motion", () => {
     episodes[4].state[1].fill(episodes[4].state[1][10], 10);
     episodes[6].state[2].fill(Number.NaN, 7, 9);
     const found = (at: number) => judged(episodes, robot)[at].findings;
-    expect(found(2)).toMatchObject([{ code: "ACTION_JUMP", feature: "action", dimension: 3, start: 19, end: 22 }]);
-    expect(found(4)).toMatchObject([{ code: "JOINT_STUCK", dimension: 1, end: episodes[4].state[1].length }]);
-    expect(found(6)).toMatchObject([{ code: "NOT_FINITE", feature: "observation.state", dimension: 2, start: 7, end: 9 }]);
+    expect(found(2)).toMatchObject([
+      { code: "ACTION_JUMP", feature: "action", dimension: 3, start: 19, end: 22 },
+    ]);
+    expect(found(4)).toMatchObject([
+      { code: "JOINT_STUCK", dimension: 1, end: episodes[4].state[1].length },
+    ]);
+    expect(found(6)).toMatchObject([
+      { code: "NOT_FINITE", feature: "observation.state", dimension: 2, start: 7, end: 9 },
+    ]);
   });
 
   it("keeps the soundest of the same motion, also where noise tells them apart", () => {
@@ -53,7 +72,11 @@ describe("audit of made motion", () => {
     episodes[7] = { ...episodes[3], state: noisy.state };
     episodes[3].state[0][0] = Number.NaN;
     const copies = judged(episodes, robot).filter(({ flags }) => flags.includes("DUPLICATE"));
-    expect(copies.map((one) => [one.episodeIndex, one.measures.duplicateOf])).toEqual([[3, 7], [5, 1], [9, 1]]);
+    expect(copies.map((one) => [one.episodeIndex, one.measures.duplicateOf])).toEqual([
+      [3, 7],
+      [5, 1],
+      [9, 1],
+    ]);
   });
 
   it("compares an episode with those of its own task", () => {
@@ -65,21 +88,32 @@ describe("audit of made motion", () => {
   it("does not guess from two episodes", () => {
     const episodes = [...takes(1), ...takes(1, { slowness: 5 })];
     episodes[0].action[3][20] += 2;
-    expect(judged(episodes, robot).flatMap(({ flags }) => flags).filter((code) => code !== "IDLE")).toEqual([]);
+    expect(
+      judged(episodes, robot)
+        .flatMap(({ flags }) => flags)
+        .filter((code) => code !== "IDLE"),
+    ).toEqual([]);
   });
 });
 
 describeReference("audit of recorded motion", (root) => {
-  const read = () => Promise.all(["g1-v2.1", "gr00t-v2.0"].map((name) => readMotion(join(root, "lerobot", name))));
+  const read = () =>
+    Promise.all(["g1-v2.1", "gr00t-v2.0"].map((name) => readMotion(join(root, "lerobot", name))));
 
   it("flags nothing but idling as it was recorded", async () => {
-    const flags = (await read()).flatMap((one) => judged(one.episodes, one)).flatMap(({ flags }) => flags);
+    const flags = (await read())
+      .flatMap((one) => judged(one.episodes, one))
+      .flatMap(({ flags }) => flags);
     expect(flags.filter((code) => code !== "IDLE")).toEqual([]);
   });
 
   it("finds planted faults", async () => {
     const random = new Random(100);
     const sources = await read();
-    expectWithinBounds(sources.map(({ episodes, fps, names }) => tallyOf(recordedSource(episodes, fps), random, names)));
+    expectWithinBounds(
+      sources.map(({ episodes, fps, names }) =>
+        tallyOf(recordedSource(episodes, fps), random, names),
+      ),
+    );
   }, 120_000);
 });
