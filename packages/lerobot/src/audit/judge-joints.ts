@@ -65,7 +65,10 @@ function judgeFollowing(
     const least = (leastFault(own, scale, 1.5 * doubt) / own) * Math.max(range, rangeOf(one));
     const [stall, gap] = [worstOf(one.motion, at, stallName), worstOf(one.motion, at, "gap")];
     if (hasSameUnit) raise(one, "followingError", gap.size / Math.max(own, scale / 4));
-    const isDriven = spreadOf(one) > Math.max(spread / 2, 3 * leastFault(spread, scale, doubt));
+    // One spike in a command spoils its correlation, through no fault of the joint.
+    const hasJump = one.findings.some(({ code }) => code === "ACTION_JUMP");
+    const isDriven =
+      !hasJump && spreadOf(one) > Math.max(spread / 2, 3 * leastFault(spread, scale, doubt));
     if (stall.size > Math.max(least, stallLimit(one))) {
       const way = isRate ? "" : ` by ${figure(stall.size)}`;
       flag(one, "JOINT_STUCK", channel, `stands still while its command moves${way}`, stall);
