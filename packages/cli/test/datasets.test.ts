@@ -69,7 +69,7 @@ describe("with --json", () => {
 it("types labels, lists them in a dry run and a diff, and moves a name only by force", async () => {
   const { run, json } = await imported();
   const line = "label d --episodes 1 ok=false n=9007199254740993 by:text=7 note=a=b --tag seen";
-  const labels = { ok: false, n: "9007199254740993", by: "7", note: "a=b" };
+  const labels = { ok: false, n: expect.any(Number), by: "7", note: "a=b" };
   expect((await json(`${line} --dry-run`)).episodes).toEqual([
     { episode_index: 1, episode_id: expect.any(String), action: "changed", labels },
   ]);
@@ -80,6 +80,7 @@ it("types labels, lists them in a dry run and a diff, and moves a name only by f
     labels,
     unset,
   ]);
+  expect((await run("diff d@1 d --json")).stdout).toContain('"after": 9007199254740993');
   expect((await run("diff d@1 d")).stdout).toContain(
     "~ episode 1: ok unset -> false; n unset -> 9007199254740993",
   );

@@ -9,7 +9,6 @@ import type {
 import type { Command } from "commander";
 import { episodeList } from "../arguments.ts";
 import { changing, type Invocation, invoke } from "../invocation.ts";
-import { labelsJson } from "./label-values.ts";
 
 export const REF = "a dataset, or dataset@ and a sequence number, name, branch or version id";
 export const SOURCE = "a LeRobot folder, s3://bucket/prefix or hf://datasets/owner/name[@revision]";
@@ -67,7 +66,7 @@ function touchedJson(episodes: NonNullable<Outcome["episodes"]>) {
     episode_id: episodeId ?? null,
     action,
     ...(part !== undefined && { part }),
-    ...(labels && { labels: labelsJson(Object.entries(labels)) }),
+    ...(labels && { labels }),
     ...(source && { source: source.name, source_episode_index: source.episodeIndex }),
   }));
 }

@@ -3,7 +3,7 @@ import type { EpisodeChange, EpisodeSummary, VersionDiff } from "@reelhouse/lero
 import type { Command } from "commander";
 import { withExamples } from "../invocation.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
-import { labelJson, labelText } from "./label-values.ts";
+import { labelText } from "./label-values.ts";
 
 const quoted = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(", ");
 
@@ -103,11 +103,7 @@ function toJson({ from, to, episodes, featureChanges, statsChanged, ...rest }: V
       new_video: newVideo,
       new_values: newValues,
       other_values: otherValues,
-      labels: labels.map((label) => ({
-        ...label,
-        before: labelJson(label.before),
-        after: labelJson(label.after),
-      })),
+      labels,
     }),
   );
   return {

@@ -5,7 +5,6 @@ import { withExamples } from "../invocation.ts";
 import { condense } from "../terminal/notice.ts";
 import { columns, localTime } from "../terminal/text.ts";
 import { REF, refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
-import { labelsJson } from "./label-values.ts";
 
 const ITEMS_SHOWN = 20;
 
@@ -39,7 +38,7 @@ async function describe(reader: VersionReader, withEpisodes: boolean) {
     findings: reader.findings,
     episodes: episodes?.map(({ episode, id, length, tasks, labels }: EpisodeInfo) => {
       const unset = reader.labels.map(({ name }) => [name, null] as const);
-      const all = labelsJson([...unset, ...Object.entries(labels)]);
+      const all = Object.fromEntries([...unset, ...Object.entries(labels)]);
       return { episode_index: episode, episode_id: id, length, tasks, labels: all };
     }),
   };
