@@ -103,16 +103,21 @@ it("makes a folder afresh if it was changed, but lets GR00T add its statistics",
   expect(await reelhouseJson(["checkout", "d"])).toMatchObject({ cached: true });
 });
 
-it("does not keep a link to a video that repair has replaced", async () => {
+it("links no damaged video, and keeps no link to one that repair has replaced", async () => {
   const source = withLargeVideos();
   await setUp(source);
   const pack = statsUnder("warehouse").find(({ path }) => path.endsWith(".video"));
   const path = join("warehouse", pack?.path ?? "");
+  // Whole seconds can be put back exactly, as rot leaves them.
+  fs.utimesSync(path, 1e9, 1e9);
+  await reelhouseJson(["checkout", "d"]);
   fs.chmodSync(path, 0o644);
   const bytes = fs.readFileSync(path);
   bytes[bytes.length >> 1] ^= 1;
   fs.writeFileSync(path, bytes);
-  await reelhouseJson(["checkout", "d"]);
+  fs.utimesSync(path, 1e9, 1e9);
+  const { stderr } = await reelhouse(["checkout", "d"], { env: { REELHOUSE_CACHE: "other" } });
+  expect(stderr).toContain("CHECKSUM_MISMATCH");
   await reelhouseJson(["repair", "d", `--from=${source}`]);
   expect(await differences((await reelhouseJson(["checkout", "d"])).folder)).toEqual([]);
 });
@@ -181,4 +186,20 @@ it("lists and clears what it keeps, and nothing else", async () => {
     foreign.sort(),
   );
   expect(await reelhouseJson(["verify", "d"])).toMatchObject({ ok: true });
+});
+
+it("takes no folder that another build of the command has made", async () => {
+  await setUp();
+  const { folder } = await inNewProcess(["prepare", "d"]);
+  expect(await reelhouseJson(["prepare", "d"])).toMatchObject({ cached: false });
+  expect(await inNewProcess(["prepare", "d"])).toMatchObject({ folder, cached: true });
+});
+
+it("says how to choose another cache where it cannot be written", async () => {
+  await setUp();
+  fs.writeFileSync("file", "");
+  for (const command of ["checkout", "prepare"]) {
+    const { stderr } = await reelhouse([command, "d"], { env: { REELHOUSE_CACHE: "file/cache" } });
+    expect(stderr).toContain("set REELHOUSE_CACHE");
+  }
 });

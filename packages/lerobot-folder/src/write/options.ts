@@ -42,7 +42,7 @@ export interface WriteFolderOptions extends WorkOptions {
   readonly format?: ExportFormat | undefined;
   /** @internal Reflinks or hard-links the videos that allow it, instead of copying them. */
   readonly link?: boolean | undefined;
-  /** @internal With `link`: lays the videos out as without it, and links those that stay whole. */
+  /** @internal With `link`: lays out and checks the videos as without it, and links the whole ones. */
   readonly plainLayout?: boolean | undefined;
   /** @internal For a remote recording: with `link`, videos are fetched into this folder once, by checksum. */
   readonly cache?: string | undefined;

@@ -32,7 +32,12 @@ export interface WholeVideo {
 export async function writeWholeVideos(
   output: Output,
   videos: readonly WholeVideo[],
-  options: { link: boolean; cache: string | undefined; onBytes(done: number): void },
+  options: {
+    link: boolean;
+    checksLinks: boolean;
+    cache: string | undefined;
+    onBytes(done: number): void;
+  },
 ): Promise<number> {
   const counts = { reflinked: 0, hardLinked: 0, elsewhere: 0 };
   // A new folder's mode shows the umask.
@@ -70,6 +75,8 @@ export async function writeWholeVideos(
           output.bytes += video.size;
         } else await output.copy(path, video);
         if (video.size >= EARLY_SYNC) await output.store.sync([path]);
+      } else if (options.checksLinks && shared === video.linkablePath) {
+        await check(video, output.signal);
       }
     } catch (error) {
       throw translateOsError(error, target);

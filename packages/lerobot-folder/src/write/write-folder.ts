@@ -172,7 +172,8 @@ async function writeContent(
   let linked = 0;
   const jobs = [
     async () => {
-      linked = await writeWholeVideos(output, videos.whole, { link, cache, onBytes });
+      const options = { link, checksLinks: plainLayout === true, cache, onBytes };
+      linked = await writeWholeVideos(output, videos.whole, options);
     },
     async () => {
       await writeTables(recording, output, videos, statistics, rewrites);

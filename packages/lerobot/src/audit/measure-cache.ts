@@ -5,8 +5,7 @@ import { mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "@reelhouse/io";
-import manifest from "../../package.json" with { type: "json" };
-import { cacheFolders } from "../cache/layout.ts";
+import { BUILD, cacheFolders } from "../cache/layout.ts";
 import type { CameraMeasures } from "./camera-probes.ts";
 import type { MotionMeasures } from "./motion-measures.ts";
 
@@ -33,7 +32,7 @@ export class MeasureCache {
 
   /** `settings` holds all that decides the measures, beside an episode's content. */
   constructor(settings: unknown) {
-    this.#salt = hash("sha256", JSON.stringify([FORMAT, manifest.version, settings]));
+    this.#salt = hash("sha256", JSON.stringify([FORMAT, BUILD, settings]));
   }
 
   #path(contentHash: string): string {

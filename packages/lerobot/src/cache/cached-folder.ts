@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
 import { readFile, rename, utimes, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, sep } from "node:path";
+import { ReelhouseError } from "@reelhouse/io";
 import { translateOsError } from "@reelhouse/io/node";
 import type { Version } from "@reelhouse/table-core/versions";
-import manifest from "../../package.json" with { type: "json" };
 import type { Dataset } from "../version/version.ts";
 import { removeWhole, workOrWait } from "./build-lock.ts";
-import { cacheFolders, ENTRY_FILE, FILES, type Recipe, STAMPS_FILE } from "./layout.ts";
+import { BUILD, cacheFolders, ENTRY_FILE, FILES, type Recipe, STAMPS_FILE } from "./layout.ts";
 
 export interface Cached<Result> {
   readonly folder: string;
@@ -52,6 +52,15 @@ async function readIntact<Result>(entry: string): Promise<Stamps<Result> | undef
   return intact ? stamps : undefined;
 }
 
+/** The user never named the cache, so a failure to write there says how to choose another. */
+function withCacheHint(error: unknown): unknown {
+  if (error instanceof ReelhouseError && error.file?.startsWith(cacheFolders().root + sep)) {
+    const hint = "this is the cache: set REELHOUSE_CACHE to a writable folder that has room";
+    Object.assign(error, { hint: `${hint}, or make room with \`reelhouse cache clear\`` });
+  }
+  return error;
+}
+
 /**
  * The cache's folder of one version, which one process makes however many ask at once. `options`
  * holds all else that decides its bytes. `build` must create the folder that it is given, sync its
@@ -69,7 +78,7 @@ export async function cachedFolder<Result>(
     versionId: stored.id,
     sequence: stored.sequence,
     options,
-    release: manifest.version,
+    build: BUILD,
   } satisfies Recipe);
   const key = createHash("sha256").update(recipe).digest("hex").slice(0, 12);
   const name = `${encodeURIComponent(stored.id)}-${kind}-${key}`;
@@ -103,7 +112,7 @@ export async function cachedFolder<Result>(
     }
     if (built) throw new Error(`${entry} changed as soon as it was made`);
     await workOrWait(`${entry}.lock`, make, signal).catch((error: unknown) => {
-      throw translateOsError(error, entry);
+      throw withCacheHint(translateOsError(error, entry));
     });
   }
 }

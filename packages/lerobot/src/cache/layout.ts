@@ -10,6 +10,10 @@
 //   versions/<owner>.tmp/                on its way in or out
 import { join, resolve } from "node:path";
 import { defaultCacheFolder } from "@reelhouse/lerobot-folder";
+import manifest from "../../package.json" with { type: "json" };
+
+/** Other code may write other bytes. The command's bundler adds a digest of the sources. */
+export const BUILD = [manifest.version, process.env.REELHOUSE_BUILD].filter(Boolean).join("+");
 
 export const ENTRY_FILE = "entry.json";
 export const STAMPS_FILE = "stamps.json";
@@ -23,8 +27,7 @@ export interface Recipe {
   readonly versionId: string;
   readonly sequence: number;
   readonly options: object;
-  /** Another release may write other bytes. */
-  readonly release: string;
+  readonly build: string;
 }
 
 /** The absolute paths of the cache and its parts. */
