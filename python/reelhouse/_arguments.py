@@ -50,6 +50,11 @@ def word(value: object) -> str:
     return format(value)
 
 
+def local(path: StrPath) -> str:
+    """No shell is there to expand a `~`."""
+    return os.path.expanduser(word(path))
+
+
 def each(given: StrPath | Iterable[StrPath]) -> list[str]:
     return [word(given)] if isinstance(given, str | os.PathLike) else [word(x) for x in given]
 
@@ -77,8 +82,11 @@ def plain(value: Any) -> Any:
 
 def numbers(given: Episodes) -> str:
     values = plain(given)
-    if isinstance(values, str):
-        return values
+    return values if isinstance(values, str) else ",".join(map(str, integers(values)))
+
+
+def integers(given: SupportsIndex | Iterable[SupportsIndex]) -> list[int]:
+    values = plain(given)
     listed = [plain(x) for x in values] if isinstance(values, Iterable) else [values]
     if any(isinstance(one, bool) for one in listed):
         raise TypeError("episodes are chosen by their numbers, not by a mask")
@@ -87,7 +95,7 @@ def numbers(given: Episodes) -> str:
         raise ReelhouseError(
             "NOTHING_SELECTED", "the list of episodes is empty", "name at least one"
         )
-    return ",".join(str(operator.index(one)) for one in listed)
+    return list(map(operator.index, listed))
 
 
 def flags(options: Mapping[str, object]) -> list[str]:

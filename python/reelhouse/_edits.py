@@ -15,6 +15,7 @@ from ._arguments import (
     StrPath,
     each,
     joined,
+    local,
     numbers,
     pairs,
     plain,
@@ -87,7 +88,9 @@ class EditCommands(Commands):
         self, ref: str, mp4: StrPath, *, episode: int, camera: str, **options: Unpack[Publishing]
     ) -> r.Outcome:
         """Gives one episode another MP4 for one camera."""
-        return self._publish("replace-video", ref, mp4, episode=episode, camera=camera, **options)
+        return self._publish(
+            "replace-video", ref, local(mp4), episode=episode, camera=camera, **options
+        )
 
     def stats(
         self,
@@ -141,7 +144,7 @@ class EditCommands(Commands):
     ) -> r.Outcome:
         """Adds a file's columns as features."""
         given = {"columns": joined(columns), "name": name, "dtype": dtype, "replace": replace}
-        return self._publish("feature add", ref, file, **given, **options)
+        return self._publish("feature add", ref, local(file), **given, **options)
 
     def feature_remove(self, ref: str, features: Names, **options: Unpack[Publishing]) -> r.Outcome:
         """Leaves features out of the next version."""

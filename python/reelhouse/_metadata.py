@@ -18,6 +18,7 @@ from ._arguments import (
     Selection,
     StrPath,
     each,
+    local,
     numbers,
     pairs,
     plain,
@@ -44,7 +45,7 @@ def _assignments(labels: Mapping[str, object]) -> list[str]:
 
 def _local(file: StrPath) -> str:
     """The command takes `-` for standard input or output."""
-    return os.path.join(os.curdir, "-") if word(file) == "-" else word(file)
+    return os.path.join(os.curdir, "-") if word(file) == "-" else local(file)
 
 
 class MetadataCommands(Commands):
@@ -68,7 +69,7 @@ class MetadataCommands(Commands):
                 "give `episodes`, `task` or `where`",
             )
         unset = each(unset) + [name for name, value in values.items() if value is None]
-        given = {"unset": unset, "from_": from_, "option": pairs(options), **edit}
+        given = {"unset": unset, "from_": from_ and local(from_), "option": pairs(options), **edit}
         return self._publish("label", ref, *_assignments(values), **given)
 
     def task_rename(self, ref: str, old: str, new: str, **options: Unpack[Publishing]) -> r.Outcome:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import table_results as r
-from ._arguments import Names, StrPath, joined, pairs
+from ._arguments import Names, StrPath, joined, local, pairs
 from ._base import Commands
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class TimeTravel(TypedDict, total=False):
 class TableCommands(Commands):
     def inspect(self, file: StrPath, *, options: Options | None = None) -> dict[str, Any]:
         """The schema, layout and sizes of one file. The keys depend on its format."""
-        return dict(self._run("inspect", file, option=pairs(options)))
+        return dict(self._run("inspect", local(file), option=pairs(options)))
 
     def convert(
         self,
@@ -38,8 +38,9 @@ class TableCommands(Commands):
         options: Options | None = None,
     ) -> r.Conversion:
         """Converts between Parquet, Mosaic, Arrow IPC, Avro, CSV and JSON Lines."""
+        files = (local(input), local(output))
         return r.Conversion(
-            self._run("convert", input, output, columns=joined(columns), option=pairs(options))
+            self._run("convert", *files, columns=joined(columns), option=pairs(options))
         )
 
     def table_list(self) -> list[str]:
@@ -98,7 +99,7 @@ class TableCommands(Commands):
         keys = {"partition_by": joined(partition_by), "primary_key": joined(primary_key)}
         settings = {"option": pairs(options), "table_option": pairs(table_options)}
         return r.AppendedRows(
-            self._run("table append", table, file, create=create, **keys, **settings)
+            self._run("table append", table, local(file), create=create, **keys, **settings)
         )
 
     def table_compact(

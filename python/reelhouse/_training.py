@@ -22,13 +22,22 @@ if TYPE_CHECKING:
 
 class TrainingCommands(Commands):
     def dataset(self, ref: str, *, without: Names = (), **options: Any) -> LeRobotDataset:
-        """The version as a `LeRobotDataset` that reads in place. It takes that class's options."""
+        """The version as a `LeRobotDataset` that reads the warehouse in place.
+
+        It takes that class's options, such as `delta_timestamps`, `episodes`, `image_transforms`
+        and `return_uint8`, and `without` leaves features out. The ref is resolved once, also for
+        the ranks of a distributed run, and `revision` is the version's id. It needs LeRobot 0.7.1
+        or later; give an older one a `checkout`.
+        """
         from .lerobot import open_dataset
 
         return open_dataset(cast("Warehouse", self), ref, without=each(without), **options)
 
     def collator(self, ref: str, **options: Any) -> FrameCollator:
-        """Decodes the version's frames, for a loader of your own."""
+        """Decodes the version's frames, for a loader of your own. See `reelhouse.frames`.
+
+        It takes `cameras`, `key`, `without` and `decoders`.
+        """
         from .frames import FrameCollator
 
         return FrameCollator(cast("Warehouse", self), ref, **options)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from . import results as r
-from ._arguments import Duration, Episodes, Publishing, StrPath, each, numbers
+from ._arguments import Duration, Episodes, Publishing, StrPath, each, local, numbers
 from ._base import Commands, Watch
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class UpkeepCommands(Commands):
             r.Repair,
             "repair",
             dataset,
-            from_=from_,
+            from_=from_ and local(from_),
             accept_unverified=accept_unverified,
             dry_run=dry_run,
         )
@@ -101,8 +101,9 @@ class UpkeepCommands(Commands):
     ) -> r.Plan:
         """Checks folders, and cuts their import into tasks that can run anywhere."""
         modes = {"append": append, "restore": restore, "changed": changed, "salvage": salvage}
+        folders = map(local, each(sources))
         return r.Plan(
-            self._run("plan", *each(sources), dataset, branch=branch, task_size=task_size, **modes)
+            self._run("plan", *folders, dataset, branch=branch, task_size=task_size, **modes)
         )
 
     def stage(self, plan: str, tasks: Episodes) -> list[r.StagedTask]:

@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING
 
 from . import results as r
-from ._arguments import Names, Publishing, Selection, StrPath, each
+from ._arguments import Names, Publishing, Selection, StrPath, each, local
 from ._base import Watch
 from ._command import results
 from ._edits import EditCommands
@@ -40,7 +40,7 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         self, source: StrPath, dataset: str, *, salvage: bool = False, **options: Unpack[Publishing]
     ) -> r.Outcome:
         """Publishes a version equal to a LeRobot folder, reusing what is stored."""
-        return self._publish("import", source, dataset, salvage=salvage, **options)
+        return self._publish("import", local(source), dataset, salvage=salvage, **options)
 
     def append(
         self,
@@ -56,8 +56,8 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         """Adds a folder's episodes that the dataset lacks."""
         given = {"salvage": salvage, "restore": restore, "changed": changed, **options}
         if watch:
-            return self._watch(watch, "append", source, dataset, **given)
-        return self._publish("append", source, dataset, **given)
+            return self._watch(watch, "append", local(source), dataset, **given)
+        return self._publish("append", local(source), dataset, **given)
 
     def export(
         self,
@@ -73,7 +73,8 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
     ) -> r.Export:
         """Writes a version as a LeRobot folder, whole or not at all: on disk, S3 or the Hub."""
         given = {"format": format, "link": link, "without": each(without), **selection}
-        return r.Export(self._run("export", ref, folder, public=public, force=force, **given))
+        target = local(folder)
+        return r.Export(self._run("export", ref, target, public=public, force=force, **given))
 
     def push(
         self,
@@ -104,7 +105,7 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
     def check(self, source: StrPath) -> r.FolderCheck:
         """Diagnoses a LeRobot folder. Damage comes as findings, not as an exception."""
         try:
-            return r.FolderCheck(self._run("check", source))
+            return r.FolderCheck(self._run("check", local(source)))
         except ReelhouseError as error:
             if error.result is None:
                 raise
@@ -115,7 +116,7 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
     ) -> builtins.list[r.AuditedEpisode]:
         """Each episode of a ref or a folder, with its flags and measures."""
         # A `Path` drops the `./` that tells a folder from a dataset.
-        target = source if isinstance(source, str) else os.path.abspath(source)
+        target = local(source) if isinstance(source, str) else os.path.abspath(local(source))
         return list(
             map(r.AuditedEpisode, self._run("audit", target, no_video=no_video, salvage=salvage))
         )
@@ -139,12 +140,11 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
     def show(self, ref: str, *, episodes: bool = False) -> r.Summary:
         """A version's features, tasks, duration and size, and if asked its episodes."""
         summary = r.Summary(self._run("show --episodes" if episodes else "show", ref))
-        # JSON writes 1.0 as 1, and a long integer as text.
+        # JSON writes 1.0 as 1.
         for label in summary.labels:
-            kind = {"integer": int, "float": float}.get(label.type)
             for episode in summary.episodes or ():
-                if kind and (value := episode.labels[label.name]) is not None:
-                    episode.labels[label.name] = kind(value)
+                if label.type == "float" and (value := episode.labels[label.name]) is not None:
+                    episode.labels[label.name] = float(value)
         return summary
 
     def diff(self, from_: str, to: str) -> r.Diff:
@@ -159,9 +159,8 @@ class Warehouse(TrainingCommands, EditCommands, MetadataCommands, UpkeepCommands
         self, ref: str, *, episode: int, output: StrPath, frame: int = 0, camera: str | None = None
     ) -> r.Picture:
         """Saves one frame as a PNG."""
-        return r.Picture(
-            self._run("frame", ref, episode=episode, frame=frame, camera=camera, output=output)
-        )
+        chosen = {"episode": episode, "frame": frame, "camera": camera}
+        return r.Picture(self._run("frame", ref, output=local(output), **chosen))
 
     def view(
         self, ref: str | None = None, *, port: int | None = None, edit: bool = False

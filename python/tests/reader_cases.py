@@ -24,6 +24,7 @@ import numpy as np
 import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.datasets.sampler import EpisodeAwareSampler
+from rank_cases import Ranks  # noqa: F401
 from reelhouse import Warehouse
 from scratch import FRONT, MONDAY, ROOT, TUESDAY, InScratch
 from torch.utils.data import DataLoader, default_collate
@@ -113,10 +114,35 @@ class OnDisk(Reading):
         dataset.set_image_transforms(torch.zeros_like)
         self.assertFalse(dataset[5][FRONT].any())
 
+    def test_takes_the_episodes_that_a_query_gives(self) -> None:
+        column = self.warehouse.sql("d", "select episode_index from episodes where length > 72")[0]
+        for given in (column, list(column), column.to_numpy(), iter(column.to_pylist())):
+            dataset = self.warehouse.dataset("d", episodes=given)
+            self.assertEqual(repr(dataset.episodes), repr(column.to_pylist()))
+        self.assertRaises(TypeError, self.warehouse.dataset, "d", episodes=[True, False])
+
+    def test_takes_the_back_end_also_as_lerobot_train_gives_it(self) -> None:
+        root = self.warehouse.dataset("d").root
+        for backend in ("pyav", "torchcodec"):
+            ours, theirs = (
+                LeRobotDataset("a/b", at, video_backend=backend) for at in (root, MONDAY)
+            )
+            self.assertEqual(ours.reader.cameras.backend, backend)
+            self.assert_same(ours[7], theirs[7])
+
+    def test_an_open_dataset_outlives_the_cache(self) -> None:
+        Path("notes.csv").write_text("episode_index,note\n0,good\n1,bad\n2,bad\n3,bad\n")
+        self.warehouse.feature_add("d", "notes.csv")
+        dataset = self.warehouse.dataset("d")
+        self.warehouse.cache_clear()
+        self.assertEqual(dataset[7]["note"], "good")
+
     def test_refuses_options_that_cannot_hold(self) -> None:
         cases: list[tuple[str, dict[str, Any]]] = [
             ("OPTION_INVALID", {"force_cache_sync": True}),
             ("OPTION_INVALID", {"video_decoder_cache_size": 0}),
+            ("OPTION_INVALID", {"video_backend": "decord"}),
+            ("OPTION_INVALID", {"episodes": "0-2"}),
             ("EPISODE_NOT_FOUND", {"episodes": [9]}),
             ("FEATURE_NOT_FOUND", {"delta_timestamps": {"actions": [0]}}),
             ("FEATURE_NOT_FOUND", {"without": "actions"}),

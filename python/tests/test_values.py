@@ -35,7 +35,11 @@ class Values(InScratch):
     def test_labels_keep_their_type(self) -> None:
         w = self.warehouse
         labels = {"a": True, "b": 2**62 + 1, "c": 1.0, "d": "1", "e": 1e-30, "f": -3}
+        planned = w.label("d", labels, episodes=[0], dry_run=True).episodes  # type: ignore[arg-type]
+        self.assertEqual((planned or [])[0].labels, labels)
         w.label("d", labels, episodes=[0])  # type: ignore[arg-type]
+        changes = w.diff("d@1", "d").episodes.changed[0].labels
+        self.assertEqual({change.name: change.after for change in changes}, labels)
         queried = w.sql("d", "select a, b, c, d, e, f from episodes").to_pylist()[0]
         shown = (w.show("d", episodes=True).episodes or [])[0].labels
         for found in (queried, shown):
@@ -72,6 +76,16 @@ class Values(InScratch):
         self.assertEqual(repr(row), repr([*wanted, b"\xff"]))
         empty = self.warehouse.sql("d", "select index from frames where false")
         self.assertEqual((empty.num_rows, empty.schema.types), (0, [pa.int64()]))
+
+    def test_a_tilde_is_the_home_folder(self) -> None:
+        self.set_environment(HOME=str(self.folder / "home"))
+        w = self.warehouse
+        w.export("d", "~/out")
+        self.assertEqual(w.import_(Path("~/out"), "e").total_frames, 281)
+        w.convert("~/out/meta/tasks.parquet", "~/tasks.csv")
+        w.file_put("e", "tasks.csv", "~/tasks.csv")
+        self.assertEqual(sorted(os.listdir("home")), ["out", "tasks.csv"])
+        self.assertFalse(Path("~").exists())
 
     def test_a_warehouse_stays_where_it_was(self) -> None:
         os.chdir(MONDAY)

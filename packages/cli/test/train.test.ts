@@ -167,4 +167,15 @@ describe.skipIf(process.platform === "win32")("train", () => {
     expect(await prepared(["d"], [], spread)).toMatchObject({ code: "REF_MOVES" });
     expect(await prepared(["d@1"], [], spread)).toMatchObject({ version_sequence: 1 });
   });
+
+  it("asks for a ref that cannot move where the launcher spans machines", async () => {
+    await setUp();
+    for (const launcher of ["accelerate launch --num_machines 10", "torchrun --nnodes=1:4"]) {
+      const option = `--launcher=${launcher}`;
+      expect(await prepared(["d@main", option])).toMatchObject({ code: "REF_MOVES" });
+      expect(await prepared(["d@1", option])).toMatchObject({ version_sequence: 1 });
+    }
+    const alone = "--launcher=torchrun --nnodes 1 --nproc-per-node 8";
+    expect(await prepared(["d", alone])).toMatchObject({ version_sequence: 1 });
+  });
 });

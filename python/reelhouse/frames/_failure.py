@@ -35,5 +35,5 @@ def damaged(file: str) -> ReadError:
 
 
 def missing(file: str) -> ReadError:
-    hint = f"if the version was dropped, open another; otherwise {_REPAIR}"
+    hint = f"after a rename, a drop or a move, open the dataset anew; otherwise {_REPAIR}"
     return ReadError("FILE_NOT_FOUND", "a file of the version is gone", hint, file)

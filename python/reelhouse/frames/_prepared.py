@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
 
+from .._errors import ReelhouseError
 from ._failure import ReadError
+from ._ranks import agreed_version, other_version
 
 if TYPE_CHECKING:
     from .._warehouse import Warehouse
@@ -22,9 +25,21 @@ _FORMAT = 1
 
 
 def prepare(warehouse: "Warehouse", ref: str, without: str | Iterable[str]) -> Path:
-    """Resolves the ref, once, and returns its version's folder."""
+    """Resolves the ref, once for all ranks, and returns its version's folder."""
     names = [without] if isinstance(without, str) else list(without)
-    return Path(warehouse._run("prepare", ref, without=names)["folder"])
+
+    def resolve() -> str:
+        return str(warehouse._run("prepare", ref, without=names)["version_id"])
+
+    agreed = agreed_version(warehouse.location, ref, resolve)
+    if agreed is None:
+        return warehouse.prepare(ref, without=names)
+    try:
+        return warehouse.prepare(f"{ref.partition('@')[0]}@{agreed}", without=names)
+    except ReelhouseError as error:
+        if error.code == "VERSION_NOT_FOUND":
+            raise other_version(agreed) from error
+        raise
 
 
 class Prepared:
@@ -37,6 +52,9 @@ class Prepared:
             manifest = json.loads((self.folder / "reader.json").read_bytes())
             with open(self.folder / "arrays.bin", "rb") as file:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            # Mapped now, so that a run outlives its folder.
+            others = self.folder / "columns.arrow"
+            self.other_columns = pa.memory_map(str(others)) if others.exists() else None
         except (OSError, ValueError) as error:
             message = "the prepared folder is gone or damaged"
             raise ReadError("PREPARED_UNREADABLE", message, hint, str(self.folder)) from error

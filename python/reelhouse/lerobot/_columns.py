@@ -36,8 +36,7 @@ class Columns:
 
     @cached_property
     def _others(self) -> pa.Table:
-        file = pa.memory_map(str(self._prepared.folder / "columns.arrow"))
-        return pa.ipc.open_file(file).read_all()
+        return pa.ipc.open_file(self._prepared.other_columns).read_all()
 
     def _is_image(self, name: str) -> bool:
         return name in self._prepared.kinds

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
+from .._arguments import integers
 from .._errors import ReelhouseError
 from ..frames._prepared import Prepared, prepare
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
 # These would have LeRobot look elsewhere, or write.
 _UNFIT = ("root", "revision", "force_cache_sync", "repo_type", "subfolder", "streaming_encoding")
-_BACKENDS = {"torchcodec": "torchcodec", "pyav": "pyav", "video_reader": "pyav"}
 
 
 def open_dataset(
@@ -24,14 +24,11 @@ def open_dataset(
         if options.pop(name, None):
             message = f"a dataset in a warehouse takes no {name}"
             raise ReelhouseError("OPTION_INVALID", message, "the ref alone says what is read")
-    backend = options.get("video_backend")
-    if backend and backend not in _BACKENDS:
-        message = f"{backend!r} is no video back end"
-        raise ReelhouseError("OPTION_INVALID", message, "use torchcodec or pyav")
+    if isinstance(episodes := options.get("episodes"), str):
+        message = f"episodes must be numbers, not the text {episodes!r}"
+        raise ReelhouseError("OPTION_INVALID", message, "give a list, such as [0, 2, 3]")
+    if episodes is not None:
+        options["episodes"] = integers(episodes)
     prepared = Prepared(prepare(warehouse, ref, without))
     options.setdefault("repo_id", f"reelhouse/{prepared.dataset}")
-    dataset = LeRobotDataset(root=prepared.folder, revision=prepared.version_id, **options)
-    if backend:
-        # LeRobot tells only its own reader.
-        dataset.reader.cameras.backend = _BACKENDS[backend]
-    return dataset
+    return LeRobotDataset(root=prepared.folder, revision=prepared.version_id, **options)

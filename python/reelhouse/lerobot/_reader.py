@@ -14,11 +14,12 @@ from lerobot.datasets.video_utils import (
     convert_image_depth_units,
     dequantize_depth_frames,
 )
-from lerobot.utils.import_utils import get_safe_default_video_backend
 
 from .._errors import ReelhouseError
 from ..frames._cameras import DEFAULT_DECODERS, Cameras
 from ..frames._prepared import Array, Prepared, Rows
+from ..frames._ranks import check_launched_version
+from ._backend import chosen_backend
 from ._columns import Columns
 from ._selection import Selection
 
@@ -49,7 +50,7 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
         if storage_options:
             hint = "set AWS's variables or profile, as for the command"
             raise ReelhouseError("OPTION_INVALID", "Reelhouse takes no storage_options", hint)
-        backend = get_safe_default_video_backend()
+        backend = chosen_backend()
         super().__init__(
             meta=meta,
             root=meta.root,
@@ -70,6 +71,7 @@ class ReelhouseReader(DatasetReader):  # type: ignore[misc]
                 message = f"delta_timestamps names {name!r}, which is no feature"
                 raise ReelhouseError("FEATURE_NOT_FOUND", message, hint)
         self._prepared = Prepared(meta.root)
+        check_launched_version(self._prepared.version_id)
         self.cameras = Cameras(self._prepared, backend, video_decoder_cache_size)
         self._columns = Columns(self._prepared, self.cameras, meta.features)
         self._selection = self.episodes and Selection(self._prepared.episode_ends, self.episodes)

@@ -63,12 +63,18 @@ async function agreeWithSiblings(ref: Ref, versionId: string): Promise<string> {
   }
 }
 
+/** The options of accelerate, torchrun and DeepSpeed that count the machines. */
+const SEVERAL_MACHINES = /(^| )--(num[-_]machines|nnodes|num_nodes)[= ](?!1(:1)?( |$))/;
+
 /** The ref's version, and the same one for every rank if a launcher runs this once for each. */
-export async function startingVersion(ref: Ref): Promise<Version> {
+export async function startingVersion(ref: Ref, launcher: readonly string[]): Promise<Version> {
   const version = await ref.dataset.resolve(ref.version);
+  if (!follows(ref, version)) return version;
   const [ranks, here] = [Number(process.env.WORLD_SIZE), Number(process.env.LOCAL_WORLD_SIZE)];
-  if (!(here >= 1 && ranks > 1 && follows(ref, version))) return version;
-  if (ranks === here) return ref.dataset.resolve(await agreeWithSiblings(ref, version.id));
+  if (!SEVERAL_MACHINES.test(launcher.join(" "))) {
+    if (!(here >= 1 && ranks > 1)) return version;
+    if (ranks === here) return ref.dataset.resolve(await agreeWithSiblings(ref, version.id));
+  }
   throw new InvalidInputError("REF_MOVES", "each machine of this run could find another head", {
     hint: `name the version, such as ${ref.dataset.name}@${version.sequence}`,
   });

@@ -58,7 +58,7 @@ export async function prepareTraining(
   refuseClashes(args);
   const resumed = await resumedPin(args);
   const without = leftOut(given, resumed);
-  const stored = await (resumed ? resumedVersion(ref, resumed) : startingVersion(ref));
+  const stored = await (resumed ? resumedVersion(ref, resumed) : startingVersion(ref, launcher));
   const trainer = await findTrainer(launcher.length > 0);
   const inPlace = trainer.hasHook && trainer.reader === manifest.version;
   const options = { ...work, without };
