@@ -21,6 +21,15 @@ import type { Draft } from "./draft.ts";
 import type { FramesWriter } from "./frames-writer.ts";
 
 const PART_EPISODES = 1000;
+/** What an append may write again of the files before it, and so a push has to send. */
+const MERGED_BYTES = 768 << 10;
+const MIN_MERGED_EPISODES = 32;
+
+/** The most rows that a merge of these files may take. The fullest tells best what a row weighs. */
+function mergeLimit(files: readonly Pick<Part, "size" | "rowCount">[]): number {
+  const fitting = files.map(({ size, rowCount }) => (MERGED_BYTES * rowCount) / size);
+  return Math.min(PART_EPISODES, Math.max(MIN_MERGED_EPISODES, ...fitting));
+}
 
 /** The episodes of one file, and the stored file that may hold the very same rows. */
 interface Block {
@@ -77,7 +86,7 @@ export class EpisodesWriter {
     const inherited = await this.#inherited(schema, own);
     const sizes = [...inherited.map(({ rowCount }) => rowCount), blocks[0]?.episodes.length ?? 0];
     // The first new rows take the small files before them along, so that those stay few.
-    const start = mergeStart(sizes, { fanIn: 8, limit: PART_EPISODES });
+    const start = mergeStart(sizes, { fanIn: 8, limit: mergeLimit(inherited), strict: true });
     const carried = blocks.length > 0 ? inherited.slice(start) : [];
 
     const describe = async (block: Block) => {
@@ -141,7 +150,7 @@ export class EpisodesWriter {
       const numbers = Array.from({ length }, (_, row) => firstRow + row);
       const same =
         linkable && !numbers.some((number) => labels?.has(number) || lateDetails?.has(number));
-      return { rowCount: length, source: same ? file : relabelled(file, numbers) };
+      return { rowCount: length, size: file.size, source: same ? file : relabelled(file, numbers) };
     });
   }
 

@@ -53,7 +53,7 @@ function piecesFor(byId: KnownById, stored: readonly KnownById[]): KnownById[] {
   const mostlyStale = sizes.reduce((sum, size) => sum + size) >= 2 * byId.size;
   if (mostlyStale || [...before.keys()].some((id) => !byId.has(id))) return [byId];
   if (changed.size === 0) return [...stored];
-  const start = mergeStart(sizes, { fanIn: 8, limit: PIECE_EPISODES });
+  const start = mergeStart(sizes, { fanIn: 8, limit: PIECE_EPISODES, strict: true });
   const last = new Map([...stored.slice(start), changed].flatMap((piece) => [...piece]));
   return [...stored.slice(0, start), last];
 }

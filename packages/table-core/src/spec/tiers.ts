@@ -3,6 +3,8 @@ export interface MergePolicy {
   readonly fanIn: number;
   /** Large enough for a merge's result. An item of half this size is left alone. */
   readonly limit?: number | undefined;
+  /** Whether a merge that would exceed `limit` leaves its oldest items out. */
+  readonly strict?: boolean | undefined;
 }
 
 /**
@@ -11,16 +13,17 @@ export interface MergePolicy {
  */
 export function mergeStart(
   sizes: readonly number[],
-  { fanIn, limit = Number.POSITIVE_INFINITY }: MergePolicy,
+  { fanIn, limit = Number.POSITIVE_INFINITY, strict }: MergePolicy,
 ): number {
   let start = sizes.length;
-  let [sum, largest] = [0, 0];
+  let [sum, largest, fitting] = [0, 0, 0];
   for (const [age, size] of sizes.toReversed().entries()) {
     if (2 * size >= limit) break;
     sum += size;
+    if (!strict || sum <= limit) fitting++;
     largest = Math.max(largest, size);
     const worthwhile = sum >= Math.min((fanIn / 2) * largest, limit);
-    if (age + 1 >= fanIn && worthwhile) start = sizes.length - 1 - age;
+    if (age + 1 >= fanIn && worthwhile) start = sizes.length - fitting;
   }
   return start;
 }

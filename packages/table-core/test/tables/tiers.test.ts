@@ -28,3 +28,9 @@ test("an item of half the limit is left alone, and so is all before it", () => {
   expect(mergeStart([1, 1, 50, 9, 9, 9, 9], { fanIn: 4, limit: 100 })).toBe(3);
   expect(mergeStart([1, 1, 1, 1, 50], { fanIn: 4, limit: 100 })).toBe(5);
 });
+
+test("a strict merge takes no more than the limit", () => {
+  const sizes = [40, 40, 40, 1];
+  expect(mergeStart(sizes, { fanIn: 4, limit: 100 })).toBe(0);
+  expect(mergeStart(sizes, { fanIn: 4, limit: 100, strict: true })).toBe(1);
+});

@@ -22,6 +22,8 @@ import {
 } from "./row-files.ts";
 
 const MERGE_LIMIT = 2 << 20;
+/** Of the merges on the way of a commit, whose bytes a push of one episode has to send. */
+const TIER_LIMIT = 256 << 10;
 /** About what a row takes in a file, without its blocks. */
 const ROW_BYTES = 64;
 
@@ -171,7 +173,7 @@ export async function commitChecksums(
       writeSealedFile(attempt, schema, [checksumRows(schema, versionId, new Map(group))]),
     );
     const merge = (run: readonly FileEntry[]) => mergeFiles(attempt, run);
-    return planTiered(attempt, latest, live, added, { limit: MERGE_LIMIT, merge });
+    return planTiered(attempt, latest, live, added, { limit: TIER_LIMIT, merge });
   };
   await commit(table, planner, options);
 }
