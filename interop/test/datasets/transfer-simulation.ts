@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { inspect } from "node:util";
 import type { ObjectStore } from "@reelhouse/io";
 import { MemoryStore } from "@reelhouse/io/memory";
@@ -7,7 +8,7 @@ import { FileStore } from "@reelhouse/io/node";
 import { isAncestor, openGroup } from "@reelhouse/table-core/versions";
 import { Warehouse } from "../../../packages/lerobot/src/warehouse.ts";
 import type { Random } from "../../../testing/random.ts";
-import { readTakes, TOP, writeRecording } from "../../../testing/recordings/index.ts";
+import { labelEncoder, readTakes, TOP, writeRecording } from "../../../testing/recordings/index.ts";
 import { drawFaults } from "../../../testing/simulation/run.ts";
 import { type Machine, NO_FAULTS, World } from "../../../testing/simulation/world.ts";
 import { strayFiles } from "../../../testing/versions/usage.ts";
@@ -15,7 +16,8 @@ import { strayFiles } from "../../../testing/versions/usage.ts";
 const SITES = ["a", "b", "c"];
 const LANES = 3;
 const JOBS_PER_LANE = 5;
-const TAKES = LANES * JOBS_PER_LANE + 2;
+const SOURCES = LANES * JOBS_PER_LANE + 2;
+const LENGTH = 3;
 
 /** What a process may be told, beside success. */
 const REFUSALS =
@@ -54,11 +56,12 @@ async function episodesOf(warehouse: Warehouse) {
 }
 
 /** Pulls as a user would, who runs what the hint of a refused merge says. */
-async function pullAndSettle(machine: Machine, site: string, other: string) {
+async function pullAndSettle(machine: Machine, site: string, other: string, auditor?: Auditor) {
   const warehouse = open(machine, site);
   await warehouse.pull(siteIn(machine.store, other), "d", { prefer: "current" }).catch((error) => {
     const side = /merge-branch (\S+) --no-base/.exec(error.hint)?.[1];
     if (!side) throw error;
+    if (auditor) auditor.mergedWithoutBase = true;
     return warehouse.mergeBranch(side, { noBase: true, prefer: "current" });
   });
 }
@@ -68,6 +71,14 @@ class Auditor {
   readonly takes = new Set<number>();
   /** The id of the episode that has each label. No two jobs set the same one. */
   readonly labels = new Map<string, string>();
+  /** The keys that `set` gave to info.json. */
+  readonly keys = new Set<string>();
+  /** The takes that a job began to delete, and those of which it was told that it had. */
+  readonly doomed = new Set<number>();
+  readonly deleted = new Set<number>();
+  readonly trimmed = new Set<number>();
+  /** Such a merge cannot tell a delete or trim from its reverse, and `prefer` decides. */
+  mergedWithoutBase = false;
   readonly violations: string[] = [];
   readonly #world: World;
   readonly #seen = new Map<string, { head?: string; ids: Set<string>; dropped: Set<string> }>();
@@ -111,10 +122,16 @@ interface Job {
   run(machine: Machine): Promise<unknown>;
 }
 
+/** Source `n` has the takes `2n` and `2n + 1`. */
+interface Sources {
+  readonly stores: MemoryStore[];
+  readonly takeOf: ReadonlyMap<string, number>;
+}
+
 function drawJob(
   random: Random,
-  take: number,
-  sources: MemoryStore[],
+  job: number,
+  { stores, takeOf }: Sources,
   auditor: Auditor,
   only?: string,
 ): Job {
@@ -123,25 +140,49 @@ function drawJob(
   const edit = async (
     machine: Machine,
     change: (warehouse: Warehouse, ref: string, episode) => Promise<unknown>,
+    parity = 0,
   ) => {
     const warehouse = open(machine, site);
     const { ref, episodes } = await episodesOf(warehouse);
-    await change(warehouse, ref, random.pick(episodes));
+    // Odd takes are only deleted, and even ones only changed, so no conflict may undo either.
+    const takes = episodes.map((episode) => ({ ...episode, take: takeOf.get(episode.id) }));
+    const chosen = takes.filter(({ take }) => take % 2 === parity);
+    if (chosen.length > 0) await change(warehouse, ref, random.pick(chosen));
   };
   const jobs: Record<string, Job["run"]> = {
     append: (machine) =>
       open(machine, site)
-        .append(sources[take], "d")
-        .then(() => auditor.takes.add(take)),
+        .append(stores[job], "d")
+        .then(() => auditor.takes.add(2 * job).add(2 * job + 1)),
     label: (machine) =>
       edit(machine, async (warehouse, ref, { episode, id }) => {
-        await warehouse.label(ref, { episodes: [episode], set: { [`label_${take}`]: take } });
-        auditor.labels.set(`label_${take}`, id);
+        await warehouse.label(ref, { episodes: [episode], set: { [`label_${job}`]: job } });
+        auditor.labels.set(`label_${job}`, id);
       }),
     relabel: (machine) =>
       edit(machine, (warehouse, ref, { episode }) =>
-        warehouse.relabel(ref, { episodes: [episode], task: `task ${take}` }),
+        warehouse.relabel(ref, { episodes: [episode], task: `task ${job}` }),
       ),
+    delete: (machine) =>
+      edit(
+        machine,
+        async (warehouse, ref, { episode, take }) => {
+          auditor.doomed.add(take);
+          await warehouse.delete(ref, { episodes: [episode] });
+          auditor.deleted.add(take);
+        },
+        1,
+      ),
+    trim: (machine) =>
+      edit(machine, async (warehouse, ref, { episode, take, length }) => {
+        if (length < LENGTH) return;
+        await warehouse.trim(ref, { episodes: [episode], keep: { start: 1 } });
+        auditor.trimmed.add(take);
+      }),
+    set: (machine) =>
+      open(machine, site)
+        .set("d", { [`key_${job}`]: job })
+        .then(() => auditor.keys.add(`key_${job}`)),
     compact: (machine) => open(machine, site).compact("d"),
     push: (machine) => open(machine, site).push("d", siteIn(machine.store, other)),
     pull: (machine) =>
@@ -151,7 +192,7 @@ function drawJob(
       for (const push of pushes) if (push.status === "rejected") throw push.reason;
     },
     async sync(machine) {
-      await pullAndSettle(machine, site, other);
+      await pullAndSettle(machine, site, other, auditor);
       await open(machine, site).push("d", siteIn(machine.store, other));
     },
     gc: (machine) =>
@@ -160,20 +201,20 @@ function drawJob(
         keepLast: random.pick([undefined, 1, 2]),
       }),
   };
-  const mix =
-    "append append append label label relabel compact push push twice pull pull sync sync gc gc";
-  const name = only ?? random.pick(mix.split(" "));
+  const mix = `append append append label label relabel delete delete trim set compact
+    push push twice pull pull sync sync sync gc gc`;
+  const name = only ?? random.pick(mix.split(/\s+/));
   return { name: `${name} at ${site}, with ${other}`, run: jobs[name] };
 }
 
 /** Every site pulls from and pushes to the first that has the dataset, and then once more. */
-async function converge(machine: Machine) {
+async function converge(machine: Machine, auditor?: Auditor) {
   const holders = [];
   for (const site of SITES) if ((await open(machine, site).list()).length > 0) holders.push(site);
   const [hub] = holders;
   for (const round of [1, 2]) {
     for (const site of SITES.filter((one) => one !== hub)) {
-      await pullAndSettle(machine, site, hub);
+      await pullAndSettle(machine, site, hub, auditor);
       const { versions } = await open(machine, site).push("d", siteIn(machine.store, hub));
       assert(
         round === 1 || versions.every(({ operation }) => operation !== "merge-branch"),
@@ -209,11 +250,18 @@ async function audit(world: World, auditor: Auditor, path: (name: string) => str
         `${site} lost ${label}`,
       );
     }
-    const { folder } = await warehouse.export("d", path("export"));
+    const { folder } = await warehouse.export("d", path("export"), { encoders: [labelEncoder] });
     const { faults, takes } = await readTakes(folder);
     const held = takes.map(({ take }) => take);
     assert.deepEqual([faults, held.length], [[], new Set(held).size]);
-    for (const take of auditor.takes) assert(held.includes(take), `${site} lost take ${take}`);
+    for (const take of auditor.takes)
+      assert(held.includes(take) || auditor.doomed.has(take), `${site} lost take ${take}`);
+    for (const { take, length } of auditor.mergedWithoutBase ? [] : takes) {
+      assert(!auditor.deleted.has(take), `${site} has the deleted take ${take}`);
+      assert(!auditor.trimmed.has(take) || length < LENGTH, `${site} lost a trim of take ${take}`);
+    }
+    const info = JSON.parse(await readFile(join(folder, "meta/info.json"), "utf8"));
+    for (const key of auditor.keys) assert(key in info, `${site} lost ${key}`);
     await rm(folder, { recursive: true });
   }
   assert.equal(heads.size, 1, "the sites disagree on main");
@@ -222,22 +270,29 @@ async function audit(world: World, auditor: Auditor, path: (name: string) => str
 /** Three warehouses that append, edit, push, pull and collect. Gives the function that runs one seed. */
 export async function transferSimulation(path: (name: string) => string) {
   // A simulated process must wait for nothing but the fake clock, so its sources lie in memory.
-  const sources: MemoryStore[] = [];
-  for (let take = 0; take < TAKES; take++) {
-    const spec = { takes: [{ take, length: 3 }], cameras: { [TOP]: {} } };
+  const stores: MemoryStore[] = [];
+  const all = new Warehouse(new MemoryStore());
+  for (let at = 0; at < SOURCES; at++) {
+    const takes = [2 * at, 2 * at + 1].map((take) => ({ take, length: LENGTH }));
+    const spec = { takes, cameras: { [TOP]: {} } };
     const folder = new FileStore(await writeRecording(path("source"), spec));
-    sources.push(new MemoryStore());
+    stores.push(new MemoryStore());
     for await (const file of folder.list(""))
-      await sources[take].put(file.path, await folder.read(file.path));
+      await stores[at].put(file.path, await folder.read(file.path));
+    await all.append(stores[at], "d");
   }
+  const { episodes } = await episodesOf(all);
+  const sources = { stores, takeOf: new Map(episodes.map(({ id }, take) => [id, take])) };
 
   // Nor must it wait for a module to load.
   const machine = { store: new MemoryStore(), environment: undefined };
-  for (const [take, site] of ["a", "b"].entries())
-    await open(machine, site).append(sources[take], "d");
+  for (const [at, site] of ["a", "b"].entries()) await open(machine, site).append(stores[at], "d");
   const warehouse = open(machine, "a");
   await warehouse.label((await episodesOf(warehouse)).ref, { episodes: [0], set: { label: 1 } });
   await warehouse.relabel("d", { episodes: [0], task: "other" });
+  await warehouse.delete("d", { episodes: [1] });
+  await warehouse.trim("d", { episodes: [0], keep: { start: 1 } });
+  await warehouse.set("d", { key: 1 });
   await converge(machine);
   await warehouse.mergeBranch("d@1");
   await warehouse.compact("d");
@@ -288,13 +343,17 @@ export async function transferSimulation(path: (name: string) => string) {
       await finish(Promise.all(Array.from({ length: LANES }, lane)));
       world.cutPower();
       world.faults = NO_FAULTS;
-      const outcome = await finish(world.spawn("the last pulls and pushes", converge));
+      const outcome = await finish(
+        world.spawn("the last pulls and pushes", (last) => converge(last, auditor)),
+      );
       assert.equal(outcome.kind, "returned", inspect(outcome));
       await audit(world, auditor, path);
     } catch (cause) {
       const error = new Error(`seed ${seed}: ${(cause as Error).message}`, { cause });
       throw Object.assign(error, { trace: () => world.trace });
     }
-    return { trace: world.trace, acknowledged: auditor.takes.size + auditor.labels.size };
+    const { takes, labels, deleted, trimmed, keys } = auditor;
+    const edits = labels.size + deleted.size + trimmed.size + keys.size;
+    return { trace: world.trace, acknowledged: takes.size / 2 + edits };
   };
 }
