@@ -95,12 +95,12 @@ it("a dataset goes through MinIO, where a part's video is copied by the server",
   await laptop.warehouse.pull(connect(), "d");
   await laptop.warehouse.push("d", connect());
   const bucket = { warehouse: await openWarehouse(connect()), path: robot.path };
-  await expectSameVersions(laptop, bucket);
+  await expectSameVersions(laptop, bucket, { exports: Number.POSITIVE_INFINITY });
 
   await laptop.warehouse.split("d", [{ dataset: "part", episodes: [0] }]);
   const { store, calls } = recording(connect());
   await laptop.warehouse.push("part", store);
   const packs = calls.filter(({ path }) => path.includes("/part/") && path.endsWith(".video"));
   expect(new Set(packs.map(({ method }) => method))).not.toContain("create");
-  await expectSameVersions(laptop, bucket, "part");
+  await expectSameVersions(laptop, bucket, { dataset: "part" });
 });

@@ -286,7 +286,7 @@ class TransferredBranch(Result):
 
 class TransferredName(Result):
     name: str
-    state: Literal["created", "moved", "kept"]
+    state: Literal["created", "moved"]
     version_id: str
 
 

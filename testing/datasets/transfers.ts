@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import type { Warehouse } from "@reelhouse/lerobot";
 import { expect } from "vitest";
 import { labelEncoder } from "../recordings/index.ts";
+import { seededCount } from "../runs.ts";
 
 interface Side {
   readonly warehouse: Warehouse;
@@ -20,8 +21,15 @@ async function exportedFiles({ warehouse, path }: Side, ref: string) {
   return Object.fromEntries(files.map((file) => [relative(folder, file), digest(file)]));
 }
 
-/** Every version that `copy` has is whole, and is what `original` has under its id. */
-export async function expectSameVersions(original: Side, copy: Side, dataset = "d") {
+/**
+ * Every version that `copy` has is whole, and is what `original` has under its id. Only the newest
+ * `exports` of them are exported on both sides.
+ */
+export async function expectSameVersions(
+  original: Side,
+  copy: Side,
+  { dataset = "d", exports = seededCount(Number.POSITIVE_INFINITY, 1) } = {},
+) {
   const described = async ({ warehouse }: Side, id: string) => {
     const { sequence, framesSnapshotId, names, ...rest } = (
       await warehouse.open(`${dataset}@${id}`)
@@ -29,8 +37,9 @@ export async function expectSameVersions(original: Side, copy: Side, dataset = "
     return rest;
   };
   expect(await copy.warehouse.verify(dataset)).toMatchObject({ ok: true, damage: [] });
-  for (const { id } of await copy.warehouse.log(dataset)) {
+  for (const [at, { id }] of (await copy.warehouse.log(dataset)).entries()) {
     expect(await described(copy, id)).toEqual(await described(original, id));
+    if (at >= exports) continue;
     const ref = `${dataset}@${id}`;
     expect(await exportedFiles(copy, ref), ref).toEqual(await exportedFiles(original, ref));
   }

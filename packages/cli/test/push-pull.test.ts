@@ -28,8 +28,9 @@ it("push and pull give JSON, and the commands in their hints lead to a push that
   await reelhouseJson(["label", "d", "--episodes", "0", "success=true", "--warehouse", other]);
   await reelhouseJson(["label", "d", "--episodes", "0", "success=false"], options);
   const statuses = [];
-  for (let args = ["push", "d", other]; args.length > 0; ) {
-    const { status, stderr } = await reelhouse(args, options);
+  const elsewhere = { env: { REELHOUSE_WAREHOUSE: robot.path("default") } };
+  for (let args = ["push", "d", other, "--warehouse", robot.location]; args.length > 0; ) {
+    const { status, stderr } = await reelhouse(args, elsewhere);
     statuses.push([args[0], status]);
     args = wordsOf(/`reelhouse (.*?)`/.exec(stderr)?.[1] ?? "");
   }

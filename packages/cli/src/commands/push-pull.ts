@@ -1,3 +1,4 @@
+import { ReelhouseError } from "@reelhouse/io";
 import { byteSize, counted } from "@reelhouse/io/words";
 import type {
   PullOptions,
@@ -8,6 +9,7 @@ import type {
 } from "@reelhouse/lerobot";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
 import type { Command } from "commander";
+import { forShell } from "../arguments.ts";
 import { changing, withExamples } from "../invocation.ts";
 import { refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
 
@@ -60,8 +62,8 @@ function outcomeLines(outcome: TransferOutcome, verb: "push" | "pull", dryRun: b
       const text = branchText(branch, verb);
       return text ? `  ${branch.branch}: ${text}` : [];
     }),
-    ...outcome.names.flatMap(({ name, state }) =>
-      state === "kept" ? [] : `  ${name}: ${state === "moved" ? "name moved" : "new name"}`,
+    ...outcome.names.map(
+      ({ name, state }) => `  ${name}: ${state === "moved" ? "name moved" : "new name"}`,
     ),
   ];
 }
@@ -73,6 +75,16 @@ function transferring(command: Command): Command {
     .option("--dry-run", "say what would be copied, but write nothing");
 }
 
+/** Without this side's `--warehouse`, the command in a hint would run on the default one. */
+function onThisSide(error: unknown, command: Command): unknown {
+  const { warehouse } = command.optsWithGlobals<{ warehouse?: string }>();
+  if (warehouse === undefined || !(error instanceof ReelhouseError)) return error;
+  const hint = error.hint?.replace(/`(reelhouse [^`]+)`/g, (whole, words: string) =>
+    words.includes(" --warehouse ") ? whole : `\`${words} --warehouse ${forShell(warehouse)}\``,
+  );
+  return Object.assign(error, { hint });
+}
+
 function transfer(
   command: Command,
   verb: "push" | "pull",
@@ -80,7 +92,9 @@ function transfer(
 ): Promise<void> {
   return withWarehouse(command, async (warehouse, { signal, onProgress, warn, print }) => {
     const { dryRun = false } = command.opts<PushOptions>();
-    const outcome = await work(warehouse, { signal, onProgress });
+    const outcome = await work(warehouse, { signal, onProgress }).catch((error: unknown) =>
+      Promise.reject(onThisSide(error, command)),
+    );
     warn(outcome.warnings);
     print(outcomeJson(outcome, dryRun), () => outcomeLines(outcome, verb, dryRun));
   });

@@ -4,6 +4,7 @@ import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { NotFoundError } from "@reelhouse/io";
 import type { Command } from "commander";
+import { forShell } from "../arguments.ts";
 import { withExamples } from "../invocation.ts";
 import { REF, refOf, versionJson, withWarehouse } from "./dataset-command.ts";
 import { withoutOption } from "./folder-options.ts";
@@ -16,9 +17,6 @@ interface Flags {
 
 /** Schedulers warn a job with the last two. */
 const PASSED_ON = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const;
-
-const forShell = (word: string) =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Words between spaces, where quotes keep a space. Nothing is expanded. */
 const launcherWords = (text: string) =>

@@ -1,10 +1,12 @@
-import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
+import { ConflictError, InvalidInputError, ReelhouseError } from "@reelhouse/io";
+import { counted } from "@reelhouse/io/words";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
-import type {
-  BranchTransfer,
-  NameTransfer,
-  ReceiveOptions,
-  TransferReport,
+import {
+  type BranchTransfer,
+  homeOf,
+  isSideBranch,
+  type ReceiveOptions,
+  type TransferReport,
 } from "@reelhouse/table-core/versions";
 import { COLUMN_NAMES } from "../layout/column-names.ts";
 import { type Dataset, describeVersion, type Ref } from "../version/version.ts";
@@ -49,16 +51,41 @@ export function withWarehouseInHint(error: unknown, other: Dataset): unknown {
   return Object.assign(error, { hint });
 }
 
-function nameWarning(to: Dataset, { name, state }: NameTransfer): Warning[] {
-  if (state !== "differs" && state !== "branch") return [];
-  const is = state === "branch" ? "is a branch" : "names another version";
-  return [
-    {
-      code: "NAME_DIFFERS",
-      message: `"${name}" ${is} of ${to.name} in ${to.store.uri("")}, and stays as it is`,
-      hint: state === "branch" ? "give the version another name" : "add --force to move it",
-    },
-  ];
+/** Fails a transfer that has done all else, since the name would mean other data on each side. */
+export function checkNamesAgree(
+  from: Dataset,
+  to: Dataset,
+  { names }: TransferReport,
+  { dryRun }: PushOptions,
+): void {
+  const kept = names.filter(({ state }) => state === "differs" || state === "branch");
+  if (kept.length === 0) return;
+  const details = kept.map(({ name, state }) =>
+    state === "branch" ? `"${name}" is a branch there` : `"${name}" names another version there`,
+  );
+  const branch = kept.find(({ state }) => state === "branch")?.name;
+  const wayOut =
+    branch === undefined
+      ? "add --force to move each"
+      : `run \`reelhouse tag ${from.name}@${branch} --delete --warehouse ${locationWord(from)}\``;
+  const message = `the two sides disagree on ${counted(kept.length, "name")} of ${to.name}`;
+  throw new ConflictError("NAME_DIFFERS", message, {
+    file: to.store.uri(""),
+    details,
+    hint: `everything else ${dryRun ? "would be" : "was"} copied; ${wayOut}`,
+  });
+}
+
+/** The sender's side branches, which a transfer of all branches leaves out. */
+export async function unmergedWarnings(from: Dataset, only: string | undefined) {
+  const branches = only === undefined ? [...(await from.heads()).keys()] : [];
+  return branches.filter(isSideBranch).map(
+    (branch): Warning => ({
+      code: "SIDE_BRANCH_UNMERGED",
+      message: `${from.name}@${branch} in ${from.store.uri("")} waits for a merge, and is not copied`,
+      hint: `finish the push or pull that left it, or run \`reelhouse merge-branch ${from.name}@${branch} --into ${homeOf(branch)} --warehouse ${locationWord(from)}\``,
+    }),
+  );
 }
 
 function droppedWarning(
@@ -90,15 +117,11 @@ export function outcomeOf(from: Dataset, to: Dataset, report: TransferReport): T
       versionId: head.id,
       merge: undefined,
     })),
-    names: names.map(({ state, ...rest }) => ({
-      ...rest,
-      state: state === "created" || state === "moved" ? state : "kept",
-    })),
+    names: names.flatMap(({ state, ...rest }) =>
+      state === "created" || state === "moved" ? { ...rest, state } : [],
+    ),
     files,
     bytes,
-    warnings: [
-      ...branches.flatMap((branch) => droppedWarning(from, to, branch)),
-      ...names.flatMap((name) => nameWarning(to, name)),
-    ],
+    warnings: branches.flatMap((branch) => droppedWarning(from, to, branch)),
   };
 }

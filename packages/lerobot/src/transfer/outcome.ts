@@ -5,9 +5,12 @@ import type { DatasetVersion } from "../version/version.ts";
 export interface PushOptions extends WorkOptions {
   /** Only this branch, with what it descends from. Default: every branch. */
   readonly branch?: string | undefined;
-  /** Moves a name that the receiving side has on another version. */
+  /**
+   * Moves a name that the receiving side has on another version. Without it the call copies all
+   * else, and then rejects with `NAME_DIFFERS`.
+   */
   readonly force?: boolean | undefined;
-  /** Says what would be copied, and writes nothing. It does not look for a merge's conflicts. */
+  /** Says what would be copied, or rejects as the transfer would, and writes nothing. */
   readonly dryRun?: boolean | undefined;
 }
 
@@ -40,8 +43,7 @@ export interface TransferredName {
   readonly name: string;
   /** The id of the version that has it on the sending side. */
   readonly versionId: string;
-  /** `kept`: the receiving side has it on another version, or as a branch, and still has. */
-  readonly state: "created" | "moved" | "kept";
+  readonly state: "created" | "moved";
 }
 
 /** What came of a `push` or `pull`, or in a dry run what would. */
@@ -53,7 +55,7 @@ export interface TransferOutcome {
   /** Those that arrived, oldest first. A dry run gives the sender's sequence numbers. */
   readonly versions: readonly DatasetVersion[];
   readonly branches: readonly TransferredBranch[];
-  /** The names that differed. */
+  /** The names that the receiving side has gained or moved. */
   readonly names: readonly TransferredName[];
   /** The data files that travelled, and their bytes. */
   readonly files: number;

@@ -4,21 +4,25 @@ import {
   type BranchTransfer,
   DEFAULT_BRANCH,
   mergeBases,
+  sideBranch,
   type Version,
 } from "@reelhouse/table-core/versions";
 import { describeDifference, featuresOnlyIn, realDifferences } from "../layout/compatibility.ts";
+import { baseOf } from "../merging/merge-base.ts";
 import { mergeBranch } from "../merging/merge-branch.ts";
-import { checkPreference } from "../merging/merge-draft.ts";
+import { checkPreference, mergeDraft } from "../merging/merge-draft.ts";
 import { checkNames, checkNamesFree, checkTag } from "../version/branch.ts";
 import { OpenedVersion } from "../version/opened.ts";
 import type { Outcome } from "../version/outcome.ts";
 import { rulesOf } from "../version/rules.ts";
 import type { Dataset, Ref } from "../version/version.ts";
 import {
+  checkNamesAgree,
   chosenBranch,
   copyVersions,
   locationWord,
   outcomeOf,
+  unmergedWarnings,
   withWarehouseInHint,
 } from "./copy.ts";
 import type { PullOptions, TransferOutcome } from "./outcome.ts";
@@ -38,6 +42,9 @@ function differencesOf(ours: OpenedVersion, theirs: OpenedVersion): string[] {
   ];
 }
 
+const joinedGraph = async (dataset: Dataset, other: Dataset) =>
+  new Map([...(await dataset.graph()), ...(await other.graph())]);
+
 /**
  * Robots that each began offline have no version in common, and are merged. Two datasets that only
  * share a name are refused, before anything is copied.
@@ -48,9 +55,7 @@ async function checkRelated(dataset: Dataset, other: Dataset, only: string | und
     const own = branch === (only ?? branch) ? ours.get(branch) : undefined;
     return own && own.id !== head.id ? [[own, head]] : [];
   });
-  const graph = new Map(
-    pairs.length > 0 ? [...(await dataset.graph()), ...(await other.graph())] : [],
-  );
+  const graph = await joinedGraph(dataset, other);
   const warnings: Warning[] = [];
   for (const [own, head] of pairs) {
     if (mergeBases(graph, own.id, head.id).length > 0) continue;
@@ -78,6 +83,9 @@ async function checkRelated(dataset: Dataset, other: Dataset, only: string | und
   return warnings;
 }
 
+const pullCommand = (other: Dataset, branch: string, { latest }: PullOptions) =>
+  `pull ${locationWord(other)} ${other.name} --branch ${branch}${latest ? " --latest" : ""}`;
+
 /** Says where the other side's work is. Only `pull` can read a base that this side has dropped. */
 async function withWayOut(
   error: ReelhouseError,
@@ -85,6 +93,7 @@ async function withWayOut(
   other: Dataset,
   branch: string,
   side: string,
+  options: PullOptions,
 ) {
   const [heads, graph, versions] = [
     await dataset.heads(),
@@ -95,7 +104,7 @@ async function withWayOut(
   const needsOther =
     error.code === "MERGE_CONFLICT" && bases.some((id) => !versions.some((one) => one.id === id));
   const command = needsOther
-    ? `\`reelhouse pull ${locationWord(other)} ${dataset.name} --branch ${branch} --prefer current\` settles each conflict for ${branch}, and \`--prefer incoming\` for ${side}`
+    ? `\`reelhouse ${pullCommand(other, branch, options)} --prefer current\` settles each conflict for ${branch}, and \`--prefer incoming\` for ${side}`
     : error.hint?.replace(/^nothing was \w+; /, "");
   const where = `the other side's versions are on the branch ${side}, and ${branch} is as it was`;
   return Object.assign(error, { hint: command ? `${where}; ${command}` : where });
@@ -106,28 +115,62 @@ async function mergeDiverged(
   dataset: Dataset,
   other: Dataset,
   branches: readonly BranchTransfer[],
-  { prefer, message, signal, onProgress }: PullOptions,
+  options: PullOptions,
 ): Promise<Map<string, Outcome>> {
+  const { prefer, message, signal, onProgress } = options;
   const merges = new Map<string, Outcome>();
   const failures: ReelhouseError[] = [];
-  for (const { branch: into, state, sideBranch, head } of branches) {
+  for (const { branch: into, state, sideBranch: side, head } of branches) {
     if (state !== "diverged") continue;
     const settings = { into, prefer, message, signal, onProgress, elsewhere: other };
     const merge = (version: string) => mergeBranch({ dataset, version }, settings);
     try {
       // Another pull may have merged the side branch meanwhile, which ends it.
-      const merged = await merge(sideBranch ?? head.id).catch((error: unknown) =>
+      const merged = await merge(side ?? head.id).catch((error: unknown) =>
         hasCode(error, "VERSION_NOT_FOUND") ? merge(head.id) : Promise.reject(error),
       );
       if (merged.published) merges.set(into, merged);
     } catch (error) {
       const isRefusal = error instanceof ReelhouseError && !(error instanceof StorageError);
-      if (!isRefusal || !sideBranch) throw error;
-      failures.push(await withWayOut(error, dataset, other, into, sideBranch));
+      if (!isRefusal || !side) throw error;
+      failures.push(await withWayOut(error, dataset, other, into, side, options));
     }
   }
   if (failures[0]) throw failures[0];
   return merges;
+}
+
+/** Makes the draft of a merge from the other side's own files, for its conflicts and warnings. */
+async function rehearseMerge(
+  dataset: Dataset,
+  other: Dataset,
+  { branch, head, sideBranch: side = sideBranch(branch, 1) }: BranchTransfer,
+  options: PullOptions,
+): Promise<readonly Warning[]> {
+  const ours = await OpenedVersion.open(dataset, await dataset.resolve(branch));
+  const search = {
+    graph: await joinedGraph(dataset, other),
+    datasets: [dataset, other],
+    command: `merge-branch ${dataset.name}@${side} --into ${branch}`,
+    signal: options.signal,
+  };
+  const { draft } = await mergeDraft(
+    {
+      base: await baseOf(search, [ours.stored.id], head.id),
+      ours,
+      theirs: await OpenedVersion.open(other, head),
+      fastForward: false,
+      undoing: false,
+      names: { ours: branch, theirs: "the other side" },
+      change: "",
+      attempt: {
+        text: `merge the other side's ${dataset.name}@${branch}`,
+        command: pullCommand(other, branch, options),
+      },
+    },
+    options,
+  );
+  return draft.warnings;
 }
 
 /** Copies what this side lacks, and merges each branch that has new versions on both. */
@@ -153,9 +196,15 @@ export async function pull(
   const outcome = outcomeOf(other, dataset, report);
 
   const merges = await mergeDiverged(dataset, other, dryRun ? [] : report.branches, options);
+  for (const one of dryRun ? report.branches : []) {
+    if (one.state === "diverged")
+      warnings.push(...(await rehearseMerge(dataset, other, one, options)));
+  }
   if (tag !== undefined && !dryRun) {
     await dataset.setName(tag, await dataset.resolve(branch), { keepNames: !force });
   }
+  checkNamesAgree(other, dataset, report, options);
+  warnings.push(...(await unmergedWarnings(other, branch)));
   const branches = outcome.branches.map((one) => ({
     ...one,
     merge: merges.get(one.branch)?.version,

@@ -1,12 +1,13 @@
-import { ConflictError } from "@reelhouse/io";
-import type { Warning } from "@reelhouse/lerobot-folder/model";
-import { BranchMoved, isSideBranch } from "@reelhouse/table-core/versions";
+import { ConflictError, InvalidInputError } from "@reelhouse/io";
+import { BranchMoved } from "@reelhouse/table-core/versions";
 import type { Dataset, Ref } from "../version/version.ts";
 import {
+  checkNamesAgree,
   chosenBranch,
   copyVersions,
   locationWord,
   outcomeOf,
+  unmergedWarnings,
   withWarehouseInHint,
 } from "./copy.ts";
 import type { PushOptions, TransferOutcome } from "./outcome.ts";
@@ -19,25 +20,29 @@ function withWayOut({ code, message, file, head, dropped }: BranchMoved, other: 
   return new ConflictError(code, message, { file, hint });
 }
 
-async function unmerged(dataset: Dataset): Promise<Warning[]> {
-  return [...(await dataset.heads()).keys()].filter(isSideBranch).map((branch) => ({
-    code: "SIDE_BRANCH_UNMERGED",
-    message: `${dataset.name}@${branch} waits for a merge, and is not pushed`,
-    hint: "pull again, or merge it with `reelhouse merge-branch`",
-  }));
-}
-
 /** Copies what `other` lacks, if each of its branches only has to move forward. */
 export async function push(
   ref: Ref,
   other: Dataset,
   options: PushOptions,
 ): Promise<TransferOutcome> {
+  if (other.store.uri("").startsWith("hf://")) {
+    throw new InvalidInputError(
+      "OPTION_INVALID",
+      "the Hub takes a LeRobot folder, and no history",
+      {
+        file: other.store.uri(""),
+        hint: `to publish one version, run \`reelhouse export ${other.name} hf://datasets/<owner>/<name>\``,
+      },
+    );
+  }
   const choice = { onDiverged: "refuse", branch: chosenBranch(ref, options) } as const;
   try {
     const report = await copyVersions(ref.dataset, other, options, choice);
+    checkNamesAgree(ref.dataset, other, report, options);
     const outcome = outcomeOf(ref.dataset, other, report);
-    return { ...outcome, warnings: [...outcome.warnings, ...(await unmerged(ref.dataset))] };
+    const unmerged = await unmergedWarnings(ref.dataset, choice.branch);
+    return { ...outcome, warnings: [...outcome.warnings, ...unmerged] };
   } catch (error) {
     throw error instanceof BranchMoved
       ? withWayOut(error, other)

@@ -3,6 +3,7 @@ import {
   checkRefName,
   DEFAULT_BRANCH,
   isAncestor,
+  isSideBranch,
   nameInUse,
   type Version,
 } from "@reelhouse/table-core/versions";
@@ -47,6 +48,11 @@ export async function checkNamesFree(
     refuse(tag, "a branch, so it cannot name a version");
   }
   if (branch === undefined || branches.includes(branch)) return;
+  if (isSideBranch(branch)) {
+    throw new InvalidInputError("REF_NAME_INVALID", `"${branch}" cannot be a new branch`, {
+      hint: 'only `pull` starts a branch that ends in ".incoming"; choose another name',
+    });
+  }
   if ((await dataset.versions()).some(({ names }) => names.includes(branch))) {
     refuse(branch, "the name of a version, so it cannot be a branch");
   }

@@ -3,7 +3,7 @@ import { type ObjectStore, overlay, StorageError } from "@reelhouse/io";
 import { describe, expect, it } from "vitest";
 import { type Lab, newLab } from "../../../../testing/datasets/lab.ts";
 import { expectSameVersions } from "../../../../testing/datasets/transfers.ts";
-import { seededCount } from "../../../../testing/runs.ts";
+import { seededCount, THOROUGH } from "../../../../testing/runs.ts";
 import {
   type Call,
   intercepted,
@@ -65,7 +65,7 @@ describe("a push that is killed", () => {
     const whole = recording((await newLab()).store);
     await robot.warehouse.push("d", whole.store);
     const writes = whole.calls.filter(isWrite).length;
-    const step = Math.ceil(writes / seededCount(writes, 6));
+    const step = Math.ceil(writes / seededCount(writes, 3));
     for (let last = writes; last > 0; last -= step) {
       const bucket = await newLab();
       const { store, meter } = metered(bucket.store);
@@ -177,36 +177,42 @@ describe("damage", () => {
     await robot.warehouse.split("d", [{ dataset: "part", episodes: [0] }]);
     for (const pack of bucket.files(".video")) flip(pack, 100);
     await robot.warehouse.push("part", bucket.store);
-    await expectSameVersions(robot, bucket, "part");
+    await expectSameVersions(robot, bucket, { dataset: "part" });
   });
 
-  it.each([
+  const losses: [string, RegExp][] = [
     ["data files", /\/d\/(bucket-0|index)\/|version_id=|\/objects\//],
+    ["versions table", /__versions\//],
     ["manifests", /\/d\/manifest\//],
     ["rows of the versions", /__versions\/bucket-0\//],
     ["checksums", /__checksums\/bucket-0\//],
-    ["versions table", /__versions\//],
-  ])("that takes all %s is repaired from a pushed backup", async (_, lost) => {
-    const [robot, backup] = [await robotWith("1:3,2:3", "3:3"), await newLab()];
-    await robot.warehouse.delete("d", { episodes: [0], tag: "paper" });
-    await robot.warehouse.push("d", backup.store);
-    const log = async () =>
-      (await robot.warehouse.log("d")).map(({ id, sequence, names }) => [id, sequence, names]);
-    const before = await log();
-    for (const file of robot.files()) if (lost.test(file.replaceAll("\\", "/"))) rmSync(file);
-    const damaged = robot.files();
-    expect(await robot.warehouse.repair("d", { from: backup.store, dryRun: true })).toMatchObject({
-      lost: [],
-    });
-    expect(robot.files()).toEqual(damaged);
-    expect(await robot.warehouse.repair("d", { from: backup.store })).toMatchObject({
-      ok: true,
-      lost: [],
-    });
-    expect(await log()).toEqual(before);
-    await robot.warehouse.gc("d", { olderThan: 0 });
-    await expectSameVersions(backup, robot);
-  });
+  ];
+  it.each(losses.slice(0, seededCount(5, 2)))(
+    "that takes all %s is repaired from a pushed backup",
+    async (_, lost) => {
+      const [robot, backup] = [await robotWith("1:3,2:3", "3:3"), await newLab()];
+      await robot.warehouse.delete("d", { episodes: [0], tag: "paper" });
+      await robot.warehouse.push("d", backup.store);
+      const log = async () =>
+        (await robot.warehouse.log("d")).map(({ id, sequence, names }) => [id, sequence, names]);
+      const before = await log();
+      for (const file of robot.files()) if (lost.test(file.replaceAll("\\", "/"))) rmSync(file);
+      const damaged = robot.files();
+      expect(await robot.warehouse.repair("d", { from: backup.store, dryRun: true })).toMatchObject(
+        {
+          lost: [],
+        },
+      );
+      expect(robot.files()).toEqual(damaged);
+      expect(await robot.warehouse.repair("d", { from: backup.store })).toMatchObject({
+        ok: true,
+        lost: [],
+      });
+      expect(await log()).toEqual(before);
+      await robot.warehouse.gc("d", { olderThan: 0 });
+      await expectSameVersions(backup, robot);
+    },
+  );
 });
 
 describe("the cost", () => {
@@ -227,8 +233,24 @@ describe("the cost", () => {
     expect(idle.calls.length).toBeLessThan(10);
   });
 
-  it("of a version does not grow with the history before it", async () => {
-    const count = seededCount(120, 24);
+  it("of one more episode stays under 2 MB where its append merges files of the episodes table", async () => {
+    const [robot, bucket] = [await newLab(), await newLab()];
+    const value = (take: number, step: number, at: number) => Math.sin(take * 977 + step * 31 + at);
+    const features = { wide: { dtype: "float32", width: 300, value } } as const;
+    for (const [at, length] of [15, 15, 15, 15, 15, 15, 15, 1].entries()) {
+      if (length === 1) await robot.warehouse.push("d", bucket.store);
+      const takes = Array.from({ length }, (_, take) => `${20 * at + take}:2`).join();
+      const folder = await robot.record({ takes, features, cameras: {} });
+      await robot.warehouse.append(folder, "d");
+    }
+    const { store, meter } = metered(bucket.store);
+    await robot.warehouse.push("d", store);
+    expect((await (await robot.warehouse.opened("d")).parts("episodes")).length).toBeLessThan(8);
+    expect(meter.bytes).toBeLessThan(2_000_000);
+  });
+
+  it.runIf(THOROUGH)("of a version does not grow with the history before it", async () => {
+    const count = 120;
     const [robot, bucket] = [await robotWith(), await newLab()];
     for (let take = 0; take < count; take++) await append(robot, `${take}:2`);
     const costs = [0];

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { overlay } from "@reelhouse/io";
 import { describe, expect, it } from "vitest";
 import { codes, type Lab, newLab } from "../../../../testing/datasets/lab.ts";
 import {
@@ -11,6 +12,7 @@ import {
   headOf,
 } from "../../../../testing/datasets/transfers.ts";
 import { labelledMp4, labels, TOP } from "../../../../testing/recordings/index.ts";
+import { THOROUGH } from "../../../../testing/runs.ts";
 import { intercepted, recording } from "../../../../testing/versions/stores.ts";
 import { openWarehouse } from "../../src/index.ts";
 
@@ -63,7 +65,7 @@ describe("a push to an empty place", () => {
     expect(outcome.bytes / planned.bytes).toBeCloseTo(1, 1);
     expect(progress.at(-1)).toEqual([outcome.bytes, planned.bytes]);
 
-    await expectSameVersions(a, b);
+    await expectSameVersions(a, b, { exports: 4 });
     expect((await headOf(b, "paper")).sequence).toBe(2);
     expect([...inodes(b.files())].filter((inode) => inodes(a.files()).has(inode))).toEqual([]);
     expect(b.files(".video")).toHaveLength(a.files(".video").length);
@@ -76,7 +78,7 @@ describe("a push to an empty place", () => {
     expect(await b.warehouse.repair("d")).toMatchObject({ mended: [], lost: [] });
   });
 
-  it("keeps the order of layers whose own versions have not come", async () => {
+  it.runIf(THOROUGH)("keeps the order of layers whose own versions have not come", async () => {
     const [a, b, c] = [await newLab(), await newLab(), await newLab()];
     const spec = { takes: "1:4,2:5,3:3", features: { picture: { dtype: "image" } } } as const;
     await a.warehouse.append(await a.record(spec), "d");
@@ -103,7 +105,7 @@ describe("a push to an empty place", () => {
     await robot.warehouse.push("part", bucket.store);
     expect(bucket.videoBytes()).toBe(before);
     await bucket.warehouse.gc("d", { olderThan: 0 });
-    await expectSameVersions(robot, bucket, "part");
+    await expectSameVersions(robot, bucket, { dataset: "part" });
   });
 
   it("takes a warehouse of layout 1 whole, and gives one new versions", async () => {
@@ -127,6 +129,10 @@ describe("a push to an empty place", () => {
     });
     await expect(robot.warehouse.push("d", robot.location)).rejects.toMatchObject({
       code: "SAME_WAREHOUSE",
+    });
+    const hub = overlay(bucket.store, { uri: (path) => `hf://datasets/a/b/${path}` });
+    await expect(robot.warehouse.push("d", hub)).rejects.toMatchObject({
+      hint: expect.stringContaining("reelhouse export d"),
     });
   });
 });
@@ -201,6 +207,15 @@ describe("where both sides have new versions", () => {
       episodes: [0],
       set: { success: false },
     });
+    const before = robot.files();
+    await expect(pull(robot, bucket, { dryRun: true })).rejects.toMatchObject({
+      conflicts: [{ kind: "label", name: "success", episodeIndex: 0 }],
+    });
+    const settled = await pull(robot, bucket, { dryRun: true, prefer: "current" });
+    expect([codes(settled), robot.files()]).toEqual([["CONFLICTS_SETTLED"], before]);
+    await expect(append(robot, "9:2", { branch: "own.incoming" })).rejects.toMatchObject({
+      code: "REF_NAME_INVALID",
+    });
     for (const takes of ["4:2", "5:2"]) {
       await expect(pull(robot, bucket)).rejects.toMatchObject({
         code: "MERGE_CONFLICT",
@@ -214,6 +229,7 @@ describe("where both sides have new versions", () => {
     ]);
     const backup = await newLab();
     expect(codes(await push(robot, backup))).toEqual(["SIDE_BRANCH_UNMERGED"]);
+    expect(codes(await pull(backup, robot))).toEqual(["SIDE_BRANCH_UNMERGED"]);
     expect(await branchesOf(backup)).toEqual(["main"]);
 
     await bucket.warehouse.drop("d@main", { force: true });
@@ -241,7 +257,13 @@ describe("where both sides have new versions", () => {
   it("columns of one name and two types arrive under another name, and export the same", async () => {
     const { robot, bucket } = await pair();
     await divergeInColumns(robot, bucket);
-    await expect(pull(robot, bucket)).rejects.toMatchObject({ code: "MERGE_CONFLICT" });
+    const conflictsOf = (dryRun: boolean) =>
+      pull(robot, bucket, { dryRun }).catch(({ conflicts }) =>
+        conflicts.map(({ kind, name, episodeId }) => [kind, name, episodeId]),
+      );
+    const foreseen = await conflictsOf(true);
+    expect(foreseen.length).toBeGreaterThan(0);
+    expect(await conflictsOf(false)).toEqual(foreseen);
     const columnsOf = async (lab: Lab, ref: string) => {
       const version = await lab.warehouse.opened(ref);
       return [version.columns("frames").get("quality"), version.columns("episodes").get("success")];
@@ -266,12 +288,11 @@ describe("neither command", () => {
     await bucket.warehouse.tag("d", "best");
     await append(robot, "4:2", { tag: "best" });
     await robot.warehouse.tag("d@1", "first");
-    const outcome = await push(robot, bucket);
-    expect(codes(outcome)).toEqual(["NAME_DIFFERS"]);
-    expect(outcome.names.map(({ name, state }) => `${name} ${state}`)).toEqual([
-      "first created",
-      "best kept",
-    ]);
+    const differs = { code: "NAME_DIFFERS", details: ['"best" names another version there'] };
+    await expect(push(robot, bucket, { dryRun: true })).rejects.toMatchObject(differs);
+    await expect(push(robot, bucket)).rejects.toMatchObject(differs);
+    expect(await idsOf(bucket)).toEqual(await idsOf(robot));
+    await expect(pull(robot, bucket)).rejects.toMatchObject(differs);
     expect((await headOf(bucket, "best")).names).toEqual(["best", "first"]);
     expect((await push(robot, bucket, { force: true })).names).toMatchObject([{ state: "moved" }]);
     expect((await headOf(bucket, "best")).sequence).toBe(2);

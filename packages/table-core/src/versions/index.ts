@@ -79,7 +79,7 @@ export type {
   ReceiveOptions,
   TransferReport,
 } from "./transfer.ts";
-export { isSideBranch } from "./upkeep/side-branches.ts";
+export { homeOf, isSideBranch, sideBranch } from "./upkeep/side-branches.ts";
 export type {
   Checksum,
   ColumnValues,
