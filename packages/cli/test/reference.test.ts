@@ -16,8 +16,8 @@ This page is generated from \`reelhouse --help\` and the help of each command.
   \`REELHOUSE_DEBUG=1\` adds a stack trace.
 - With \`--json\`, a publishing command and \`show\` print one object with \`version_id\`,
   \`version_sequence\`, \`parent_version_id\`, \`frames_snapshot_id\`, \`total_episodes\` and \`total_frames\`;
-  \`log\` and \`split\` print an array of them. Where there was nothing to publish, \`published\` is false
-  and the object is the head. In a dry run the version's own fields are null.
+  \`log\` and a \`split\` into datasets print an array of them. Where there was nothing to publish,
+  \`published\` is false and the object is the head. In a dry run the version's own fields are null.
 `;
 
 function withDescendants(command: Command): Command[] {
