@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { startMinio } from "../../testing/peers/minio.ts";
@@ -18,22 +18,14 @@ import { measureTraffic } from "./traffic.ts";
 const RUNS = 3;
 const DATASET_SIZES = [200, SHORT.episodes];
 
-/** The folder of that name in `REELHOUSE_BENCH_FOLDERS`, which is only read, or else a new one. */
-async function folderOf(scratch: string, name: string, shape: typeof LARGE): Promise<string> {
-  const given = join(process.env.REELHOUSE_BENCH_FOLDERS || scratch, name);
-  return existsSync(given) ? given : makeFolder(join(scratch, name), shape);
-}
-
-/** A copy with other bytes amid the packets of each MP4. Looped ones are equal, and would travel once. */
-async function withDistinctVideos(folder: string, copy: string): Promise<string> {
-  cpSync(folder, copy, { recursive: true });
-  for (const name of readdirSync(copy, { recursive: true, encoding: "utf8" })) {
+/** Changes some bytes amid the packets of each MP4. Looped ones are equal, and would travel once. */
+async function makeVideosDistinct(folder: string): Promise<void> {
+  for (const name of readdirSync(folder, { recursive: true, encoding: "utf8" })) {
     if (!name.endsWith(".mp4")) continue;
-    const file = await open(join(copy, name), "r+");
+    const file = await open(join(folder, name), "r+");
     await file.write(name, Math.floor((await file.stat()).size / 2));
     await file.close();
   }
-  return copy;
 }
 
 /** The 1 GB dataset to and from a MinIO on this machine, beside rclone moving its folder. */
@@ -43,8 +35,8 @@ async function firstCopies(
   env: NodeJS.ProcessEnv,
   shape: typeof LARGE,
 ) {
-  const large = await folderOf(scratch, "large", shape);
-  const source = await withDistinctVideos(large, join(scratch, "distinct"));
+  const source = await makeFolder(join(scratch, "source"), shape);
+  await makeVideosDistinct(source);
   const [own, out] = [join(scratch, "warehouse"), join(scratch, "out")];
   await timeReelhouse(["import", source, "d", "--warehouse", own]);
   const rclone = peerProgram("minio", "rclone");
@@ -91,8 +83,7 @@ async function laterPushes(
     timeReelhouse([...args, "--warehouse", place("warehouse")], given);
   const push = (given: NodeJS.ProcessEnv) =>
     reelhouse(given, "push", "d", `s3://${bucket}/short-${episodes}`);
-  const name = episodes === SHORT.episodes ? "short" : `short-${episodes}`;
-  await reelhouse(env, "import", await folderOf(scratch, name, { ...SHORT, episodes }), "d");
+  await reelhouse(env, "import", await makeFolder(place("short"), { ...SHORT, episodes }), "d");
   await push(env);
   await reelhouse(env, "append", single, "d");
   const [one, none] = [await measureTraffic(env, push), await measureTraffic(env, push)];

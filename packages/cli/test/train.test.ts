@@ -61,7 +61,7 @@ describe.skipIf(process.platform === "win32")("train", () => {
       ...given,
       "--dataset.repo_id=reelhouse/d",
       `--dataset.revision=${version_id}`,
-      `--dataset.root=${(await reelhouseJson(["checkout", "d"])).folder}`,
+      `--dataset.root=${(await start(["checkout", "d"])).stdout.trim()}`,
     ]);
     const { command } = await prepared(["d", `--launcher=accelerate launch --config_file "a b"`]);
     expect(command.slice(0, 5)).toEqual([
