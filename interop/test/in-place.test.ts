@@ -138,9 +138,10 @@ it.runIf(REFERENCE_DATA)("gives those of the reference recordings' exports", asy
 
 it("serves workers and collators, within bounds, and raises on damage", async () => {
   vi.stubEnv("REELHOUSE_TEST_BUCKET", minio.bucket);
-  const examples = ["import reelhouse", "collate_fn"].map((words) =>
-    exampleWith("docs/training.md", words),
-  );
+  const examples = [
+    exampleWith("docs/training.md", "import reelhouse"),
+    exampleWith("docs/training.md", "collate_fn"),
+  ];
   vi.stubEnv("REELHOUSE_TEST_EXAMPLE", examples.join(""));
   await runPeer("lerobot", "python", [inRepository("python/tests/reader_cases.py")]);
 });
