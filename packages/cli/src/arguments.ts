@@ -70,7 +70,3 @@ export function namePair(text: string, earlier: [string, string][] = []): [strin
   if (from && to) return [...earlier, [from, to]];
   throw new InvalidArgumentError("Give the old name and the new, as old=new.");
 }
-
-/** As one word of a command that the user may paste. */
-export const forShell = (word: string) =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

@@ -1,5 +1,6 @@
 import { hasCode, NotFoundError } from "./errors.ts";
 import { nodeProcess } from "./node-process.ts";
+import { shellWord } from "./words.ts";
 
 /**
  * Says how to install an optional package. The Python package keeps them in a folder of its own,
@@ -8,9 +9,8 @@ import { nodeProcess } from "./node-process.ts";
 export function installHint(words: string, elsewhere: string): string {
   const prefix = nodeProcess()?.env.REELHOUSE_NPM_PREFIX;
   if (!prefix) return `run \`npm install ${words}\` ${elsewhere}`;
-  const forShell =
-    nodeProcess()?.platform === "win32" ? `"${prefix}"` : `'${prefix.replaceAll("'", "'\\''")}'`;
-  return `run \`npm install --prefix ${/^[\w./-]+$/.test(prefix) ? prefix : forShell} ${words}\``;
+  const word = nodeProcess()?.platform === "win32" ? `"${prefix}"` : shellWord(prefix);
+  return `run \`npm install --prefix ${word} ${words}\``;
 }
 
 /** Awaits the import of an optional peer. If it is absent, says how to install it. */

@@ -15,6 +15,18 @@ export function some(items: readonly (string | number)[], limit = 5): string {
   return items.slice(0, limit).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
+/** @internal The first few lines of an error's details, and one for how many more there are. */
+export function firstLines(lines: readonly string[], limit = 20): string[] {
+  const rest = lines.length - limit;
+  return [...lines.slice(0, limit), ...(rest > 0 ? [`and ${rest} more`] : [])];
+}
+
+/** @internal One word of a command that the user may paste into a POSIX shell. */
+export function shellWord(text: string): string {
+  // zsh expands a word that starts with `=`.
+  return /^(?!=)[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** `512 B`, `1.4 MB`, in powers of 1,000. */
 export function byteSize(bytes: number): string {
   const units = ["B", "kB", "MB", "GB", "TB", "PB"];

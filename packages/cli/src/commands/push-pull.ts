@@ -1,5 +1,5 @@
 import { ReelhouseError } from "@reelhouse/io";
-import { byteSize, counted } from "@reelhouse/io/words";
+import { byteSize, counted, shellWord } from "@reelhouse/io/words";
 import type {
   PullOptions,
   PushOptions,
@@ -9,7 +9,6 @@ import type {
 } from "@reelhouse/lerobot";
 import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
 import type { Command } from "commander";
-import { forShell } from "../arguments.ts";
 import { changing, withExamples } from "../invocation.ts";
 import { refOf, totalsText, versionJson, withWarehouse } from "./dataset-command.ts";
 
@@ -80,7 +79,7 @@ function onThisSide(error: unknown, command: Command): unknown {
   const { warehouse } = command.optsWithGlobals<{ warehouse?: string }>();
   if (warehouse === undefined || !(error instanceof ReelhouseError)) return error;
   const hint = error.hint?.replace(/`(reelhouse [^`]+)`/g, (whole, words: string) =>
-    words.includes(" --warehouse ") ? whole : `\`${words} --warehouse ${forShell(warehouse)}\``,
+    words.includes(" --warehouse ") ? whole : `\`${words} --warehouse ${shellWord(warehouse)}\``,
   );
   return Object.assign(error, { hint });
 }

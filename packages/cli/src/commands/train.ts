@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { NotFoundError } from "@reelhouse/io";
+import { shellWord } from "@reelhouse/io/words";
 import type { Command } from "commander";
-import { forShell } from "../arguments.ts";
 import { withExamples } from "../invocation.ts";
 import { REF, refOf, versionJson, withWarehouse } from "./dataset-command.ts";
 import { withoutOption } from "./folder-options.ts";
@@ -69,7 +69,7 @@ export function addTrainCommand(program: Command): void {
         const source = inPlace ? "read in place" : "from a checkout";
         print({ ...versionJson(version), ...run, in_place: inPlace }, () => [
           onlyPrints
-            ? run.command.map(forShell).join(" ")
+            ? run.command.map(shellWord).join(" ")
             : `training on ${refOf(version)} (${version.id}), ${source}`,
         ]);
         if (!onlyPrints) process.exitCode = await handOver(run.command, json);

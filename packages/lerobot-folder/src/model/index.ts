@@ -57,6 +57,6 @@ export { retimeLanguage, TIMED_LANGUAGE } from "./language.ts";
 /** @internal */
 export { nominalTimestamps } from "./lookup.ts";
 /** @internal */
-export { episodeAt } from "./recording.ts";
+export { episodeAt, inBlocks } from "./recording.ts";
 /** @internal */
 export type { RowAddress } from "./row-address.ts";

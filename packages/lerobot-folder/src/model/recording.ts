@@ -148,3 +148,12 @@ export function episodeAt<T>(episodes: readonly T[], position: number): T {
     hint: `the episodes are 0 to ${episodes.length - 1}`,
   });
 }
+
+const BLOCK_EPISODES = 1000;
+
+/** As many episodes at a time as one read of an episodes table should hold. */
+export function* inBlocks<T>(episodes: readonly T[]): Generator<T[]> {
+  for (let at = 0; at < episodes.length; at += BLOCK_EPISODES) {
+    yield episodes.slice(at, at + BLOCK_EPISODES);
+  }
+}

@@ -1,11 +1,9 @@
 import { buildColumn, getColumn, getValues, makeBatch } from "@reelhouse/arrow";
 import { type RecordBatch, Schema } from "apache-arrow";
-import type { Recording } from "../model/recording.ts";
+import { inBlocks, type Recording } from "../model/recording.ts";
 import { parseStatsColumn, StatsSummary, type StatValue } from "../stats/index.ts";
 import { dimensionsOf, QUANTILES } from "../stats/stats.ts";
 import { BASIC_STATS } from "./statistics.ts";
-
-const BLOCK_EPISODES = 1000;
 
 /**
  * The recording with each statistic in all of its episodes or in none, as LeRobot's edits and its
@@ -24,8 +22,8 @@ export async function withEvenStats(recording: Recording): Promise<Recording> {
 
   const numbers = [...episodes.keys()];
   async function* blocks() {
-    for (let at = 0; at < numbers.length; at += BLOCK_EPISODES) {
-      yield await recording.readEpisodeColumns(numbers.slice(at, at + BLOCK_EPISODES), "stored");
+    for (const block of inBlocks(numbers)) {
+      yield await recording.readEpisodeColumns(block, "stored");
     }
   }
   const patchy = new Set<string>();

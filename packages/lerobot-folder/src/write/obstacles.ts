@@ -1,4 +1,5 @@
 import { UnsupportedError } from "@reelhouse/io";
+import { shellWord } from "@reelhouse/io/words";
 import { episodesNamed } from "../model/findings.ts";
 import type { ExportFormat } from "./options.ts";
 
@@ -11,11 +12,6 @@ export interface Obstacle {
   readonly episodes?: readonly number[] | undefined;
   /** A way out that keeps the feature and the episodes. */
   readonly remedy?: string | undefined;
-}
-
-/** One word of a shell command. */
-export function shellWord(text: string): string {
-  return /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 /** Ascending numbers as `--episodes` takes them. */

@@ -1,4 +1,5 @@
 import { NotFoundError, StorageError, UnsupportedError } from "@reelhouse/io";
+import { firstLines } from "@reelhouse/io/words";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import type { Staging } from "@reelhouse/table-core/versions";
 import { isStagingEnded } from "../ingest/resume.ts";
@@ -53,8 +54,7 @@ export function describePlan(
 export function sourceChanged(location: string, changes: readonly string[]): StorageError {
   return new StorageError("SOURCE_CHANGED", `${location} has changed since it was planned`, {
     file: location,
-    details:
-      changes.length > 10 ? [...changes.slice(0, 10), `and ${changes.length - 10} more`] : changes,
+    details: firstLines(changes, 10),
     hint: "every machine must see the same files at this path; if they did change, `reelhouse abandon` the plan and plan again",
   });
 }

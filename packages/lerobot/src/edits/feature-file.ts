@@ -1,10 +1,9 @@
 import { InvalidInputError } from "@reelhouse/io";
-import { counted, some } from "@reelhouse/io/words";
+import { counted, firstLines, some } from "@reelhouse/io/words";
 import { isCount, type WorkOptions } from "@reelhouse/lerobot-folder/model";
 import type { EpisodeEntry } from "../layout/episode-entry.ts";
 import {
   episodesOfRows,
-  firstProblems,
   type KeyedFile,
   keyNumbers,
   readKeyedFile,
@@ -20,7 +19,7 @@ export interface FeatureFile extends KeyedFile {
 function mismatch(file: string, problems: readonly string[]): InvalidInputError {
   return new InvalidInputError("FEATURE_ROWS_MISMATCH", "the file's rows are not the version's", {
     file,
-    details: firstProblems(problems),
+    details: firstLines(problems),
     hint: "give exactly one row for each frame, or without frame_index one for each episode",
   });
 }

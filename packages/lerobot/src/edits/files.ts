@@ -1,12 +1,10 @@
-import { createHash } from "node:crypto";
-import { bytesSource, InvalidInputError, readChunks } from "@reelhouse/io";
+import { bytesSource, InvalidInputError } from "@reelhouse/io";
 import { openFile } from "@reelhouse/io/node";
 import { ScoreFile, whyNoOtherFile } from "@reelhouse/lerobot-folder";
-import type { RecordedFile } from "@reelhouse/lerobot-folder/model";
 import { withoutRules } from "../layout/rules.ts";
 import type { PublishOptions } from "../options.ts";
 import { adopting } from "../publish/draft.ts";
-import { findFile, storedPath } from "../query/files.ts";
+import { fileDigest, findFile, storedPath } from "../query/files.ts";
 import { sidecarsOf } from "../read/sidecars.ts";
 import type { Outcome } from "../version/outcome.ts";
 import type { Ref } from "../version/version.ts";
@@ -26,16 +24,6 @@ function checkNewPath(path: string, taken: readonly string[]): void {
   const rival = taken.find((other) => fold(other).startsWith(own) || own.startsWith(fold(other)));
   if (rival !== undefined) {
     throw invalidPath(path, `one folder cannot hold both it and ${rival} on every system`);
-  }
-}
-
-async function digestOf(file: RecordedFile): Promise<string> {
-  const [source, hash] = [await file.open(), createHash("sha256")];
-  try {
-    for await (const chunk of readChunks(source)) hash.update(chunk);
-    return hash.digest("hex");
-  } finally {
-    await source.close();
   }
 }
 
@@ -65,7 +53,7 @@ export async function putFile(
         path,
         [...files, ...scores].map((one) => one.path),
       );
-    if (old?.size === file.size && (await digestOf(old)) === (await digestOf(file))) {
+    if (old?.size === file.size && (await fileDigest(old)) === (await fileDigest(file))) {
       return { unchanged: `${path} has that content already` };
     }
     const draft = await copyOf(parent, `${old ? "replaced" : "added"} ${path}`);

@@ -2,6 +2,7 @@ import { concatBatches, getColumn, getValues, isNumber } from "@reelhouse/arrow"
 import type { OptionInput } from "@reelhouse/formats";
 import { openRows } from "@reelhouse/formats/files";
 import { InvalidInputError } from "@reelhouse/io";
+import { firstLines } from "@reelhouse/io/words";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import { numbersOf } from "@reelhouse/lerobot-folder/model";
 import type { Field, RecordBatch } from "apache-arrow";
@@ -11,7 +12,6 @@ const KEYS = {
   episode: ["episode_index", "episode"],
   frame: ["frame_index", "frame"],
 };
-const PROBLEMS_SHOWN = 20;
 
 /** A user's file whose rows are for episodes, or for their frames. It is held in memory. */
 export interface KeyedFile {
@@ -24,16 +24,8 @@ export interface KeyedFile {
   readonly warnings: readonly Warning[];
 }
 
-export function firstProblems(problems: readonly string[]): string[] {
-  const more = problems.length - PROBLEMS_SHOWN;
-  return [...problems.slice(0, PROBLEMS_SHOWN), ...(more > 0 ? [`and ${more} more`] : [])];
-}
-
 /** Spreadsheets head a column `Episode Index` as readily as `episode_index`. */
-export function columnSpelled(
-  columns: readonly string[],
-  names: readonly string[],
-): string | undefined {
+function columnSpelled(columns: readonly string[], names: readonly string[]): string | undefined {
   const letters = (name: string) => name.toLowerCase().replace(/[\s_-]/g, "");
   return names.flatMap((name) =>
     columns.includes(name) ? name : columns.filter((column) => letters(column) === letters(name)),
@@ -131,7 +123,7 @@ export function episodesOfRows(file: KeyedFile, ids: readonly string[]) {
     `the file's ${numberKey} and ${idKey} disagree`,
     {
       file: file.name,
-      details: firstProblems([...problems.values()]),
+      details: firstLines([...problems.values()]),
       hint: `a delete renumbers the episodes, and their ids stay; remove the column ${numberKey} to go by id`,
     },
   );

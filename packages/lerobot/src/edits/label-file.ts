@@ -1,7 +1,7 @@
 import { getColumn, getValues, leafOf, typeName } from "@reelhouse/arrow";
 import { jsonTexts } from "@reelhouse/formats";
 import { InvalidInputError, ReelhouseError } from "@reelhouse/io";
-import { counted, some } from "@reelhouse/io/words";
+import { counted, firstLines, some } from "@reelhouse/io/words";
 import { episodesNamed, type Warning } from "@reelhouse/lerobot-folder/model";
 import { type Data, DataType } from "apache-arrow";
 import {
@@ -17,7 +17,6 @@ import { knownOf } from "../read/known.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import {
   episodesOfRows,
-  firstProblems,
   isRowLabels,
   type KeyedFile,
   readKeyedFile,
@@ -101,7 +100,7 @@ async function idsOfRows(file: KeyedFile, version: OpenedVersion, ids: string[],
       file,
       `the file has rows for episodes that ${version.ref} lacks`,
       hint,
-      firstProblems(problems),
+      firstLines(problems),
     );
   }
   return { found, gone };
@@ -211,7 +210,7 @@ export async function readLabelFile(
   }
   if (conflicts.length > 0) {
     const message = "the file gives an episode two values for one label";
-    throw invalid(file, message, "keep one row for each episode", firstProblems(conflicts));
+    throw invalid(file, message, "keep one row for each episode", firstLines(conflicts));
   }
 
   const warnings: Warning[] = [...file.warnings];

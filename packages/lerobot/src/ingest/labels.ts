@@ -1,5 +1,6 @@
 import { findColumn } from "@reelhouse/arrow";
 import { runsOf } from "@reelhouse/io";
+import { inBlocks } from "@reelhouse/lerobot-folder/model";
 import { Schema } from "apache-arrow";
 import {
   type Labels,
@@ -17,14 +18,11 @@ import type { Episode } from "../version/content.ts";
 import { withLabels } from "../version/labels.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 
-const BLOCK_EPISODES = 1000;
-
 /** The labels that the episodes' folders give them, by id. */
 async function recordedLabels(episodes: readonly Episode[], names: readonly string[]) {
   const labels = new Map(episodes.map(({ id }) => [id, new Map<string, LabelValue>()]));
   for (const run of runsOf(episodes, (a, b) => a.details.source === b.details.source)) {
-    for (let at = 0; at < run.length; at += BLOCK_EPISODES) {
-      const block = run.slice(at, at + BLOCK_EPISODES);
+    for (const block of inBlocks(run)) {
       const rows = await run[0].details.source.read(block.map(({ details }) => details.episode));
       const columns = names.flatMap((name) => {
         const column = findColumn(rows, name);

@@ -1,4 +1,5 @@
 import { getValue, typesEqual } from "@reelhouse/arrow";
+import { inBlocks } from "@reelhouse/lerobot-folder/model";
 import { parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
 import { type Field, Schema } from "apache-arrow";
 import { episodeSchemaOf, statsColumn } from "../layout/episode-schema.ts";
@@ -8,8 +9,6 @@ import type { LateDetails } from "../read/late-details.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import type { Recognised } from "./branch-episodes.ts";
 import type { HashedRecording } from "./hashed-recording.ts";
-
-const BLOCK_EPISODES = 1000;
 
 const countColumn = (camera: string) => statsColumn(camera, "count");
 
@@ -70,8 +69,7 @@ export async function findLateDetails(
     });
     const united = episodeSchemaOf(parent.info, episodeSchema, new Schema(offered));
     const counts = united.select(cameras.map(countColumn));
-    for (let start = 0; start < wanted.length; start += BLOCK_EPISODES) {
-      const block = wanted.slice(start, start + BLOCK_EPISODES);
+    for (const block of inBlocks(wanted)) {
       const columns = detailColumns(
         await source.read(block.map(({ episode }) => episode)),
         counts,

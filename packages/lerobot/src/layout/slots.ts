@@ -1,4 +1,4 @@
-import { type Info, isImage } from "@reelhouse/lerobot-folder/model";
+import { type Info, isImage, TIMED_LANGUAGE } from "@reelhouse/lerobot-folder/model";
 import { type DataType, LargeBinary, type Schema, Utf8 } from "apache-arrow";
 import { storedType } from "./stored-types.ts";
 
@@ -15,6 +15,9 @@ export interface Features {
   readonly info: Info;
   readonly schema: Schema;
 }
+
+/** A trim of an episode's start makes these count anew. */
+export const FROM_THE_START = ["frame_index", "timestamp", TIMED_LANGUAGE];
 
 /** The slot that holds the file names of an image feature, whose own slot holds the bytes. */
 export const imagePathSlot = (feature: string) => `${feature}/path`;

@@ -1,5 +1,6 @@
 import { findColumn, getValue, isValid, makeBatch, valueKey } from "@reelhouse/arrow";
 import { groupBy } from "@reelhouse/io";
+import { inBlocks } from "@reelhouse/lerobot-folder/model";
 import { parseStatsColumn } from "@reelhouse/lerobot-folder/stats";
 import { type Field, type RecordBatch, Schema } from "apache-arrow";
 import { statsColumn } from "../layout/episode-schema.ts";
@@ -22,10 +23,7 @@ import {
 // Beside its labels and what is computed from its rows, an episode has its cameras' statistics,
 // and annotations: a folder's own columns that are no labels, such as ranges of frames.
 
-const BLOCK_EPISODES = 1000;
-
-export const isAnnotation = ({ name, type }: Field) =>
-  !parseStatsColumn(name) && !labelTypeOf(type);
+const isAnnotation = ({ name, type }: Field) => !parseStatsColumn(name) && !labelTypeOf(type);
 
 /** What an episode takes from the side that does not carry it. */
 interface Borrowed {
@@ -119,8 +117,7 @@ export async function mergeDetails(
   const cameras = [...new Set(SIDES.flatMap((side) => cameraKeys(contents[side].info)))];
   const inBase = new Map(contents.base?.episodes.map((episode) => [episode.id, episode]));
   const changed = new Set<string>();
-  for (let at = 0; at < all.length; at += BLOCK_EPISODES) {
-    const block = all.slice(at, at + BLOCK_EPISODES);
+  for (const block of inBlocks(all)) {
     const read = await awaitTrio({
       base: rowsOf(block.map(({ name }) => inBase.get(name.id))),
       ours: rowsOf(block.map(({ ours }) => ours)),

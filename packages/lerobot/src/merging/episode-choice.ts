@@ -1,9 +1,9 @@
 import { some } from "@reelhouse/io/words";
+import { FROM_THE_START } from "../layout/slots.ts";
 import { type Conflicts, type EpisodeName, opposed } from "./conflicts.ts";
 import {
   covers,
   type EpisodeView,
-  FROM_THE_START,
   type Frames,
   sameFrames,
   sameIn,

@@ -1,5 +1,6 @@
-import { TIMED_LANGUAGE, type WorkOptions } from "@reelhouse/lerobot-folder/model";
+import type { WorkOptions } from "@reelhouse/lerobot-folder/model";
 import { type Digests, digestColumns } from "../layout/identity/episode.ts";
+import { FROM_THE_START } from "../layout/slots.ts";
 import { hashedSlots } from "../read/hashes.ts";
 import { readValues } from "../read/rows.ts";
 import { type Content, type Episode, numbered } from "../version/content.ts";
@@ -23,9 +24,6 @@ export interface Compared {
   readonly episodes: Trio<Episode | undefined>;
   readonly views: Trio<EpisodeView | undefined>;
 }
-
-/** A trim of an episode's start makes these count anew. */
-export const FROM_THE_START = ["frame_index", "timestamp", TIMED_LANGUAGE];
 
 const endOf = ({ trimmedFrames, length }: Frames) => trimmedFrames + length;
 

@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import {
   followedModality,
   type RecordedFile,
@@ -7,6 +6,7 @@ import {
 import type { KnownEpisodes } from "../layout/identity/known.ts";
 import type { Labels } from "../layout/labels.ts";
 import { formerNames, type Rule, type RuleList } from "../layout/rules.ts";
+import { fileDigest } from "../query/files.ts";
 import { actionStatsOf, renameRelative, withSelectedJoints } from "../read/action-stats.ts";
 import { applyRules } from "../read/apply-rules.ts";
 import { knownOf } from "../read/known.ts";
@@ -39,10 +39,8 @@ export interface DatasetState {
 }
 
 async function hashed(file: RecordedFile): Promise<[string, HashedFile]> {
-  if ("sha256" in file) return [file.path, { file, sha256: String(file.sha256) }];
-  const source = await file.open();
-  const bytes = await source.read(0, source.size).finally(() => source.close());
-  return [file.path, { file, sha256: hash("sha256", bytes) }];
+  const sha256 = "sha256" in file ? String(file.sha256) : await fileDigest(file);
+  return [file.path, { file, sha256 }];
 }
 
 export async function stateOf(version: OpenedVersion): Promise<DatasetState> {

@@ -1,3 +1,4 @@
+import { inBlocks } from "@reelhouse/lerobot-folder/model";
 import {
   MAX_RANK_ERROR,
   type Stats,
@@ -18,7 +19,6 @@ import type { Pending } from "../version/version.ts";
 import type { Draft } from "./draft.ts";
 
 const pieceName = (at: number) => `stats-${at}`;
-const BLOCK_EPISODES = 1000;
 
 /** A stored summary of some consecutive rows. */
 interface SummaryPiece {
@@ -54,8 +54,8 @@ async function summarise(version: OpenedVersion, { actionStats }: Draft): Promis
   }
   const details = await version.details();
   const numbers = [...episodes.keys()];
-  for (let at = 0; at < numbers.length; at += BLOCK_EPISODES) {
-    summary.addEpisodes(await details.read(numbers.slice(at, at + BLOCK_EPISODES)));
+  for (const block of inBlocks(numbers)) {
+    summary.addEpisodes(await details.read(block));
   }
   return { rows: info.totalFrames, summary };
 }

@@ -1,12 +1,14 @@
-import { TIMED_LANGUAGE } from "@reelhouse/lerobot-folder/model";
 import { digestColumns } from "../layout/identity/episode.ts";
-import { featureOfSlot, frameSlots, renameSlot, slotsOfKind } from "../layout/slots.ts";
+import {
+  FROM_THE_START,
+  featureOfSlot,
+  frameSlots,
+  renameSlot,
+  slotsOfKind,
+} from "../layout/slots.ts";
 import { readValues } from "../read/rows.ts";
 import { type Episode, numbered } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
-
-/** A trim of an episode's start makes these count anew. */
-const FROM_THE_START = ["frame_index", "timestamp", TIMED_LANGUAGE];
 
 /** The rows of `episode` that `other` has too, where both are trims of one recording. */
 function overlap(episode: Episode, other: Episode): Episode {

@@ -1,4 +1,5 @@
-import { NotFoundError } from "@reelhouse/io";
+import { createHash } from "node:crypto";
+import { NotFoundError, readChunks } from "@reelhouse/io";
 import { nearest } from "@reelhouse/io/words";
 import { whyNoOtherFile } from "@reelhouse/lerobot-folder";
 import type { RecordedFile } from "@reelhouse/lerobot-folder/model";
@@ -27,4 +28,15 @@ export async function findFile(version: OpenedVersion, path: string): Promise<Re
   throw new NotFoundError("FILE_NOT_FOUND", `${version.ref} has no file ${path}`, {
     hint: reason ?? (near === undefined ? listing : `did you mean ${near}?`),
   });
+}
+
+/** The SHA-256 of the bytes that the file gives now. */
+export async function fileDigest(file: RecordedFile): Promise<string> {
+  const [source, hash] = [await file.open(), createHash("sha256")];
+  try {
+    for await (const chunk of readChunks(source)) hash.update(chunk);
+    return hash.digest("hex");
+  } finally {
+    await source.close();
+  }
 }

@@ -1,5 +1,5 @@
 import { ConflictError, InvalidInputError, ReelhouseError } from "@reelhouse/io";
-import { counted } from "@reelhouse/io/words";
+import { counted, shellWord } from "@reelhouse/io/words";
 import type { Warning } from "@reelhouse/lerobot-folder/model";
 import {
   type BranchTransfer,
@@ -13,10 +13,7 @@ import { type Dataset, describeVersion, type Ref } from "../version/version.ts";
 import type { PushOptions, TransferOutcome } from "./outcome.ts";
 
 /** A warehouse as one word of a command that the user may paste. */
-export function locationWord({ store }: Dataset): string {
-  const location = store.uri("");
-  return /^[\w./:@+-]+$/.test(location) ? location : `'${location.replaceAll("'", "'\\''")}'`;
-}
+export const locationWord = ({ store }: Dataset) => shellWord(store.uri(""));
 
 /** The branch that `dataset@branch` or the option chooses. */
 export function chosenBranch({ version }: Ref, { branch }: PushOptions): string | undefined {

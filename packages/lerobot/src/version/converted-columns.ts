@@ -20,7 +20,7 @@ import { storedType } from "../layout/stored-types.ts";
 // What selecting dimensions and renaming tasks do to one column.
 
 /** The type of a list with only `count` of its dimensions. LeRobot stores a single one bare. */
-export function selectedType(type: DataType, count: number): DataType {
+function selectedType(type: DataType, count: number): DataType {
   const item = itemOf(type);
   if (!item) return type;
   if (count === 1) return item.type;

@@ -1,4 +1,5 @@
 import { ConflictError } from "@reelhouse/io";
+import { firstLines } from "@reelhouse/io/words";
 
 /** Something that both sides of a merge have changed, each in its own way. */
 export interface MergeConflict {
@@ -15,9 +16,8 @@ export interface MergeConflict {
 
 /** The first conflicts, one to a line. */
 export function conflictLines(conflicts: readonly MergeConflict[], most = 50): string[] {
-  const lines = conflicts.slice(0, most).map(({ message }) => message);
-  const more = conflicts.length - most;
-  return more > 0 ? [...lines, `and ${more} more`] : lines;
+  const lines = conflicts.map(({ message }) => message);
+  return firstLines(lines, most);
 }
 
 /** `MERGE_CONFLICT`: an undo or a merge has published nothing. */

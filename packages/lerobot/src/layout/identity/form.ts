@@ -73,7 +73,7 @@ export function episodeForm(
 }
 
 /** The kind and digest of the slot at this position. */
-export const digestAt = ({ digests }: EpisodeForm, at: number) =>
+const digestAt = ({ digests }: EpisodeForm, at: number) =>
   at < 0 ? "" : digests.slice(at * WIDTH, (at + 1) * WIDTH);
 
 export const digestOf = (form: EpisodeForm, slot: string) =>

@@ -48,7 +48,7 @@ export function pairLayers(
 }
 
 /** For each of a segment's layers, the newer ones that hide some of its values. */
-export function layersAbove(layers: readonly Layer[]): Map<Layer, Layer[]> {
+function layersAbove(layers: readonly Layer[]): Map<Layer, Layer[]> {
   const byColumn = new Map<string, Layer[]>();
   const above = new Map<Layer, Layer[]>();
   const endOf = ({ offset, file }: Layer) => offset + file.rowCount;
