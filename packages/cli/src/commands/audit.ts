@@ -4,9 +4,7 @@ import { counted } from "@reelhouse/io/words";
 import type { Audit, AuditedEpisode, Warehouse } from "@reelhouse/lerobot";
 import type { Command } from "commander";
 import { type Invocation, invoke, withExamples } from "../invocation.ts";
-import { columns } from "../terminal/text.ts";
-
-const snakeCase = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+import { columns, snakeCase } from "../terminal/text.ts";
 
 const episodeJson = ({ episodeIndex, episodeId, flags, findings, measures }: AuditedEpisode) => ({
   episode_index: episodeIndex,

@@ -5,7 +5,7 @@ import type {
   RowsReport,
   VideoPackReport,
 } from "@reelhouse/lerobot/inspect";
-import { type Cell, columns } from "../terminal/text.ts";
+import { type Cell, columns, snakeCase } from "../terminal/text.ts";
 
 /** A longer list is cut, except in JSON. */
 const MAX_ROWS = 200;
@@ -15,10 +15,7 @@ function snakeCased(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(snakeCased);
   if (typeof value !== "object" || value === null || value instanceof Map) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [
-      key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-      snakeCased(item),
-    ]),
+    Object.entries(value).map(([key, item]) => [snakeCase(key), snakeCased(item)]),
   );
 }
 
