@@ -77,6 +77,52 @@ describe("audit of cameras", () => {
     if (encoder.includes("av1")) expect(await cameraFindings(folder, false)).toEqual(found);
   });
 
+  /** Three takes, of which the first and the last have the fault. */
+  async function filmed(fault: string) {
+    const [robot, random] = [ROBOTS["a held command"], new Random(1)];
+    const task = newTask(robot, random);
+    const takes = random.times(3, () => newTake(robot, task, random, { slowness: 0.4 }));
+    const cameras = { [TOP]: { size: { width: 144, height: 96 } } };
+    const folder = await writeMotion(scratchFolder(), takes, { format: "v2.1", cameras });
+    const videos = takes.map((_, at) =>
+      join(folder, `videos/chunk-000/${TOP}/episode_00000${at}.mp4`),
+    );
+    for (const [at, take] of takes.entries()) {
+      const scene = `testsrc2=s=144x96:r=30,trim=end_frame=${lengthOf(take)}`;
+      const encoder = "-c:v libx264 -preset veryfast -g 2 -crf 30";
+      await encode(["-f", "lavfi", "-i", scene], at === 1 ? "null" : fault, encoder, videos[at]);
+    }
+    return { folder, videos };
+  }
+
+  it.each([
+    ["CAMERA_FROZEN", frozen(0, 999)],
+    ["CAMERA_FROZEN", frozen(40, 80)],
+    ["CAMERA_DARK", "lutyuv=y=16:u=128:v=128"],
+  ])(
+    "gives %s to most episodes, if one shows that the camera can work: %s",
+    async (code, fault) => {
+      const found = await cameraFindings((await filmed(fault)).folder);
+      expect(found.map((own) => own.map(([one]) => one))).toEqual([[code], [], [code]]);
+    },
+  );
+
+  it("flags the episode whose video cannot be decoded, and judges the others", async () => {
+    const { folder, videos } = await filmed(dark(0, 999));
+    const bytes = readFileSync(videos[0]);
+    const [start, end] = [bytes.indexOf("mdat") + 4, bytes.indexOf("moov") - 4];
+    for (let at = start; at < end; at += 4 + bytes.readUInt32BE(at)) {
+      bytes.fill(0xff, at + 5, at + 4 + bytes.readUInt32BE(at));
+    }
+    writeFileSync(videos[0], bytes);
+    const found = await cameraFindings(folder, false);
+    expect(found.map((own) => own.map(([code]) => code))).toEqual([
+      ["CAMERA_UNDECODABLE"],
+      [],
+      ["CAMERA_DARK"],
+    ]);
+  });
+
   it("judges them once a decoder is installed, and says so until then", async () => {
     const folder = new URL("../../examples/recordings/monday", import.meta.url).pathname;
     const args = ["audit", folder, "--json"];

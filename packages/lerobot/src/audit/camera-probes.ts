@@ -4,14 +4,19 @@ import type { RowRange } from "@reelhouse/arrow";
 import { runsOf } from "@reelhouse/io";
 import { movingFrames } from "./idle.ts";
 import { extremes, framesIn, median, quantile } from "./robust.ts";
-import { brightnessOf, isSamePicture, type Thumbnail } from "./thumbnail.ts";
+import { brightnessOf, isRepeated, isSamePicture, type Thumbnail } from "./thumbnail.ts";
+
+export interface StillRun extends RowRange {
+  /** Not even the sensor's noise changes. */
+  readonly isExact: boolean;
+}
 
 /** What one camera shows in one episode, whatever dataset it is in. */
 export interface CameraMeasures {
   /** Of the decoded rows, in order. */
   readonly brightness: readonly (readonly [row: number, brightness: number])[];
   /** The runs of rows that show one picture. */
-  readonly still: readonly RowRange[];
+  readonly still: readonly StillRun[];
   /** Why its frames cannot be decoded. */
   readonly fault?: string;
 }
@@ -30,6 +35,8 @@ const MOST_PROBES = 40;
 const MOST_QUIET_RUNS = 3;
 /** A quiet packet says less than these shares of what the clip's busy ones do. */
 const QUIET_SHARES = [0.03, 0.1, 0.3];
+/** The frames after which an encoder repeats itself on one picture. These cover 1 to 4, 6 and 8. */
+const CYCLES = [2, 6, 8];
 const DIM = 0.2;
 
 /** The bytes of news in each frame. A keyframe repeats the picture, so only its growth counts. */
@@ -72,7 +79,7 @@ export class Prober {
   measures(): CameraMeasures {
     return {
       brightness: this.#rows().map((row) => [row, this.#brightness(row)]),
-      still: this.#stillRuns().map((rows) => spanOf(rows)),
+      still: this.#stillRuns().map((rows) => ({ ...spanOf(rows), isExact: this.#isExact(rows) })),
     };
   }
 
@@ -80,6 +87,12 @@ export class Prober {
   #picture = (row: number) => this.#pictures.get(row) as Thumbnail;
   #brightness = (row: number) => brightnessOf(this.#picture(row));
   #matters = (run: RowRange) => movingFrames(this.resting, run) >= this.#least / 2;
+
+  #isExact(rows: readonly number[]): boolean {
+    return rows.some((a) =>
+      rows.some((b) => b - a >= this.#least / 2 && isRepeated(this.#picture(a), this.#picture(b))),
+    );
+  }
 
   #firstRows(): number[] {
     const { sizes, isKey } = this.packets;
@@ -95,8 +108,24 @@ export class Prober {
     const odd = [low, high]
       .filter((size) => Math.abs(Math.log(size / usual)) > 0.5)
       .flatMap((size) => keys[keySizes.indexOf(size)] ?? []);
-    const quiet = this.#quietRuns().flatMap(({ start, end }) => [start, end - 1]);
+    const quiet = [...this.#cyclicRun(), ...this.#quietRuns()].flatMap(({ start, end }) => [
+      start,
+      end - 1,
+    ]);
     return [...spread, ...odd, ...quiet];
+  }
+
+  /** The longest run of packets whose sizes repeat. In a scene that changes little, only that shows a freeze. */
+  #cyclicRun(): RowRange[] {
+    const { sizes } = this.packets;
+    const runs = CYCLES.flatMap((cycle) => {
+      const rows = [...sizes.keys()].filter((row) => sizes[row] === sizes[row - cycle]);
+      return runsOf(rows, (a, b) => b - a <= 1).map(spanOf);
+    });
+    return runs
+      .filter((run) => this.#matters(run))
+      .sort((a, b) => b.end - b.start - (a.end - a.start))
+      .slice(0, 1);
   }
 
   #quietRuns(): RowRange[] {

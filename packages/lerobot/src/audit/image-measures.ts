@@ -1,6 +1,5 @@
-import type { RowRange } from "@reelhouse/arrow";
 import { decodePng } from "@reelhouse/media";
-import type { CameraMeasures } from "./camera-probes.ts";
+import type { CameraMeasures, StillRun } from "./camera-probes.ts";
 import { brightnessOf, thumbnailOf } from "./thumbnail.ts";
 
 const SPREAD_PROBES = 4;
@@ -11,7 +10,7 @@ const SIZE_CHANGE = 1.3;
 /** Measures one episode of an image feature, as its pictures pass. Equal bytes are one picture. */
 export class ImageMeasurer {
   readonly #brightness = new Map<number, number>();
-  readonly #still: RowRange[] = [];
+  readonly #still: StillRun[] = [];
   #before: Uint8Array | undefined;
   #row = 0;
   #since = 0;
@@ -24,7 +23,7 @@ export class ImageMeasurer {
     if (!isSame) this.#since = row;
     else {
       if (this.#still.at(-1)?.start === this.#since) this.#still.pop();
-      this.#still.push({ start: this.#since, end: row + 1 });
+      this.#still.push({ start: this.#since, end: row + 1, isExact: true });
     }
     // Pictures that come in pairs, from a slower camera, would fill the cache.
     if (!isSame && (this.#still.at(-1)?.end ?? 0) - (this.#still.at(-1)?.start ?? 0) < 4) {

@@ -7,9 +7,13 @@ const MOST_CELLS = 24;
 /** A smaller cell would show a codec's noise. */
 const SMALLEST_CELL = 8;
 const SAMPLES_ACROSS = 8;
-/** Encoding one picture twice moves no cell by more than this, nor all by more than that on average. */
+/** Encoding one picture twice moves its cells by at most this on average, */
+const SAME_MEAN = 1.6;
+/** and none by more than this, or so many times that average. Motion moves a few cells far. */
 const SAME_CELL = 3;
-const SAME_MEAN = 0.6;
+const SAME_EVENNESS = 7;
+/** A sensor's noise moves them by more than this on average. */
+const REPEATED_MEAN = 0.02;
 
 export function thumbnailOf({ data, width, height, channels }: Picture): Thumbnail {
   const cellsIn = (side: number) =>
@@ -35,12 +39,20 @@ export function thumbnailOf({ data, width, height, channels }: Picture): Thumbna
 export const brightnessOf = (cells: Thumbnail) =>
   cells.reduce((sum, cell) => sum + cell, 0) / cells.length / 255;
 
-export function isSamePicture(a: Thumbnail, b: Thumbnail): boolean {
-  let sum = 0;
+function changeBetween(a: Thumbnail, b: Thumbnail) {
+  let [sum, most] = [0, 0];
   for (const [at, cell] of a.entries()) {
     const change = Math.abs(cell - (b[at] ?? 0));
-    if (change > SAME_CELL) return false;
+    most = Math.max(most, change);
     sum += change;
   }
-  return sum <= SAME_MEAN * a.length;
+  return { mean: sum / a.length, most };
 }
+
+export function isSamePicture(a: Thumbnail, b: Thumbnail): boolean {
+  const { mean, most } = changeBetween(a, b);
+  return mean <= SAME_MEAN && most <= Math.max(SAME_CELL, SAME_EVENNESS * mean);
+}
+
+/** One exposure twice, and not two of a scene in which nothing moves. */
+export const isRepeated = (a: Thumbnail, b: Thumbnail) => changeBetween(a, b).mean <= REPEATED_MEAN;

@@ -122,7 +122,7 @@ describe("audit", () => {
       await measurer.add(await encodePng({ data, width: 16, height: 16, channels: 3 }));
     }
     const { still, brightness } = measurer.measures();
-    expect(still).toEqual([{ start: 10, end: 20 }]);
+    expect(still).toEqual([{ start: 10, end: 20, isExact: true }]);
     expect(brightness.filter(([, level]) => level < 0.01).map(([row]) => row)).toEqual([30, 39]);
     expect(brightness[0][1]).toBeCloseTo(0.5, 1);
   });
