@@ -1,7 +1,7 @@
 // When the robot moves, judged from one episode alone. `trim --idle` and `audit` share this.
 import type { RowRange } from "@reelhouse/arrow";
 import { byFeature, type Channel } from "./channels.ts";
-import { type Noise, noiseOf, unsteadinessOf } from "./noise.ts";
+import { type Noise, noiseOf, smoothed, unsteadinessOf } from "./noise.ts";
 import { extremes, featureScale, framesIn, median, quantile } from "./robust.ts";
 
 /** A change is motion from this share of the value's own range, */
@@ -12,6 +12,14 @@ const TREMBLES = 15;
 const SURE_SHARE = 0.1;
 /** A value with less than this share of that scale is an unused joint, or has another unit. */
 const MINOR_SHARE = 0.25;
+/** One that covers so many times its waver moves cleanly. Below the second number it only wanders. */
+const CLEAN_WAVERS = 60;
+const AIMLESS_WAVERS = 30;
+/** No trembling joint is as small beside that scale. */
+const OTHER_UNIT_SHARE = 1 / 80;
+/** So many wandering values are an unused arm or hand. A change must exceed their usual range by that factor. */
+const FEWEST_WANDERING = 3;
+const WANDER_FACTOR = 1.4;
 /** A motion goes on while it gains this share of the range in `HORIZON` seconds, */
 const LEAST_GAIN = 0.001;
 /** and so many times its unsteadiness at rest, up to a share of the doubt. */
@@ -37,17 +45,32 @@ export function doubtsOf(channels: readonly Channel[], noises: readonly Noise[])
   const isMajor = (at: number) => (ranges[at] ?? 0) >= MINOR_SHARE * (scales[at] ?? 0);
   const trembles = noises.map(({ tremble, band }) => Math.max(TREMBLES * tremble, band));
   // An unsteady hand shakes all that it moves, also where a drift or a joint's stop hides that.
+  const groups = channels.map((one) =>
+    one.isFinger ? { ...one, feature: `${one.feature} fingers` } : one,
+  );
   const shared = byFeature(
-    channels.map((one) => (one.isFinger ? { ...one, feature: `${one.feature} fingers` } : one)),
+    groups,
     trembles.map((tremble, at) => (ranges[at] ? tremble : Number.NaN)),
     (all) => quantile(all.filter(Number.isFinite), 0.75) || 0,
   );
-  const own = noises.map(({ range, band, tremble: sway, isOpenOrShut }, at) => {
+  const wandered = byFeature(
+    groups,
+    noises.map(({ range, waver }, at) =>
+      !isMajor(at) && range < AIMLESS_WAVERS * waver ? range : 0,
+    ),
+    (all) => {
+      const wandering = all.filter(Boolean);
+      return wandering.length < FEWEST_WANDERING ? 0 : WANDER_FACTOR * median(wandering);
+    },
+  );
+  const own = noises.map(({ range, band, waver, isOpenOrShut }, at) => {
     // A small value that moves cleanly has another unit: a gripper or a base in metres.
     const [tremble = 0, grips] = [trembles[at], channels[at]?.grips];
-    const isClean = TREMBLES * sway < range / 25 && band < range / 7;
-    const isApart = !isMajor(at) && (isClean || ((grips || isOpenOrShut) && tremble < 0.7 * range));
-    return isApart ? tremble : Math.max(tremble, shared[at] ?? 0);
+    const isTiny = range < OTHER_UNIT_SHARE * (scales[at] ?? 0);
+    const isClean = range > (isTiny ? AIMLESS_WAVERS : CLEAN_WAVERS) * waver && band < range / 7;
+    const isGripper = (grips && !channels[at]?.isFinger) || isOpenOrShut;
+    const isApart = !isMajor(at) && (isClean || (isGripper && tremble < 0.7 * range));
+    return isApart ? tremble : Math.max(tremble, shared[at] ?? 0, wandered[at] ?? 0);
   });
   return noises.map(({ sigma, range }, at) => {
     // Friction turns a trembling command into a slow drift, which alone looks like motion.
@@ -56,16 +79,6 @@ export function doubtsOf(channels: readonly Channel[], noises: readonly Noise[])
     const scale = scales[at] ?? 0;
     const sure = isMajor(at) ? SURE_SHARE * Math.max(scale, range) : MINOR_SHARE * scale;
     return Math.min(doubt, Math.max(sure, 8 * sigma));
-  });
-}
-
-function smoothed(signal: Float64Array, reach: number): Float64Array {
-  return signal.map((_, row) => {
-    const start = Math.max(0, row - reach);
-    const end = Math.min(signal.length, row + reach + 1);
-    let sum = 0;
-    for (let at = start; at < end; at++) sum += signal[at] ?? 0;
-    return sum / (end - start);
   });
 }
 
@@ -83,7 +96,7 @@ function markStrokes({ signal, noise, doubt, mayDrift }: Watched, fps: number, m
   if (noise.range <= tolerance) return;
   const leastGain = LEAST_GAIN * noise.range;
   const mostGain = doubt > 1.5 * noise.band ? MOST_GAIN * doubt : 0;
-  const curve = noise.sigma > leastGain / 3 ? smoothed(signal, framesIn(0.1, fps)) : signal;
+  const curve = noise.sigma > leastGain / 3 ? smoothed(signal, fps) : signal;
   const [horizon, longHorizon] = [framesIn(HORIZON, fps, 2), framesIn(LONG_HORIZON, fps)];
   let rest = 0;
   /** Steps from `row` in `direction` for as long as the curve goes on towards `sign`. */

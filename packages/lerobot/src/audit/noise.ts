@@ -9,13 +9,17 @@ export interface Noise {
   readonly band: number;
   /** How far it goes to and fro in its quieter seconds, beyond white noise. */
   readonly tremble: number;
+  /** The same in a usual second, once it is smoothed. Neither noise nor a low rate hides this one. */
+  readonly waver: number;
   /** It spends most of its time at the two ends of its range, as a gripper does. */
   readonly isOpenOrShut: boolean;
 }
 
 /** White noise stays within so many deviations from peak to peak. */
 const BAND_SIGMAS = 8;
-const BAND_STEPS = 2.5;
+const BAND_TICKS = 2.5;
+/** The same in its largest reversals, for noise that is there only part of the time. */
+const BAND_REVERSALS = 4;
 /** So many reversals may be glitches, and are not yet noise. */
 const GLITCHES = 2;
 
@@ -35,9 +39,31 @@ function swayOf(signal: Float64Array, start: number, end: number): number {
   return Math.min(rise, fall);
 }
 
+/** The sway in each second. */
+function swaysOf(signal: Float64Array, window: number): number[] {
+  const sways: number[] = [];
+  for (let start = 0; start + window <= signal.length; start += Math.ceil(window / 3)) {
+    sways.push(swayOf(signal, start, start + window));
+  }
+  return sways;
+}
+
+/** The mean of a tenth of a second on either side. */
+export function smoothed(signal: Float64Array, fps: number): Float64Array {
+  const [reach, means] = [framesIn(0.1, fps), new Float64Array(signal.length)];
+  for (let row = 0; row < signal.length; row++) {
+    const start = Math.max(0, row - reach);
+    const end = Math.min(signal.length, row + reach + 1);
+    let sum = 0;
+    for (let at = start; at < end; at++) sum += signal[at] ?? 0;
+    means[row] = sum / (end - start);
+  }
+  return means;
+}
+
 export function noiseOf(signal: Float64Array, fps: number): Noise {
   const { low, high, range } = extremes(signal);
-  if (range === 0) return { range, sigma: 0, band: 0, tremble: 0, isOpenOrShut: false };
+  if (range === 0) return { range, sigma: 0, band: 0, tremble: 0, waver: 0, isOpenOrShut: false };
   const bends = new Float64Array(Math.max(0, signal.length - 2));
   const reversals: number[] = [];
   let [tick, before] = [range, 0];
@@ -54,13 +80,15 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
   const reversal = sorted(reversals).at(-1 - GLITCHES) ?? 0;
   // A switch goes between levels near 0. An encoder's last tick is far smaller than its reading.
   const isSwitch = Math.max(-low, high) <= 3 * range;
-  const band = Math.max(BAND_SIGMAS * sigma, BAND_STEPS * Math.max(reversal, isSwitch ? 0 : tick));
+  const band = Math.max(
+    BAND_SIGMAS * sigma,
+    BAND_REVERSALS * reversal,
+    isSwitch ? 0 : BAND_TICKS * tick,
+  );
 
   const window = framesIn(1, fps, 3);
-  const sways: number[] = [];
-  for (let start = 0; start + window <= signal.length; start += Math.ceil(window / 3)) {
-    sways.push(swayOf(signal, start, start + window));
-  }
+  const sways = swaysOf(signal, window);
+  const waver = median(swaysOf(smoothed(signal, fps), window)) || 0;
   // About the sway that white noise alone has in a window.
   const noisy = 2 * Math.sqrt(Math.log(window)) * sigma;
   const tremble = Math.sqrt(Math.max(0, (quantile(sways, 0.25) || 0) ** 2 - noisy ** 2));
@@ -69,7 +97,8 @@ export function noiseOf(signal: Float64Array, fps: number): Noise {
     (count, value) => count + Number(Math.min(value - low, high - value) > slack),
     0,
   );
-  return { range, sigma, band, tremble, isOpenOrShut: between < signal.length / 4 && range > band };
+  const isOpenOrShut = between < signal.length / 4 && range > band;
+  return { range, sigma, band, tremble, waver, isOpenOrShut };
 }
 
 /** How far it usually strays from a parabola within a moment. A smooth start, however slow, hardly does. */

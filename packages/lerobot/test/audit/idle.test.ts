@@ -1,7 +1,14 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { readMotion } from "../../../../testing/motion/folders.ts";
-import { gauss, type Motion, newTake, newTask, ROBOTS } from "../../../../testing/motion/robots.ts";
+import {
+  eachColumn,
+  gauss,
+  type Motion,
+  newTake,
+  newTask,
+  ROBOTS,
+} from "../../../../testing/motion/robots.ts";
 import { Random } from "../../../../testing/random.ts";
 import { describeReference } from "../../../../testing/reference.ts";
 import { kept } from "./judged.ts";
@@ -44,6 +51,13 @@ describe("the motion of an episode", () => {
       [ramp(60, 200, 0.2), ramp(150, 240, 0.3), ramp(220, 230, 4000)],
     ],
     [
+      "a hand that moves in metres before it turns in degrees",
+      [
+        ...[0.2, 0.1, 0.15].map((size) => (row) => ramp(60, 140, size)(row) + tremble(3e-4)(row)),
+        ...arm(60).map((turn) => (row) => turn(row) + tremble(0.3)(row)),
+      ],
+    ],
+    [
       "a base in metres",
       [(row) => ramp(60, 90, 0.3)(row) + ramp(200, 290, 2)(row), ...arm(90), ...unusedArm(90)],
     ],
@@ -52,6 +66,19 @@ describe("the motion of an episode", () => {
     expect(start).toBeGreaterThanOrEqual(50);
     // By then the slowest has covered a thousandth of its way.
     expect(start).toBeLessThanOrEqual(65);
+  });
+
+  it("starts with a reach beside an arm whose tremble is no larger than its noise", () => {
+    const random = new Random(2);
+    const drifts = random.times(6, () => {
+      let place = 0;
+      const walk = random.times(300, () => (place += 0.001 * gauss(random)));
+      return (row: number) => walk[row];
+    });
+    const { state } = motionOf([...arm(1), ...arm(0.9), ...drifts], 0.002);
+    const { start } = kept({ action: state, state }, { fps });
+    expect(start).toBeGreaterThanOrEqual(135);
+    expect(start).toBeLessThanOrEqual(151);
   });
 
   it("keeps a base that drives at an even speed from the first frame", () => {
@@ -81,9 +108,24 @@ describe("the motion of an episode", () => {
 });
 
 describeReference("the motion of a G1", (root) => {
+  const read = () => readMotion(join(root, "lerobot/g1-v2.1"));
+  const waits = [48, 36, 43];
+
+  it.each([0.0005, 0.002])("is found through %d rad of noise", async (noise) => {
+    const [recorded, random] = [await read(), new Random(3)];
+    for (const [at, waiting] of waits.entries()) {
+      const noisy = eachColumn(recorded.episodes[at], (values) =>
+        values.map((x) => x + noise * gauss(random)),
+      );
+      const { start } = kept(noisy, recorded);
+      expect(start).toBeGreaterThan(0.35 * waiting);
+      expect(start).toBeLessThan(waiting - 5);
+    }
+  });
+
   it("starts shortly before an arm joint has moved by 0.05 rad", async () => {
-    const recorded = await readMotion(join(root, "lerobot/g1-v2.1"));
-    for (const [at, waiting] of [48, 36, 43].entries()) {
+    const recorded = await read();
+    for (const [at, waiting] of waits.entries()) {
       const { start } = kept(recorded.episodes[at], recorded);
       expect(start).toBeGreaterThan(0.6 * waiting);
       expect(start).toBeLessThan(waiting - 5);
