@@ -18,7 +18,7 @@ import type { VersionData } from "./version-data.ts";
 
 function Trouble({ failure }: { failure: Failure }) {
   // The library's hint for a conflict speaks of the command line.
-  const hint = failure.conflicts ? "keep or take back each that is marked" : failure.hint;
+  const hint = failure.conflicts ? "settle each that is marked, and publish again" : failure.hint;
   return (
     <div class="trouble" role="alert">
       <Explanation failure={{ ...failure, message: capitalised(failure.message), hint }} />
