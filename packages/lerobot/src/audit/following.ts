@@ -1,7 +1,7 @@
 // How a joint's state answers its command, in one episode.
 import type { RowRange } from "@reelhouse/arrow";
 import type { Noise } from "./noise.ts";
-import { correlation, extremes, framesIn, sorted } from "./robust.ts";
+import { correlation, extremes, framesIn, median, sorted } from "./robust.ts";
 import { turnBetween } from "./signals.ts";
 
 /** The seconds by which any joint may be late. More is judged against the other episodes. */
@@ -38,11 +38,11 @@ function headings(state: Float64Array, { range, band }: Noise): Float64Array {
   });
 }
 
-/** The largest lasting distance of the state from all that was lately commanded. */
-function worstGap(state: Float64Array, command: Float64Array, fps: number, pushes?: Float64Array) {
-  const [lag, lasting] = [framesIn(LAG, fps, 2), framesIn(LASTING, fps, 3)];
+/** At each frame, the distance of the state from all that was lately commanded. */
+function gapsOf(state: Float64Array, command: Float64Array, fps: number, pushes?: Float64Array) {
+  const lag = framesIn(LAG, fps, 2);
   const turn = turnBetween(state[0] ?? 0, command[0] ?? 0);
-  const gaps = state.map((reading, row) => {
+  return state.map((reading, row) => {
     const value = reading + turn;
     const { low, high } = extremes(
       command,
@@ -52,6 +52,11 @@ function worstGap(state: Float64Array, command: Float64Array, fps: number, pushe
     const gap = Math.min(Math.max(value, low), high) - value;
     return Math.sign(gap) === pushes?.[row] ? 0 : Math.abs(gap);
   });
+}
+
+/** The largest gap that lasts. */
+function worstGap(gaps: Float64Array, fps: number): Worst {
+  const lasting = framesIn(LASTING, fps, 3);
   let [size, start] = [0, 0];
   for (let row = 0; row + lasting <= gaps.length; row++) {
     if ((gaps[row] ?? 0) <= size) continue;
@@ -115,11 +120,13 @@ export function followingOf(
     if (size > stall.size) stall = { ...run, size };
     if (rateSize > rateStall.size) rateStall = { ...run, size: rateSize };
   }
+  const gaps = gapsOf(state, command, fps, pushes);
   return {
     fit,
     rateFit: correlation(steps(position), steps(state), usualLag),
     rateRange: extremes(position).range,
-    gap: worstGap(state, command, fps, pushes),
+    gap: worstGap(gaps, fps),
+    offset: median(gaps),
     stall,
     rateStall,
   };

@@ -25,9 +25,11 @@ interface Judged {
   readonly channel: Channel;
   readonly at: number;
   readonly scale: number;
-  /** The largest jump among the feature's joints, in a usual episode. */
-  readonly shared: number;
+  /** The largest of each kind among the feature's joints, in a usual episode. */
+  readonly shared: Readonly<Record<Kind, number>> | undefined;
 }
+
+type Kind = "jump" | "spike";
 
 function judgeAmong(cases: readonly Case[], peers: readonly Case[], judged: Judged): void {
   const { channel, at, scale, shared } = judged;
@@ -35,36 +37,39 @@ function judgeAmong(cases: readonly Case[], peers: readonly Case[], judged: Judg
   const doubt = medianOf(peers, at, "doubt");
   const of = (measure: Measure) => (one: Case) => measureOf(one.motion, at, measure);
   // A value that crosses its range in one step anyway can only stand out by leaving that range.
-  const least = usual > 0.8 * range ? 1.5 : LEAST_FACTOR;
-  const jumpLimit = limitsOf(peers, of("jump"), {
-    least,
-    most: 4,
-    deviations: 3.5,
-    floor: range / 50,
-  });
+  const crosses = usual > 0.8 * range;
+  const least = crosses ? 1.5 : LEAST_FACTOR;
+  const limitOf = (kind: Kind) => {
+    const own = limitsOf(peers, of(kind), { least, most: 4, deviations: 3.5, floor: range / 50 });
+    const factor = outlyingFactor(peers.map(of(kind)), { least, deviations: 0 });
+    const hitch = (shared?.[kind] ?? 0) * factor || 0;
+    return (one: Case, spread: number) =>
+      Math.max(own(one), Math.min(LARGEST_HITCH * spread, hitch));
+  };
+  const [jumpLimit, spikeLimit] = [limitOf("jump"), limitOf("spike")];
   const shakeLimit = limitsOf(peers, of("shake"), { least: 4, deviations: 4, floor: range / 1e3 });
-  const sharedLimit = shared * outlyingFactor(peers.map(of("jump")), { least, deviations: 0 });
   const { feature, dimension } = channel;
   for (const one of cases) {
     if (of("isSwitch")(one)) continue;
     const { size, start, end } = worstOf(one.motion, at, "jump");
-    const [shake, own] = [of("shake")(one), Math.max(range, of("spread")(one) - size)];
+    const { size: shake, ...shaking } = worstOf(one.motion, at, "shake");
+    const own = Math.max(range, of("spread")(one) - size);
     const smallest = leastFault(own, scale, doubt);
     raise(one, "jump", size / Math.max(own, scale / 4));
-    const limit = Math.max(
-      smallest,
-      jumpLimit(one),
-      Math.min(LARGEST_HITCH * own, sharedLimit || 0),
-      own > 4 * range ? OWN_FACTOR * of("usualJump")(one) : 0,
-    );
+    const lowest = Math.max(smallest, own > 4 * range ? OWN_FACTOR * of("usualJump")(one) : 0);
+    const { size: height, ...spike } = worstOf(one.motion, at, "spike");
     const found = { code: "ACTION_JUMP", feature, dimension } as const;
     if (shake > Math.max(shakeLimit(one), LEAST_SHAKE * smallest) && size < 8 * shake) {
       const usually = figure(medianOf(peers, at, "shake"));
       const reason = `${channelName(channel)} shakes by ${figure(shake)} a step, where ${usually} is usual`;
-      one.findings.push({ ...found, reason, start: 0, end: one.length });
-    } else if (size > limit) {
+      one.findings.push({ ...found, reason, ...shaking });
+    } else if (size > Math.max(lowest, jumpLimit(one, own))) {
       const reason = `${channelName(channel)} jumps by ${figure(size)}, where up to ${figure(usual)} is usual`;
       one.findings.push({ ...found, reason, start, end });
+    } else if (!channel.grips && !crosses && height > Math.max(lowest, spikeLimit(one, own))) {
+      const usually = figure(medianOf(peers, at, "spike"));
+      const reason = `${channelName(channel)} jumps by ${figure(height)} and back, where up to ${usually} is usual`;
+      one.findings.push({ ...found, reason, ...spike });
     }
   }
 }
@@ -78,11 +83,13 @@ export function judgeActions(cases: readonly Case[], channels: readonly Channel[
       !grips && medianOf(cases, at, "jump") < range / 2 && range > scale / 4 && range < 4 * scale
     );
   });
-  const hitches = new Map<string, number>();
+  const hitches = new Map<string, Judged["shared"]>();
   for (const [feature, own] of groupBy(joints, ([, channel]) => channel.feature)) {
-    const largest = ({ motion }: Case) =>
-      Math.max(...own.map(([at]) => measureOf(motion, at, "jump")));
-    hitches.set(feature, median(cases.map(largest)));
+    const largest = (kind: Kind) =>
+      median(
+        cases.map(({ motion }) => Math.max(...own.map(([at]) => measureOf(motion, at, kind)))),
+      );
+    hitches.set(feature, { jump: largest("jump"), spike: largest("spike") });
   }
   for (const [at, channel] of channels.entries()) {
     if (!channel.isAction) continue;
@@ -90,7 +97,7 @@ export function judgeActions(cases: readonly Case[], channels: readonly Channel[
       channel,
       at,
       scale: scales[at] ?? 0,
-      shared: hitches.get(channel.feature) ?? 0,
+      shared: hitches.get(channel.feature),
     };
     const [used, unused] = byUse(cases, at);
     judgeAmong(used, used, judged);

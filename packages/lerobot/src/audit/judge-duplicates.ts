@@ -1,7 +1,8 @@
-import { groupBy } from "@reelhouse/io";
+import { addTo, groupBy } from "@reelhouse/io";
 import type { Channel } from "./channels.ts";
 import { motionBetween } from "./idle.ts";
 import { pathDistance, sampleOf } from "./judge-tasks.ts";
+import { SKETCH_SIZE } from "./min-hash.ts";
 import type { Case } from "./population.ts";
 import { FEWEST_PEERS, quantile } from "./robust.ts";
 
@@ -11,6 +12,21 @@ const NEARER = 8;
 const FARTHEST = 0.02;
 /** Bounds the work where very many episodes are alike. */
 const MOST_NEIGHBOURS = 200;
+/** Of a copy's sketch, this share is its original's. */
+const SHARED_ROWS = 0.65;
+
+/** Episodes that have most of their rows in common, as a trimmed copy and its original do. */
+function* cutCopies(cases: readonly Case[]) {
+  const holders = new Map<number, Case[]>();
+  for (const one of cases) {
+    const { sketch } = one.motion;
+    const met = [...sketch].flatMap((hash) => holders.get(hash)?.slice(-MOST_NEIGHBOURS) ?? []);
+    for (const [other, times] of groupBy(met, (other) => other)) {
+      if (times.length >= SHARED_ROWS * SKETCH_SIZE) yield [other, one];
+    }
+    for (const hash of sketch) addTo(holders, hash, one);
+  }
+}
 
 /** Episodes of one length whose values differ by no more than rounding, or a little noise. */
 function* nearCopies(cases: readonly Case[], channels: readonly Channel[]) {
@@ -48,7 +64,8 @@ export function judgeDuplicates(cases: readonly Case[], channels: readonly Chann
   // Two robots at rest may well hold the same values.
   const equal = groupBy(cases, (one) => (moves(one) ? one.motion.digest : one.contentHash));
   const sets = new Map<Case, Case[]>([...equal.values()].map((set) => [set[0], set]));
-  for (const pair of nearCopies([...sets.keys()].filter(moves), channels)) {
+  const distinct = [...sets.keys()].filter(moves);
+  for (const pair of [...cutCopies(distinct), ...nearCopies(distinct, channels)]) {
     const [a = [], b = []] = pair.map((one) => sets.get(one));
     if (a === b) continue;
     for (const one of b) {

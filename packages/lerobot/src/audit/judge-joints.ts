@@ -17,6 +17,10 @@ import { FEWEST_PEERS, MAD_TO_SIGMA, median } from "./robust.ts";
 
 /** The correlation from which a dataset's action counts as a state's command. */
 const COMMANDS = 0.7;
+/** Whatever a finger touches holds it back. */
+const FINGER_FACTOR = 2;
+/** A gap that lasts most of the episode matters from this share of the smallest that lasts a moment. */
+const OFFSET_SHARE = 0.6;
 const FENCE = { least: 3, deviations: 3.5 };
 
 function flag(one: Case, code: FlagCode, channel: Channel, text: string, frames?: RowRange) {
@@ -51,29 +55,38 @@ function judgeFollowing(
     of(isRate ? "rateFit" : "fit"),
   ] as const;
   const fence = { ...FENCE, floor: range / 30 };
-  const [stallLimit, gapLimit] = [
+  const [stallLimit, gapLimit, offsetLimit] = [
     limitsOf(peers, of(stallName), fence),
     limitsOf(peers, of("gap"), fence),
+    limitsOf(peers, of("offset"), fence),
   ];
   const hasSameUnit = !isRate && fit > 0 && medianOf(peers, at, "gap") < range / 2;
+  // The state's noise would hide the answer to a smaller move, and friction holds an unused joint off.
+  const friction = spread <= 2 * doubt ? 2 * doubt : 0;
+  const hidden = hasSameUnit ? Math.max(1.5 * medianOf(peers, at, "band"), friction) : 0;
   const fitSpread = MAD_TO_SIGMA * median(peers.map((one) => Math.abs(fitOf(one) - usualFit)));
   const lowestFit = Math.abs(usualFit) - Math.max(0.5, 6 * fitSpread);
 
   for (const one of cases) {
     // A command that only trembles is not expected to be answered.
     const own = Math.max(spread, spreadOf(one));
-    const least = (leastFault(own, scale, 1.5 * doubt) / own) * Math.max(range, rangeOf(one));
+    const share =
+      (channel.isFinger ? FINGER_FACTOR : 1) * (leastFault(own, scale, 1.5 * doubt) / own);
+    const least = Math.max(hidden, share * Math.max(range, rangeOf(one)));
     const [stall, gap] = [worstOf(one.motion, at, stallName), worstOf(one.motion, at, "gap")];
     if (hasSameUnit) raise(one, "followingError", gap.size / Math.max(own, scale / 4));
     // One spike in a command spoils its correlation, through no fault of the joint.
     const hasJump = one.findings.some(({ code }) => code === "ACTION_JUMP");
     const isDriven =
       !hasJump && spreadOf(one) > Math.max(spread / 2, 3 * leastFault(spread, scale, doubt));
+    const offset = hasSameUnit && !channel.grips ? of("offset")(one) : 0;
     if (stall.size > Math.max(least, stallLimit(one))) {
       const way = isRate ? "" : ` by ${figure(stall.size)}`;
       flag(one, "JOINT_STUCK", channel, `stands still while its command moves${way}`, stall);
     } else if (hasSameUnit && gap.size > Math.max(least, gapLimit(one))) {
       flag(one, "JOINT_NOT_FOLLOWING", channel, `stays ${figure(gap.size)} from its command`, gap);
+    } else if (offset > Math.max(OFFSET_SHARE * least, hidden, doubt, offsetLimit(one))) {
+      flag(one, "JOINT_NOT_FOLLOWING", channel, `is mostly ${figure(offset)} from its command`);
     } else if (isDriven && !channel.grips && fitOf(one) * Math.sign(usualFit) < lowestFit) {
       const fits = `${fitOf(one).toFixed(2)}, where ${usualFit.toFixed(2)} is usual`;
       flag(one, "JOINT_NOT_FOLLOWING", channel, `correlates with its command by ${fits}`);

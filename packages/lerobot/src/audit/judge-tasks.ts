@@ -4,7 +4,15 @@ import type { Channel } from "./channels.ts";
 import { motionBetween } from "./idle.ts";
 import { measureOf, PATH_PARTS } from "./motion-measures.ts";
 import { type Case, FEWEST_OF_A_TASK, rangesOf, secondsText } from "./population.ts";
-import { ENOUGH_PEERS, median, outlyingFactor, quantile, upperFence } from "./robust.ts";
+import {
+  ENOUGH_PEERS,
+  extremes,
+  FEWEST_PEERS,
+  median,
+  outlyingFactor,
+  quantile,
+  upperFence,
+} from "./robust.ts";
 import { turnBetween } from "./signals.ts";
 
 /** Each path is compared with at most so many others. */
@@ -28,8 +36,16 @@ export function judgeLengths(cases: readonly Case[], fps: number): void {
   for (const { group, mixed } of peerGroups(cases, FEWEST_OF_A_TASK)) {
     const lengths = group.map(({ length }) => length);
     const usual = median(lengths);
-    const factor = outlyingFactor(lengths, { least: mixed ? 1.8 : 1.7, deviations: 3 });
-    for (const one of group) {
+    const least = mixed ? 1.8 : 1.7;
+    const common = outlyingFactor(lengths, { least, deviations: 3 });
+    /** A few episodes get more room, unless all the others agree. */
+    const factorOf = (at: number) => {
+      if (group.length < FEWEST_PEERS || group.length >= ENOUGH_PEERS) return common;
+      const { low, high } = extremes(lengths.toSpliced(at, 1));
+      return Math.min(common, Math.max(least, (high / low) ** 2));
+    };
+    for (const [at, one] of group.entries()) {
+      const factor = factorOf(at);
       const ratio = one.length / usual;
       one.measures.lengthRatio = ratio;
       // No task, however rare, is done in a moment.

@@ -10,7 +10,7 @@ import type { CameraMeasures } from "./camera-probes.ts";
 import type { MotionMeasures } from "./motion-measures.ts";
 
 /** Raise it when a measure changes. */
-const FORMAT = 2;
+const FORMAT = 3;
 
 export interface Measures {
   readonly motion: MotionMeasures;

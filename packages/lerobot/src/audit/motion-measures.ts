@@ -6,6 +6,7 @@ import type { Channel } from "./channels.ts";
 import { followingOf, type Worst } from "./following.ts";
 import { doubtsOf, motionBetween, stillRuns } from "./idle.ts";
 import { jumpsOf, updatesOf } from "./jumps.ts";
+import { sketchOf } from "./min-hash.ts";
 import { type Noise, noiseOf } from "./noise.ts";
 import { extremes, framesIn, sorted } from "./robust.ts";
 import { matrixOf, signalsOf } from "./signals.ts";
@@ -20,7 +21,8 @@ const PLACES = {
   /** 1 if it holds two or three values and no others, as a binary gripper does. */
   isSwitch: 3,
   usualJump: 4,
-  shake: 5,
+  /** The median of its distance from its command. */
+  offset: 5,
   fit: 6,
   rateFit: 7,
   rateRange: 8,
@@ -31,12 +33,14 @@ const PLACES = {
   stall: 16,
   rateStall: 19,
   first: 22,
+  spike: 23,
+  shake: 26,
 } as const;
-const NUMBERS = 23;
+const NUMBERS = 29;
 /** A path is a channel's mean in each of so many equal parts of the episode. */
 export const PATH_PARTS = 8;
 
-type Stretch = "jump" | "gap" | "stall" | "rateStall";
+type Stretch = "jump" | "spike" | "shake" | "gap" | "stall" | "rateStall";
 export type Measure = keyof typeof PLACES;
 
 export interface NotFinite extends RowRange {
@@ -56,6 +60,8 @@ export interface MotionMeasures {
   readonly still: readonly RowRange[];
   /** Equal for the same actions and states. */
   readonly digest: string;
+  /** Of the rows between the still start and end. */
+  readonly sketch: Int32Array;
   readonly notFinite: readonly NotFinite[];
   readonly notFiniteFrames: number;
 }
@@ -143,8 +149,8 @@ export function measureMotion(
       doubt: doubts[at] ?? 0,
     });
     if (isAction) {
-      const { worst, usual, shake } = jumpsOf(signal, updates, fps);
-      put({ jump: worst, usualJump: usual, shake });
+      const { worst, spike, usual, shake } = jumpsOf(signal, updates, fps);
+      put({ jump: worst, spike, usualJump: usual, shake });
     }
     const commanded = command !== undefined && signals[command];
     if (commanded) {
@@ -155,5 +161,14 @@ export function measureMotion(
     digest.update(signal);
   }
   const short = digest.digest("base64").slice(0, 22);
-  return { numbers, paths, wholePaths, still, digest: short, ...notFiniteIn(values, length) };
+  const sketch = sketchOf(signals, motion);
+  return {
+    numbers,
+    paths,
+    wholePaths,
+    still,
+    sketch,
+    digest: short,
+    ...notFiniteIn(values, length),
+  };
 }

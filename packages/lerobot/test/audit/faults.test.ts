@@ -79,6 +79,34 @@ describe("audit of made motion", () => {
     ]);
   });
 
+  it("knows a copy whose ends were cut", () => {
+    const episodes = takes(8, { slowness: 3 });
+    episodes[6] = { ...episodes[2], ...eachColumn(episodes[2], (values) => values.slice(9, -6)) };
+    const copies = judged(episodes, robot).map(({ measures }) => measures.duplicateOf);
+    expect(copies).toEqual(episodes.map((_, at) => (at === 6 ? 2 : null)));
+  });
+
+  it("finds a command that shakes for a while, and says when", () => {
+    const [episodes, random] = [takes(8, { slowness: 3 }), new Random(2)];
+    for (let row = 60; row < 90; row++) episodes[3].action[1][row] += 0.1 * gauss(random);
+    const found = judged(episodes, robot)[3].findings.find(({ code }) => code === "ACTION_JUMP");
+    expect(found.reason).toMatch(/^action\[1\] shakes/);
+    expect([Math.abs(found.start - 60) <= 10, Math.abs(found.end - 90) <= 10]).toEqual([
+      true,
+      true,
+    ]);
+  });
+
+  it("finds one of half the length among three that otherwise agree", () => {
+    const cut = (length: number) => (take) => eachColumn(take, (values) => values.slice(0, length));
+    const episodes = takes(3, { slowness: 2 }).map((take, at) => cut([70, 36, 74][at])(take));
+    expect(judged(episodes, robot).map(({ flags }) => flags.includes("TOO_SHORT"))).toEqual([
+      false,
+      true,
+      false,
+    ]);
+  });
+
   it("compares an episode with those of its own task", () => {
     const slow = takes(6, { slowness: 3 }, 2).map((take) => ({ ...take, task: "Fold" }));
     const report = judged([...takes(20), ...slow], robot);
@@ -105,6 +133,17 @@ describeReference("audit of recorded motion", (root) => {
       .flatMap((one) => judged(one.episodes, one))
       .flatMap(({ flags }) => flags);
     expect(flags.filter((code) => code !== "IDLE")).toEqual([]);
+  });
+
+  it.each([
+    ["a spike", "action", "ACTION_JUMP", (row) => (row === 200 ? 0.6 : 0)],
+    ["an offset", "state", "JOINT_NOT_FOLLOWING", () => 0.3],
+  ])("finds %s among five episodes whose commands hitch", async (_, side, code, error) => {
+    const gr00t = await readMotion(join(root, "lerobot/gr00t-v2.0"));
+    const { episodes } = gr00t;
+    episodes[1][side][26] = episodes[1][side][26].map((value, row) => value + error(row));
+    const flags = judged(episodes, gr00t).map(({ flags }) => flags);
+    expect(flags).toEqual([[], [code], [], [], []]);
   });
 
   it("finds planted faults", async () => {
