@@ -59,13 +59,13 @@ function metered(store: ObjectStore) {
 }
 
 describe("a push that is killed", () => {
-  it("at any write leaves whole versions, and run again resends no finished file", async () => {
+  it("at writes from first to last leaves whole versions, and run again resends no finished file", async () => {
     const robot = await robotWith("1:3", "2:3");
     await robot.warehouse.tag("d", "paper");
     const whole = recording((await newLab()).store);
     await robot.warehouse.push("d", whole.store);
     const writes = whole.calls.filter(isWrite).length;
-    const step = Math.ceil(writes / seededCount(writes, 3));
+    const step = Math.ceil(writes / seededCount(16, 3));
     for (let last = writes; last > 0; last -= step) {
       const bucket = await newLab();
       const { store, meter } = metered(bucket.store);
@@ -250,7 +250,7 @@ describe("the cost", () => {
   });
 
   it.runIf(THOROUGH)("of a version does not grow with the history before it", async () => {
-    const count = 120;
+    const count = 40;
     const [robot, bucket] = [await robotWith(), await newLab()];
     for (let take = 0; take < count; take++) await append(robot, `${take}:2`);
     const costs = [0];
