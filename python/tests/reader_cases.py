@@ -26,6 +26,7 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.datasets.sampler import EpisodeAwareSampler
 from rank_cases import Ranks  # noqa: F401
 from reelhouse import Warehouse
+from rotation_cases import Rotation  # noqa: F401
 from scratch import FRONT, MONDAY, ROOT, TUESDAY, InScratch
 from torch.utils.data import DataLoader, default_collate
 

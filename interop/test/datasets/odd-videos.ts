@@ -19,6 +19,8 @@ interface Film {
   readonly hidden?: number;
   /** Makes the first episode of its own first half and the last one's, by packet copy. */
   readonly spliced?: boolean;
+  /** The MP4's rotation in degrees, which torchcodec applies from 0.11 on. */
+  readonly rotation?: number;
 }
 
 const film = (size: string, ...encoders: string[]): Film => ({ size, encoders });
@@ -47,7 +49,16 @@ const FILMS: Record<string, Film> = {
   "spliced-h264": { encoders: [CLOSED_H264, CLOSED_H264, `${CLOSED_H264}:cabac=0`], spliced: true },
   "edit-list": { encoders: [H264], hidden: 4 },
   "twice-the-rate": { encoders: [H264], rate: 60 },
+  "turned-left": { encoders: [`${AV1} -g 2 -color_range pc`], rotation: 90 },
+  "turned-right": { ...film("162x122", H264), rotation: -90 },
+  "upside-down": { encoders: [H264], rotation: 180 },
 };
+
+async function rotate(video: string, degrees: number): Promise<void> {
+  const copy = ["-display_rotation", String(degrees), "-i", video, "-c", "copy"];
+  await runPeer("lerobot", "ffmpeg", ["-v", "error", ...copy, `${video}.mp4`]);
+  renameSync(`${video}.mp4`, video);
+}
 
 /** Its second keyframe brings other parameter sets, which stay in a decoder that is only flushed. */
 async function splice(camera: string): Promise<void> {
@@ -88,8 +99,10 @@ export async function writeOddVideos(
     }
   }
   await runPeer("lerobot", "ffmpeg", ["-v", "error", ...inputs, ...outputs]);
-  for (const [name] of Object.entries(films).filter(([, { spliced }]) => spliced)) {
-    await splice(join(folder, `observation.images.${name}`));
+  for (const [name, { spliced, rotation }] of Object.entries(films)) {
+    const camera = join(folder, `observation.images.${name}`);
+    if (spliced) await splice(camera);
+    if (rotation) for (const at of [0, 1, 2]) await rotate(`${camera}-${at}.mp4`, rotation);
   }
   writeFileSync(infoPath, JSON.stringify(info));
   return folder;

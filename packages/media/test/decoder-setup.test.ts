@@ -26,6 +26,25 @@ it("describes a decoder for each sample entry", async () => {
   );
 });
 
+it.each([
+  ["upright", [1, 0, 0, 1], 0],
+  ["counter-clockwise", [0, -1, 1, 0], 1],
+  ["upside down", [-1, 0, 0, -1], 2],
+  ["clockwise and scaled", [0, 2, -3, 0], 3],
+  ["mirrored", [-1, 0, 0, 1], 2],
+  ["by 30 degrees", [0.866, -0.5, 0.5, 0.866], 0],
+  ["by 60 degrees", [0.5, -0.866, 0.866, 0.5], 1],
+  ["blank", [0, 0, 0, 0], 0],
+])("counts the quarter turns of a display matrix: %s", async (_, matrix, turns) => {
+  const mp4 = Buffer.from(labelledMp4(labels(1, 2)));
+  const start = mp4.lastIndexOf("tkhd") - 4;
+  const matrixAt = start + mp4.readUInt32BE(start) - 44;
+  for (const [at, offset] of [0, 4, 12, 16].entries()) {
+    mp4.writeInt32BE(Math.round(matrix[at] * 65536), matrixAt + offset);
+  }
+  expect(decoderSetups(await indexMp4(mp4))[0].quarterTurns).toBe(turns);
+});
+
 it("starts a frame that is shown before its keyframe at the keyframe before", async () => {
   const index = await indexMp4(labelledMp4(labels(1, 8), { gop: 4 }));
   expect([...decodingStarts(index)]).toEqual([0, 0, 0, 0, 4, 4, 4, 4]);

@@ -1,5 +1,6 @@
 """From rows to their pictures: plans a batch's packets, reads them, and decodes them."""
 
+import gc
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import numpy as np
 from torch.utils.data import get_worker_info
 
 from ._blocks import Blocks, Pending
-from ._colour import Pixels
+from ._colour import Pixels, quarter_turns
 from ._decoder import Decoder, IdleDecoders, Run, Undecodable
 from ._failure import ReadError
 from ._prepared import Array, Prepared, Rows
@@ -38,6 +39,10 @@ class _Process:
 
     def __init__(self, prepared: Prepared, decoders: int) -> None:
         self.id = os.getpid()
+        if get_worker_info():
+            # Loading the S3 client sets off a full collection, which would visit every object of
+            # PyTorch and LeRobot, and so copy all pages that the worker shares with its parent.
+            gc.freeze()
         self.blocks = Blocks(prepared)
         self.decoders = IdleDecoders(decoders)
         count = _thread_count()
@@ -106,8 +111,11 @@ class Cameras:
         prepared = self._prepared
         depth = prepared.kinds[camera] == "depth"
         pixels: Pixels = "depth" if depth else self.backend
-        setup = prepared.decoders[prepared.packets[prepared.row_packets[camera][0], _DECODER]]
+        sample = prepared.row_packets[camera][rows[0] if len(rows) else 0]
+        setup = prepared.decoders[prepared.packets[sample, _DECODER]]
         count, height, width = len(rows), setup["height"], setup["width"]
+        if quarter_turns(setup, pixels) % 2:
+            height, width = width, height
         pictures: Array
         if depth:
             pictures = np.empty((count, height, width, 1), np.uint16)

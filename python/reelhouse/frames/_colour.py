@@ -1,8 +1,9 @@
 """Turns decoded pictures into pixels as LeRobot's back ends do, which differ among themselves."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Literal, cast
+from functools import cache, partial
+from importlib import metadata
+from typing import Any, Literal, cast
 
 import av
 import av.filter
@@ -12,12 +13,27 @@ Pixels = Literal["torchcodec", "pyav", "depth"]
 Converter = Callable[[av.VideoFrame], av.VideoFrame]
 
 
-def converter(frame: av.VideoFrame, pixels: Pixels) -> Converter:
-    """Serves every picture of this one's format, size, matrix and range."""
+@cache
+def _torchcodec_turns() -> bool:
+    try:
+        major, minor, *_ = metadata.version("torchcodec").split(".")
+    except metadata.PackageNotFoundError:
+        return False
+    return (int(major), int(minor)) >= (0, 11)
+
+
+def quarter_turns(setup: dict[str, Any], pixels: Pixels) -> int:
+    """Of the MP4's rotation, counter-clockwise. Only torchcodec applies it, from 0.11 on."""
+    turns: int = setup["quarter_turns"]
+    return turns if turns and pixels == "torchcodec" and _torchcodec_turns() else 0
+
+
+def converter(frame: av.VideoFrame, pixels: Pixels, turned: bool) -> Converter:
+    """Serves every picture of this one's format, size, matrix and range. It turns none."""
     reformat = VideoReformatter().reformat
     if pixels != "torchcodec":
         return partial(reformat, format="gray12le" if pixels == "depth" else "rgb24")
-    if frame.width % 32:
+    if turned or frame.width % 32:
         return _filter(frame)
     # torchcodec calls swscale itself at these widths. It passes on the matrix, but not the range,
     # which swscale then takes from the pixel format.

@@ -9,7 +9,7 @@ from typing import Any, cast
 import av
 import numpy as np
 
-from ._colour import Converter, Pixels, converter
+from ._colour import Converter, Pixels, converter, quarter_turns
 from ._prepared import Array
 
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
@@ -56,6 +56,7 @@ class Decoder:
             # Otherwise FFmpeg guesses how far frames are reordered, and may drop one.
             context.options = {"strict": "strict"}
         self._context = context
+        self._setup = setup
         self._parameter_sets = base64.b64decode(setup["parameter_sets"])
         self._form: tuple[object, ...] = ()
         self._convert: Converter
@@ -84,16 +85,19 @@ class Decoder:
             positions = run.wanted.pop(frame.pts, None)
             if positions is None:
                 continue
-            pictures = run.pictures
+            pictures, turns = run.pictures, quarter_turns(self._setup, run.pixels)
             size = (frame.height, frame.width)
-            if size != pictures.shape[1:3]:
-                raise Undecodable(f"it is {size[1]} by {size[0]}, unlike the camera's others")
+            height, width = size[::-1] if turns % 2 else size
+            if (height, width) != pictures.shape[1:3]:
+                raise Undecodable(f"it is {width} by {height}, unlike the camera's others")
             form = (frame.format.name, size, frame.colorspace, frame.color_range, run.pixels)
             if form != self._form:
-                self._form, self._convert = form, converter(frame, run.pixels)
-            plane = self._convert(frame).planes[0]
+                self._form, self._convert = form, converter(frame, run.pixels, turns > 0)
+            plane, shape = self._convert(frame).planes[0], (*size, pictures.shape[3])
             strides = (plane.line_size, pictures.shape[3] * pictures.itemsize, pictures.itemsize)
-            picture: Array = np.ndarray(pictures.shape[1:], pictures.dtype, plane, 0, strides)
+            picture: Array = np.ndarray(shape, pictures.dtype, plane, 0, strides)
+            if turns:
+                picture = np.rot90(picture, turns)
             for position in positions:
                 _copy(picture, pictures[position])
 

@@ -63,18 +63,25 @@ export class PacketTable {
     this.#count += count;
   }
 
-  #decoderOf({ configuration, parameterSets, colour, ...setup }: DecoderSetup): number {
+  #decoderOf({
+    configuration,
+    parameterSets,
+    colour,
+    quarterTurns,
+    ...setup
+  }: DecoderSetup): number {
     const described = {
       ...setup,
       configuration: base64(configuration),
       parameter_sets: base64(parameterSets),
       colour: colour ? { matrix: colour.matrix, full_range: colour.fullRange } : null,
+      quarter_turns: quarterTurns,
     };
     return numberOf(this.decoders, JSON.stringify(described));
   }
 
-  /** Lists a video's packets, and returns the number of the packet of each of its frames. */
-  async #addVideo({ name }: Camera, video: PackedMp4): Promise<Uint32Array> {
+  /** Lists a video's packets. Returns the first one's number, and each frame's packet from there. */
+  async #addVideo({ name }: Camera, video: PackedMp4) {
     const index = await video.index();
     this.survey.addPicture(name, { width: index.width, height: index.height });
     const { count, offsets, sizes, descriptions } = index.track.samples;
@@ -92,14 +99,14 @@ export class PacketTable {
       words[at + 5] = first + (starts[packet] ?? 0);
       return offset + (offsets[packet] ?? 0);
     });
-    return index.packets.map((packet) => first + packet);
+    return { first, packets: index.packets };
   }
 
   /** Reads only the videos' indexes. */
   addClips(camera: Camera, uses: readonly { episode: Numbered; clip: StoredClip }[]) {
     const byVideo = groupBy(uses, ({ clip }) => clip.video);
     return forEachConcurrently(byVideo, READS_AT_ONCE, async ([video, own]) => {
-      const packets = await this.#addVideo(camera, video);
+      const { first, packets } = await this.#addVideo(camera, video);
       for (const run of runsOf(own, (a, b) => b.episode.episode === a.episode.episode + 1)) {
         const rows = new Uint32Array(run.reduce((sum, { episode }) => sum + episode.length, 0));
         let at = 0;
@@ -110,7 +117,7 @@ export class PacketTable {
               const problem = `episode ${episode.episode} has lost frames of ${camera.name}`;
               throw versionDamaged(episode.storedRows.reader.dataset.name, problem);
             }
-            rows[at++] = packet;
+            rows[at++] = first + packet;
           }
         }
         this.file.write(camera.place, run[0].episode.firstRow, rows);

@@ -15,6 +15,16 @@ export interface DecoderSetup {
    */
   readonly parameterSets: Uint8Array;
   readonly colour: Colour | undefined;
+  /** How often a player turns the picture counter-clockwise, from 0 to 3. */
+  readonly quarterTurns: number;
+}
+
+/** The display matrix's angle, to the nearest right angle. A matrix that has none gives 0. */
+function quarterTurnsOf({ buffer, byteOffset }: Uint8Array): number {
+  const matrix = new DataView(buffer, byteOffset);
+  const [a = 0, b = 0, c = 0, d = 0] = [0, 4, 12, 16].map((at) => matrix.getInt32(at));
+  const turns = -Math.atan2(b / Math.hypot(b, d), a / Math.hypot(a, c)) / (Math.PI / 2);
+  return (Math.sign(turns) * Math.round(Math.abs(turns))) & 3;
 }
 
 /** The SPSs and then the PPSs of an `avcC`. */
@@ -47,6 +57,7 @@ export function decoderSetups(index: Mp4Index): DecoderSetup[] {
         ? h264ParameterSets(configuration)
         : parameterSets({ ...index, configuration }),
     colour: statedColour(index),
+    quarterTurns: quarterTurnsOf(index.track.geometry),
   }));
 }
 
