@@ -13,6 +13,8 @@ export type Value =
   null | boolean | number | bigint | string | Uint8Array | Value[] | Map<string, Value>;
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+/** A slice keeps its whole text in memory. */
+const SHARED_TEXT_BYTES = 1 << 20;
 
 /** Reads one value. Bytes share the column's memory. Not for hot loops. */
 export function getValue(data: Data, row: number): Value {
@@ -74,7 +76,22 @@ function getFixed(data: Data, row: number): Value {
 
 /** The values of the rows from `start` up to `end`; by default, of all. */
 export function getValues(data: Data, start = 0, end = data.length): Value[] {
-  return Array.from({ length: end - start }, (_, i) => getValue(data, start + i));
+  checkColumn(data);
+  const textAt = data.typeId === Type.Utf8 && end > start && sliceText(data, start, end);
+  const values: Value[] = [];
+  for (let row = start; row < end; row++) {
+    values.push(textAt && isValid(data, row) ? textAt(row) : getValue(data, row));
+  }
+  return values;
+}
+
+/** Decodes the rows in one call, where each byte is one character, as in ids and hashes. */
+function sliceText({ valueOffsets, values }: Data, start: number, end: number) {
+  const [first, last] = [valueOffsets[start], valueOffsets[end]];
+  if (!values || !(last - first <= SHARED_TEXT_BYTES)) return undefined;
+  const text = decoder.decode(values.subarray(first, last));
+  if (text.length !== last - first) return undefined;
+  return (row: number) => text.slice(valueOffsets[row] - first, valueOffsets[row + 1] - first);
 }
 
 /** Text that is equal exactly for equal values of one type, to key a Map by. */

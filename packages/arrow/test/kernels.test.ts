@@ -44,6 +44,20 @@ describe("column kernels", () => {
     fc.assert(property, runs(150));
   });
 
+  it("give a range of texts, whether or not each byte is a character", () => {
+    const texts = [fc.string(), fc.string({ unit: "binary" })];
+    const lists = fc.oneof(...texts.map((text) => fc.array(fc.option(text))));
+    const property = fc.property(lists, fc.nat(3), fc.nat(3), (values, skip, start) => {
+      const rest = values.slice(skip);
+      const data = buildColumn(named("string"), values).slice(
+        values.length - rest.length,
+        rest.length,
+      );
+      expect(getValues(data, start)).toEqual(rest.slice(start));
+    });
+    fc.assert(property, runs(150));
+  });
+
   it("take rows of dense and sparse unions", () => {
     const fields = [field("n", named("int32")), field("s", named("string"))];
     const children = [buildColumn(named("int32"), [1, 2, 3]), buildColumn(named("string"), "abc")];

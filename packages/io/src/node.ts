@@ -18,4 +18,6 @@ export { proxiedFetch } from "./remote/proxy.ts";
 // For the packages of this workspace.
 
 /** @internal */
+export { defaultCacheFolder } from "./file/cache-folder.ts";
+/** @internal */
 export { schemeOf } from "./file/local-path.ts";

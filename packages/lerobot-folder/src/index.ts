@@ -53,7 +53,6 @@ export { BlockSurvey } from "./write/block-survey.ts";
 /** @internal */
 export { hasExportFooter } from "./write/footers.ts";
 /** @internal */
-export { defaultCacheFolder } from "./write/link-cache.ts";
 /** @internal */
 export { withoutImages, writeMetadataFolder } from "./write/metadata-folder.ts";
 /** @internal */

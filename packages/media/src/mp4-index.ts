@@ -125,7 +125,8 @@ export async function indexMp4(input: SourceInput, options: IndexOptions = {}): 
     bytes += size;
   }
   if (bytes > source.size) throw damaged(file, "its packets overlap");
-  const firstLost = shown.packets.findIndex((packet) => packet >= wholePackets);
+  const isLost = (packet: number) => packet >= wholePackets;
+  const firstLost = wholePackets < samples.count ? shown.packets.findIndex(isLost) : -1;
   const frameCount = firstLost < 0 ? shown.packets.length : firstLost;
   const truncated = layout.cutShort || wholePackets < samples.count;
   if (truncated && !options.allowTruncated) {
@@ -157,7 +158,9 @@ export async function indexMp4(input: SourceInput, options: IndexOptions = {}): 
 }
 
 function byFrame(samples: Samples, packets: Uint32Array) {
-  if (packets.length === samples.count && packets.every((packet, frame) => packet === frame)) {
+  let inOrder = 0;
+  while (inOrder < packets.length && packets[inOrder] === inOrder) inOrder++;
+  if (packets.length === samples.count && inOrder === samples.count) {
     return { offsets: samples.offsets, sizes: samples.sizes, keyframes: samples.sync };
   }
   const offsets = new Float64Array(packets.length);

@@ -1,13 +1,6 @@
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { CorruptDataError, digestSource, lendChunks } from "@reelhouse/io";
 import { FileStore } from "@reelhouse/io/node";
 import type { RecordedVideo } from "../model/recording.ts";
-
-/** `REELHOUSE_CACHE`, or else `reelhouse` in the user's cache folder. */
-export function defaultCacheFolder(env = process.env): string {
-  return env.REELHOUSE_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "reelhouse");
-}
 
 /** Whether a linked export can share this video's bytes, with its own file or with a cached one. */
 export function isLinkable(video: RecordedVideo, cache: string | undefined): boolean {

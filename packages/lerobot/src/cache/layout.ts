@@ -9,7 +9,7 @@
 //   versions/<the same>.lock/<owner>/    the same, while it is made
 //   versions/<owner>.tmp/                on its way in or out
 import { join, resolve } from "node:path";
-import { defaultCacheFolder } from "@reelhouse/lerobot-folder";
+import { defaultCacheFolder } from "@reelhouse/io/node";
 import manifest from "../../package.json" with { type: "json" };
 
 /** Other code may write other bytes. The command's bundler adds a digest of the sources. */

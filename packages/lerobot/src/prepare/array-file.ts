@@ -1,6 +1,9 @@
-import { closeSync, fsyncSync, ftruncateSync, openSync, writeSync } from "node:fs";
+import { closeSync, fsync, ftruncateSync, openSync, writeSync } from "node:fs";
+import { promisify } from "node:util";
 
 const ALIGNMENT = 64;
+/** The disk takes the file in parts of this size while the rest is made. */
+const FLUSH_BYTES = 16 << 20;
 
 /** An array in the file, as NumPy maps it. */
 export interface ArrayPlace {
@@ -17,6 +20,8 @@ const rowBytes = ({ dtype, shape }: ArrayPlace) =>
 export class ArrayFile {
   readonly #descriptor: number;
   #end = 0;
+  #unflushed = 0;
+  #flushed = Promise.resolve();
 
   constructor(path: string) {
     this.#descriptor = openSync(path, "wx");
@@ -40,6 +45,15 @@ export class ArrayFile {
     for (let done = 0; done < bytes.length; ) {
       done += writeSync(this.#descriptor, bytes, done, bytes.length - done, start + done);
     }
+    this.#unflushed += bytes.length;
+    if (this.#unflushed >= FLUSH_BYTES) this.#flush();
+  }
+
+  #flush(): void {
+    this.#unflushed = 0;
+    this.#flushed = this.#flushed.then(() => promisify(fsync)(this.#descriptor));
+    // A failure is met in `finish`.
+    this.#flushed.catch(() => {});
   }
 
   add(dtype: string, shape: readonly number[], values: ArrayBufferView): ArrayPlace {
@@ -48,12 +62,14 @@ export class ArrayFile {
     return place;
   }
 
-  finish(): void {
+  finish(): Promise<void> {
     ftruncateSync(this.#descriptor, this.#end);
-    fsyncSync(this.#descriptor);
+    this.#flush();
+    return this.#flushed;
   }
 
-  close(): void {
+  async close(): Promise<void> {
+    await this.#flushed.catch(() => {});
     closeSync(this.#descriptor);
   }
 }

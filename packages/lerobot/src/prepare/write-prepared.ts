@@ -16,7 +16,6 @@ import type { StoredClip } from "../read/clips.ts";
 import { readOwnColumns } from "../read/details.ts";
 import { recordingOf } from "../read/recording.ts";
 import { readStoredRows } from "../read/rows.ts";
-import { numbered } from "../version/content.ts";
 import type { OpenedVersion } from "../version/opened.ts";
 import { ArrayFile } from "./array-file.ts";
 import { addFileTable } from "./file-table.ts";
@@ -31,9 +30,8 @@ export async function writePrepared(
   { without, signal, onProgress }: WorkOptions & { readonly without: readonly string[] },
 ): Promise<Warning[]> {
   const { content } = await exportedContent(version, { without });
-  const { recording, warnings } = await recordingOf(version, content);
+  const { recording, episodes, warnings } = await recordingOf(version, content);
   const { info } = recording;
-  const episodes = numbered(content.episodes);
   const survey = new BlockSurvey(recording);
 
   await makeFolders(folder);
@@ -106,11 +104,11 @@ export async function writePrepared(
       packets,
       ...(await addFileTable(file, version, [...table.files.keys()], signal)),
     };
-    file.finish();
+    await file.finish();
     await store.put("reader.json", Buffer.from(JSON.stringify(manifest)));
     await store.sync(["reader.json"]);
     return [...warnings, ...metadata.warnings];
   } finally {
-    file.close();
+    await file.close();
   }
 }

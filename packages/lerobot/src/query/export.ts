@@ -1,12 +1,7 @@
 import { InvalidInputError } from "@reelhouse/io";
-import { openStore, schemeOf } from "@reelhouse/io/node";
+import { defaultCacheFolder, openStore, schemeOf } from "@reelhouse/io/node";
 import type { ExportReport } from "@reelhouse/lerobot-folder";
-import {
-  defaultCacheFolder,
-  type Obstacle,
-  refuseObstacles,
-  writeFolder,
-} from "@reelhouse/lerobot-folder";
+import { type Obstacle, refuseObstacles, writeFolder } from "@reelhouse/lerobot-folder";
 import { ruleIds } from "../layout/rules.ts";
 import { cameraKeys } from "../layout/slots.ts";
 import type { ExportOptions } from "../options.ts";

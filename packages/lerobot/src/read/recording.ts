@@ -76,5 +76,5 @@ export async function recordingOf(version: OpenedVersion, content: Content) {
     },
   };
   const videos = new Set(clips.flatMap((own) => [...own.values()].map(({ video }) => video)));
-  return { recording, videos: [...videos], warnings: followed.warnings };
+  return { recording, episodes, videos: [...videos], warnings: followed.warnings };
 }

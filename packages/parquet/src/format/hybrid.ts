@@ -7,6 +7,20 @@ export const MAX_HYBRID_WIDTH = 24;
 /** The bits that values up to `max` take. */
 export const widthOf = (max: number) => 32 - Math.clz32(max);
 
+/** A shorter run is written in less time than a call of `fill` takes. */
+const LONG_RUN = 64;
+
+function spreadBits(byte: number, output: Uint8Array | Int32Array, at: number): void {
+  output[at] = byte & 1;
+  output[at + 1] = (byte >> 1) & 1;
+  output[at + 2] = (byte >> 2) & 1;
+  output[at + 3] = (byte >> 3) & 1;
+  output[at + 4] = (byte >> 4) & 1;
+  output[at + 5] = (byte >> 5) & 1;
+  output[at + 6] = (byte >> 6) & 1;
+  output[at + 7] = byte >> 7;
+}
+
 const misfit = () => new Malformed("a page's runs do not hold its number of values");
 
 /**
@@ -25,6 +39,10 @@ export function expandHybrid(bytes: Uint8Array, width: number, output: Uint8Arra
     let next = input.position;
     let bits = 0;
     if (packed) {
+      if (width === 1) {
+        // The levels of a plain list. Each byte holds eight.
+        for (; at + 8 <= end; at += 8) spreadBits(bytes[next++] ?? 0, output, at);
+      }
       for (let held = 0; at < end; at++) {
         for (; held < width; held += 8) bits |= (bytes[next++] ?? 0) << held;
         output[at] = bits & ((1 << width) - 1);
@@ -33,7 +51,9 @@ export function expandHybrid(bytes: Uint8Array, width: number, output: Uint8Arra
       }
     } else {
       for (let i = 0; i < needed; i++) bits |= (bytes[next + i] ?? 0) << (8 * i);
-      for (; at < end; at++) output[at] = bits;
+      if (count >= LONG_RUN) output.fill(bits, at, end);
+      else for (; at < end; at++) output[at] = bits;
+      at = end;
     }
     input.position += needed;
   }
