@@ -47,7 +47,7 @@ export async function publishingCommands(path: (name: string) => string) {
     ["undo", "d@2"],
     ["merge-branch", "d@side"],
     ["split", "d", "left=0-1", "right=2-3"],
-    ["merge", "both", "d", "other"],
+    ["merge", "both", "d", "other", "--robot-type", "arm"],
     ["compact", "d", "--join-packs"],
     ["label", "d", "--episodes", "1", "success=true"],
     ["split", "d", "train=50%", "val=50%", "--label", "split"],

@@ -160,7 +160,12 @@ describe("an import", () => {
     await warehouse.import(source, "d");
     expect(seen.packs).toBe(3);
     await lab.warehouse.import(source, "single");
-    expect(await contentOf(lab.warehouse, "d")).toEqual(await contentOf(lab.warehouse, "single"));
+    const [before, single] = await Promise.all(
+      ["d@1", "single"].map((ref) => contentOf(lab.warehouse, ref)),
+    );
+    // Their motion is the same, so the episodes keep their ids.
+    const episodes = { ...single.episodes, episode_id: before.episodes.episode_id };
+    expect(await contentOf(lab.warehouse, "d")).toEqual({ ...single, episodes });
     await lab.warehouse.gc("d", { keepLast: 1, olderThan: 0 });
     expect([await lab.takes("d"), (await lab.warehouse.verify("d")).ok]).toEqual([TAKES, true]);
   });

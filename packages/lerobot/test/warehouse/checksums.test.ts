@@ -200,17 +200,27 @@ describe("a source file that is swapped for one of equal size and time", () => {
   }
 
   it.for([
-    ["import", MP4, "overwritten"],
-    ["append", MP4, "replaced"],
-    ["import", "README.md", "replaced"],
-  ] as const)("stops an %s: %s %s", async ([command, name, how]) => {
+    [MP4, "overwritten"],
+    [MP4, "replaced"],
+    ["README.md", "replaced"],
+  ] as const)("stops an import: %s %s", async ([name, how]) => {
     const { warehouse, folder, file, swap } = await swappable(name, how);
     const onProgress = ({ phase }: { phase: string }) => void (phase === "reading rows" && swap());
-    await expect(warehouse[command](folder, "d", { onProgress })).rejects.toMatchObject({
+    await expect(warehouse.import(folder, "d", { onProgress })).rejects.toMatchObject({
       code: "SOURCE_CHANGED",
       file,
     });
     expect(await warehouse.list()).toEqual([]);
+  });
+
+  it("is read again by an append, which stores the new bytes", async () => {
+    const { warehouse, folder, file, swap, exported } = await swappable(MP4, "replaced");
+    const swaps = [swap];
+    const onProgress = ({ phase }: { phase: string }) =>
+      void (phase === "reading rows" && swaps.pop()?.());
+    await warehouse.append(folder, "d", { onProgress });
+    expect(swaps).toEqual([]);
+    expect(readFileSync(join((await exported("d")).folder, MP4))).toEqual(readFileSync(file));
   });
 
   it.for([MP4, "data/chunk-000/file-000.parquet"])("stops a plan: %s", async (name) => {
