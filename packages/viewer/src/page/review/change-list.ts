@@ -63,7 +63,7 @@ export function useChangeList({ version, location, editable }: Overview) {
     [list, unsaved, editable],
   );
 
-  const write = (topic: "publish" | "undo", message = ""): Promise<Published> =>
+  const write = async (topic: "publish" | "undo", message = ""): Promise<Published> =>
     navigator.locks.request(key, async () => {
       const saved = await exchange();
       const isAsSeen =
