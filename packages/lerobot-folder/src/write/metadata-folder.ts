@@ -3,7 +3,7 @@ import { layOutCut, timescaleFor } from "@reelhouse/media";
 import { type Data, type RecordBatch, Schema } from "apache-arrow";
 import { numbersOf } from "../model/column-values.ts";
 import { deriveInfo, type Info, isImage } from "../model/info.ts";
-import { episodeAt, type RecordedVideo, type Recording } from "../model/recording.ts";
+import { episodeAt, inBlocks, type RecordedVideo, type Recording } from "../model/recording.ts";
 import type { Warning, WorkOptions } from "../model/work.ts";
 import type { Stats } from "../stats/index.ts";
 import type { BlockSurvey } from "./block-survey.ts";
@@ -13,13 +13,7 @@ import { exportedInfo, infoText } from "./info.ts";
 import { loadable } from "./loadable.ts";
 import { writeOtherFiles } from "./other-files.ts";
 import { Output } from "./output.ts";
-import {
-  BLOCK_EPISODES,
-  type WrittenBlock,
-  type WrittenEpisode,
-  windowsOf,
-  withTimestamps,
-} from "./rows.ts";
+import { type WrittenBlock, type WrittenEpisode, windowsOf, withTimestamps } from "./rows.ts";
 import { writeScores } from "./scores.ts";
 import { Statistics } from "./statistics.ts";
 import { chooseTiming } from "./timestamps.ts";
@@ -77,9 +71,7 @@ async function* exportedRows(
 ): AsyncGenerator<RecordBatch> {
   const placements = await rehearseVideos(recording, output);
   const schema = withoutImages(recording);
-  const numbers = [...recording.episodes.keys()];
-  for (let start = 0; start < numbers.length; start += BLOCK_EPISODES) {
-    const block = numbers.slice(start, start + BLOCK_EPISODES);
+  for (const block of inBlocks([...recording.episodes.keys()])) {
     const stored = await recording.readEpisodeColumns(block);
     const computed: Stats[] = [];
     for await (const batch of recording.readRows(block, schema.names.map(String))) {

@@ -6,7 +6,7 @@ import type { Data, RecordBatch, Schema } from "apache-arrow";
 import { numbersOf } from "../model/column-values.ts";
 import { episodesNamed } from "../model/findings.ts";
 import { retimeLanguage, TIMED_LANGUAGE } from "../model/language.ts";
-import type { Recording } from "../model/recording.ts";
+import { episodeAt, inBlocks, type Recording } from "../model/recording.ts";
 import type { Stats } from "../stats/index.ts";
 import { dataSchema } from "./footers.ts";
 import { ImageColumns } from "./images.ts";
@@ -17,7 +17,6 @@ import type { ClipPlacement, VideoWindow } from "./placement.ts";
 import type { Statistics } from "./statistics.ts";
 import { chooseTiming, isSound, type Timing } from "./timestamps.ts";
 
-export const BLOCK_EPISODES = 1000;
 /** Row groups end between episodes, or between parts of one with images, once they hold this much. */
 const ROW_GROUP_BYTES = 8 << 20;
 
@@ -61,16 +60,13 @@ export async function* writeRows(
   let firstRow = 0;
 
   try {
-    for (let start = 0; start < numbers.length; start += BLOCK_EPISODES) {
-      const stored = await recording.readEpisodeColumns(
-        numbers.slice(start, start + BLOCK_EPISODES),
-      );
-      const block = recording.episodes.slice(start, start + BLOCK_EPISODES);
+    for (const block of inBlocks(numbers)) {
+      const stored = await recording.readEpisodeColumns(block);
       const episodes: WrittenEpisode[] = [];
       const computed: Stats[] = [];
-      for (const [row, { length, tasks }] of block.entries()) {
+      for (const [row, episode] of block.entries()) {
         output.signal.throwIfAborted();
-        const episode = start + row;
+        const { length, tasks } = episodeAt(recording.episodes, episode);
         const next = await batches.next();
         if (next.done || next.value.numRows !== length) {
           const found = next.done ? 0 : next.value.numRows;
