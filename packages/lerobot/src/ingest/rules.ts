@@ -80,7 +80,7 @@ async function holdsEdited(parent: OpenedVersion, hashed: HashedRecording): Prom
   return hashed.episodes.some((episode) => edited.has(hashed.sourceForm(episode).contentHash));
 }
 
-function numbered(parent: OpenedVersion, rules: readonly Rule[]): StandingEdit[] {
+function asListed(parent: OpenedVersion, rules: readonly Rule[]): StandingEdit[] {
   return listRules(rulesOf(parent)).filter(({ id }) => rules.some((rule) => rule.id === id));
 }
 
@@ -127,7 +127,7 @@ function refuseUnmet(
 ) {
   if (unmet.length === 0) return;
   const { name, info } = hashed.recording;
-  const rules = numbered(parent, unmet);
+  const rules = asListed(parent, unmet);
   const features = [...new Set(unmet.flatMap((rule) => replacedBy(rule, parent)))];
   const retyped = typeDifferences(parent.info, info).filter(({ subject }) =>
     features.includes(subject),
@@ -162,7 +162,7 @@ export async function checkRules(
   if (recorded.length > 0) {
     const own = conversionFor({ ...source, exportRecord: undefined }, await targetOf(parent));
     refuseUnmet(parent, hashed, own.unmet, recorded.length);
-    const open = numbered(
+    const open = asListed(
       parent,
       own.uncertain.filter((rule) => !conversion.applied.includes(rule)),
     );
@@ -178,7 +178,7 @@ export async function checkRules(
   const reused = conversion.applied.filter(
     (rule) => rule.kind === "task" && texts.includes(rule.from),
   );
-  const open = numbered(parent, [...conversion.uncertain, ...reused]);
+  const open = asListed(parent, [...conversion.uncertain, ...reused]);
   if (open.length === 0 || !((await isExport(source)) || (await holdsEdited(parent, hashed))))
     return;
   const message = `${name} comes from an export, but has no ${RECORD} to tell which rules it has had`;
@@ -189,7 +189,7 @@ export async function checkRules(
 
 /** The rules that changed what these recordings add to `parent`. */
 export function rulesApplied(parent: OpenedVersion, recordings: Iterable<HashedRecording>) {
-  return numbered(
+  return asListed(
     parent,
     [...recordings].flatMap(({ conversion }) => conversion.applied),
   );
